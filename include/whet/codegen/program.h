@@ -1,0 +1,36 @@
+// Machine code that is ready to run in whet-worker. This header needs no library.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace whet {
+
+/// What a program needs from its process. It imports no symbols, so it is handed these.
+struct Runtime {
+  void (*parallel)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+  int (*thread_number)();
+  int (*thread_count)();
+  /// Called by a profiled model before its first step, with 0, and after step N, with N + 1.
+  void (*mark)(int boundary);
+};
+
+/// `buffers` holds the inputs, then the outputs, then the constants, then the workspace. The last
+/// two are aligned to 64 bytes. Returns 0, or a Status.
+using EntryPoint = int (*)(void* const* buffers, const Runtime* runtime);
+
+enum class Status : uint8_t {
+  Done = 0,
+  IndexOutOfRange = 1,  ///< An input held an index outside its table. No memory was harmed.
+  UnsupportedCpu = 2,
+};
+
+struct Program {
+  /// Code and read-only data, linked to run at any page-aligned address.
+  std::string image;
+  uint64_t entry_offset = 0;
+  std::string constants;
+  uint64_t workspace_bytes = 0;
+};
+
+}  // namespace whet

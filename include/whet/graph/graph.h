@@ -1,0 +1,126 @@
+// A model as tensor expressions. Operators are functions that add stages to a Graph.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "whet/workload/workload.h"
+
+namespace whet {
+
+/// real = scale * (stored - zero point), with one pair for the tensor or one for each index of `axis`.
+struct Quantization {
+  std::vector<float> scales;
+  std::vector<int64_t> zero_points;
+  int axis = 0;
+
+  bool per_axis() const { return scales.size() > 1; }
+  bool operator==(const Quantization&) const = default;
+};
+
+/// A tensor as an operator sees it: a view, under any reshaping and order of dimensions, of one that
+/// the graph stores. So a transpose moves no data until something needs it to, and then once.
+struct Value {
+  TensorType type;
+  TensorId tensor{};
+  /// The dimensions, from the outermost in memory to the innermost.
+  std::vector<int> order;
+  /// The graph carries this and never reads it. reshape() and transpose() keep it.
+  std::optional<Quantization> quantization;
+
+  DType dtype() const { return type.dtype; }
+  const Shape& shape() const { return type.shape; }
+  int rank() const { return static_cast<int>(type.shape.size()); }
+
+  /// An element. The indices must be inside the shape.
+  Expr operator()(const Indices& indices) const;
+  /// An element, or `fill` outside the shape.
+  Expr padded(const Indices& indices, const Expr& fill) const;
+  /// The element at `indices + offsets`, where offsets are i32 data. Those are clamped; Op::Require
+  /// turns a bad one into an error.
+  Expr gathered(const Indices& indices, const std::vector<std::optional<Expr>>& offsets) const;
+  /// The element that NumPy's broadcasting pairs with `indices` of a larger tensor.
+  Expr broadcast(const Indices& indices) const;
+};
+
+/// How a new stage's result lies in memory.
+enum class Layout : uint8_t {
+  LikeOperand,  ///< As its largest operand does, which lets transposes pass through and cancel.
+  RowMajor,     ///< As its shape is written: for convolutions and products.
+};
+
+class Graph {
+ public:
+  /// A stored tensor: a constant, the result of a stage, or else an input.
+  struct Entry {
+    TensorType type;
+    std::optional<Tensor> constant;
+    std::optional<Stage> stage;
+    size_t operation = 0;  ///< The operation that made it.
+  };
+
+  /// An operator of the model. Its stages stay in one task.
+  struct Operation {
+    std::string kind;  ///< A lower-case word, as "conv", that tasks are named after.
+    std::string name;  ///< The model's own name for it, if any.
+  };
+
+  struct Port {
+    std::string name;
+    Value value;  ///< Row-major.
+  };
+
+  Value input(std::string name, TensorType type, std::optional<Quantization> quantization = {});
+  Value constant(Tensor tensor, std::optional<Quantization> quantization = {});
+  /// A number as a constant of rank 0. Scales, zero points and bounds are these rather than
+  /// literals, to keep them out of the workload's hash; they cost nothing in the compiled code.
+  Expr scalar(DType type, double value);
+  void output(std::string name, const Value& value);
+
+  /// Starts the operation that the following stages belong to.
+  void begin(Operation operation);
+
+  /// Adds a stage. One that reads only constants gives a constant.
+  Value compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
+                Layout layout = Layout::LikeOperand);
+  /// `body` takes the spatial axes and the reduction axes. A product that is to run on dot-product
+  /// instructions is a Sum of cast(i32, a) * cast(i32, b), with a and b of 8 or 16 bits.
+  Value reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
+               const std::function<Expr(const Indices&, const Indices&)>& body,
+               Layout layout = Layout::LikeOperand);
+
+  /// Throws UserError if the sizes differ. Adds a copy only if the view's order forbids the shape.
+  Value reshape(const Value& value, const Shape& shape);
+  /// Dimension N of the result is dimension `permutation[N]` of `value`.
+  static Value transpose(const Value& value, std::span<const int64_t> permutation);
+
+  bool is_constant(const Value& value) const { return (*this)[value.tensor].constant.has_value(); }
+  /// The elements of a constant, row-major in the value's own shape.
+  std::optional<Tensor> constant_of(const Value& value) const;
+
+  const Entry& operator[](TensorId id) const { return entries_[static_cast<size_t>(id)]; }
+  /// Each after those that it reads.
+  const std::vector<Entry>& entries() const { return entries_; }
+  const std::vector<Operation>& operations() const { return operations_; }
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+
+ private:
+  Value add(Entry entry);
+  Value add_stage(const Stage& stage, const std::vector<int>& order);
+  Value copy(const Value& value, const std::vector<int>& order);
+
+  std::vector<Entry> entries_;
+  std::vector<Operation> operations_{{.kind = "copy"}};
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+};
+
+/// The model's outputs by the reference evaluator, stage by stage and with nothing fused.
+std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs);
+
+}  // namespace whet

@@ -1,0 +1,71 @@
+// The table of operators. Every reader builds its graph through it, the JSON description offers
+// all of it, and the documentation's table is printed from it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "whet/graph/graph.h"
+
+namespace whet {
+
+using Attribute = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>,
+                               std::vector<double>>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// One use of an operator.
+struct Call {
+  std::string name;  ///< The model's name for the node.
+  /// An optional input may be empty, or missing from the end.
+  std::vector<std::optional<Value>> inputs;
+  Attributes attributes;
+  /// The result's, for operators on quantized values. Without them it is the first input's.
+  std::optional<DType> output_dtype;
+  std::optional<Quantization> output_quantization;
+
+  bool has_input(size_t index) const { return index < inputs.size() && inputs[index].has_value(); }
+  const Value& input(size_t index) const;
+
+  /// apply() has filled in defaults and checked types, so these cannot fail for a listed attribute.
+  bool flag(std::string_view attribute) const;
+  int64_t integer(std::string_view attribute) const;
+  double real(std::string_view attribute) const;
+  const std::string& text(std::string_view attribute) const;
+  const std::vector<int64_t>& integers(std::string_view attribute) const;
+  const std::vector<double>& reals(std::string_view attribute) const;
+};
+
+struct AttributeSpec {
+  std::string name;
+  Attribute fallback;  ///< The default, which also gives the type.
+  std::string meaning;
+  std::vector<std::string> choices;  ///< If not empty, the texts that are allowed.
+  bool required = false;
+};
+
+struct Operator {
+  std::string name;  ///< In snake case.
+  /// The inputs' names. "bias?" is optional; "values..." stands for one or more.
+  std::vector<std::string> inputs;
+  std::vector<AttributeSpec> attributes;
+  std::string summary;
+  /// Adds the stages. Throws UserError for inputs or attributes that make no sense.
+  std::function<std::vector<Value>(Graph&, const Call&)> define;
+};
+
+/// Sorted by name.
+std::span<const Operator> operators();
+
+/// Ignores letter case. Throws UserError, with a suggestion.
+const Operator& find_operator(std::string_view name);
+
+/// Checks a call against its operator's row, begins an operation, and defines it.
+std::vector<Value> apply(Graph& graph, std::string_view name, Call call);
+
+}  // namespace whet

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace whet {
+
+/// The whole of a file. Throws UserError if it is unreadable or larger than `limit` bytes.
+std::string read_file(const std::filesystem::path& path, uint64_t limit = uint64_t{1} << 32);
+
+/// A file that appears under its name complete or not at all. What is written goes to a temporary
+/// file beside it, which is removed unless commit() is reached. A bad path is a UserError; a
+/// failed write is an EnvironmentError.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  std::filesystem::path path_;
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+/// Writes a whole AtomicFile.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The system's words for the current `errno`.
+std::string last_system_error();
+
+}  // namespace whet

@@ -1,0 +1,98 @@
+// Element types, shapes and dense arrays.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whet {
+
+/// A Bool is stored as one byte, 0 or 1.
+enum class DType : uint8_t { Bool, I8, U8, I16, I32, I64, F32 };
+
+int size_of(DType type);
+/// "bool", "i8", ... "f32": the spelling of canonical texts and traces.
+std::string_view name_of(DType type);
+/// "bool", "int8", ... "float32": NumPy's spelling, for messages and model descriptions.
+std::string_view long_name_of(DType type);
+/// Reads either spelling.
+std::optional<DType> parse_dtype(std::string_view name);
+/// The limits of an integer type or Bool.
+int64_t min_of(DType type);
+int64_t max_of(DType type);
+
+/// One element of any type: an integer's value, or the bits of a float.
+using Word = int64_t;
+
+constexpr Word word_of(float value) {
+  return std::bit_cast<int32_t>(value);
+}
+
+constexpr float float_of(Word word) {
+  return std::bit_cast<float>(static_cast<int32_t>(word));
+}
+
+using Shape = std::vector<int64_t>;
+
+inline constexpr int max_rank = 12;
+inline constexpr int64_t max_elements = (int64_t{1} << 31) - 1;
+
+/// The product of the extents. Throws UserError for a negative extent or more than max_elements.
+int64_t element_count(const Shape& shape);
+/// Row-major strides, in elements.
+Shape dense_strides(const Shape& shape);
+/// "1x49x10", or "scalar".
+std::string to_string(const Shape& shape);
+
+struct TensorType {
+  DType dtype = DType::F32;
+  Shape shape;
+
+  int64_t elements() const { return element_count(shape); }
+  int64_t bytes() const { return elements() * size_of(dtype); }
+  bool operator==(const TensorType&) const = default;
+};
+
+/// "int8[1x49x10]".
+std::string to_string(const TensorType& type);
+
+/// An immutable row-major array. Copies share their bytes.
+class Tensor {
+ public:
+  /// Throws UserError unless `bytes` has the size that `type` needs.
+  Tensor(TensorType type, std::string bytes);
+
+  static Tensor of_floats(Shape shape, std::span<const float> values);
+  /// Words are narrowed to `type.dtype`.
+  static Tensor of_words(const TensorType& type, std::span<const Word> values);
+
+  const TensorType& type() const { return type_; }
+  DType dtype() const { return type_.dtype; }
+  const Shape& shape() const { return type_.shape; }
+  int64_t size() const { return std::ssize(*bytes_) / size_of(dtype()); }
+  std::string_view bytes() const { return *bytes_; }
+
+  Word word(int64_t offset) const;
+  /// The element as a number, whatever its type.
+  double number(int64_t offset) const;
+  std::vector<Word> words() const;
+
+  Tensor reshaped(Shape shape) const;
+
+  bool operator==(const Tensor& other) const;
+
+ private:
+  TensorType type_;
+  std::shared_ptr<const std::string> bytes_;
+};
+
+/// Reads or writes element `offset` of an array of `type` that may be unaligned.
+Word read_word(const char* array, DType type, int64_t offset);
+void write_word(char* array, DType type, int64_t offset, Word value);
+
+}  // namespace whet

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whet {
+
+/// The non-empty pieces of `text` between any of the `separators`.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+std::string lower_case(std::string_view text);
+
+/// The decimal integer that is the whole of `text`.
+std::optional<int64_t> parse_integer(std::string_view text);
+
+/// "\n  did you mean 'x'?" if one of `known` is close to `word`; otherwise empty.
+std::string suggestion(std::string_view word, std::span<const std::string> known);
+
+/// `text` with control characters other than newlines escaped, so a terminal shows it as text.
+std::string printable(std::string_view text);
+
+}  // namespace whet

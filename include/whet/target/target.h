@@ -1,0 +1,58 @@
+// The machine that code is made for.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whet {
+
+/// LLVM's feature names, without a sign: "avx2", "avx512vnni", "dotprod".
+using Features = std::set<std::string, std::less<>>;
+
+struct Target {
+  std::string triple;  ///< Normalized, as "x86_64-unknown-linux-gnu".
+  std::string cpu;     ///< LLVM's name. It guides instruction scheduling and enables nothing.
+  /// The features of the CPU that our code may use, closed under implication. Code generation
+  /// enables these and no others.
+  Features features;
+  std::string float_abi;  ///< As -mfloat-abi; may be empty.
+  std::string abi;        ///< As -mabi; may be empty.
+
+  std::string model;  ///< A label for look-up; empty if unknown.
+  std::vector<std::string> keys;
+  int threads = 1;
+
+  /// The triple's first part, as "x86_64" or "aarch64".
+  std::string architecture() const;
+  bool has(std::string_view feature) const { return features.contains(feature); }
+
+  bool operator==(const Target&) const = default;
+};
+
+/// What schedules are sized by.
+struct Resources {
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  int64_t l1_bytes = 0;  ///< Data cache of one core.
+  int64_t l2_bytes = 0;
+};
+
+/// A function of the target alone, so that compiling is reproducible on any host.
+Resources resources_of(const Target& target);
+
+/// Reads "host", a preset's name, a JSON object or TVM's string form. Throws UserError.
+Target parse_target(std::string_view text);
+
+/// The string form, which parse_target() reads back to an equal target.
+std::string to_string(const Target& target);
+
+/// The machine that whet is running on, with one thread.
+Target host_target();
+
+/// Those of `needed` that `target` lacks.
+Features missing_features(const Target& target, const Features& needed);
+
+}  // namespace whet

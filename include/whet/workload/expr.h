@@ -1,0 +1,175 @@
+// Scalar expressions: what a stage computes at one point of its axes.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "whet/support/tensor.h"
+#include "whet/workload/index.h"
+
+namespace whet {
+
+/// Operands have one type, which is also the result's, except where a comment says otherwise.
+/// Every operation is defined for all values: integers wrap, and floats follow IEEE 754.
+enum class Op : uint8_t {
+  Literal,
+  Position,     ///< The value of an Index, as an i32.
+  Load,         ///< See Access.
+  Accumulator,  ///< A reduction's result. Only schedules hold it.
+
+  Cast,      ///< Integers wrap. Floats truncate and saturate, NaN to 0. To Bool, it is "!= 0".
+  Saturate,  ///< An integer, clamped into a narrower type.
+  Bitcast,   ///< Between f32 and i32.
+
+  Neg,
+  Abs,
+  Floor,
+  Ceil,
+  Round,  ///< Ties to even.
+  Sqrt,
+  LeadingZeros,
+
+  // Compiled code approximates these to a few units in the last place.
+  Exp,
+  Log,
+  Tanh,
+  Erf,
+  Sin,
+  Cos,
+  Pow,
+
+  Add,
+  Sub,
+  Mul,
+  Div,  ///< Integers truncate, and give 0 for a divisor of 0.
+  Rem,  ///< Integers only. Signed like the dividend, and 0 for a divisor of 0.
+  Min,  ///< NaN if either operand is.
+  Max,
+  And,  ///< Bitwise; also for Bool.
+  Or,
+  Xor,
+  ShiftLeft,   ///< The count is taken modulo the type's bits.
+  ShiftRight,  ///< Arithmetic for signed types.
+  MulHigh,     ///< i32: (a * b + 2^30) >> 31, wrapping only when both are -2^31.
+
+  Equal,  ///< Comparisons give Bool.
+  Less,
+  LessEqual,
+
+  Select,   ///< A Bool, then the values for true and for false.
+  MulAdd,   ///< f32: a * b + c, rounded once or twice.
+  Rescale,  ///< i32 (x, m, e): x * m * 2^(e - 31) by TFLite's two roundings. m >= 0; |e| <= 31.
+  Require,  ///< (Bool, value): the value. If the Bool is false, the model reports a bad index.
+};
+
+std::string_view name_of(Op op);
+
+/// Which tensor a load reads. The graph, workload or schedule that holds the load says which that is.
+enum class TensorId : int32_t {};
+
+struct Node;
+
+/// An immutable expression. Copies share nodes, so expressions form a DAG.
+class Expr {
+ public:
+  explicit Expr(Node node);
+
+  const Node* operator->() const { return node_.get(); }
+  const Node& operator*() const { return *node_; }
+  const Node* identity() const { return node_.get(); }
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
+
+/// One dimension of an access: the element `index + offset` of `extent`.
+struct Subscript {
+  Index index;
+  int64_t extent = 1;
+  /// An i32 that depends on data, for gathers. The sum is clamped into the extent.
+  std::optional<Expr> offset;
+};
+
+/// An element of a tensor, seen as a row-major array of the subscripts' extents.
+struct Access {
+  TensorId tensor{};
+  std::vector<Subscript> subscripts;
+  /// The value outside the extents. Without it, the indices must be inside wherever they matter.
+  std::optional<Expr> fill;
+
+  Shape shape() const;
+  Indices indices() const;
+  /// The row-major offset, leaving out any that depend on data.
+  Index offset() const { return flatten(indices(), shape()); }
+  bool is_gather() const;
+};
+
+struct Node {
+  Op op = Op::Literal;
+  DType type = DType::F32;
+  std::vector<Expr> operands;
+  Word literal = 0;
+  Index position;
+  Access access;
+};
+
+/// A number converted to `type`.
+Expr literal(DType type, double value);
+Expr literal_word(DType type, Word word);
+Expr position(Index index);
+/// Drops a fill that can never be read, and is the fill if nothing else can.
+Expr load(DType type, Access access);
+Expr accumulator(DType type);
+
+/// Any other operation. Checks the operands' types, and folds literals and identities.
+Expr make(Op op, std::vector<Expr> operands);
+/// Cast, Saturate or Bitcast.
+Expr convert(Op op, DType type, const Expr& value);
+
+inline Expr cast(DType type, const Expr& value) {
+  return convert(Op::Cast, type, value);
+}
+
+inline Expr saturate(DType type, const Expr& value) {
+  return convert(Op::Saturate, type, value);
+}
+
+/// An operand that may be written as a plain number, which then takes its partner's type.
+class Operand {
+ public:
+  Operand(Expr expr) : expr_(std::move(expr)) {}
+  Operand(double number) : number_(number) {}
+
+  Expr beside(const Operand& partner) const;
+
+ private:
+  std::optional<Expr> expr_;
+  double number_ = 0;
+};
+
+Expr binary(Op op, const Operand& left, const Operand& right);
+
+Expr operator-(const Expr& value);
+Expr operator+(const Operand& left, const Operand& right);
+Expr operator-(const Operand& left, const Operand& right);
+Expr operator*(const Operand& left, const Operand& right);
+Expr operator/(const Operand& left, const Operand& right);
+Expr operator&(const Operand& left, const Operand& right);
+Expr operator|(const Operand& left, const Operand& right);
+Expr operator^(const Operand& left, const Operand& right);
+Expr operator<<(const Operand& left, const Operand& right);
+Expr operator>>(const Operand& left, const Operand& right);
+Expr logical_not(const Expr& value);
+Expr equal(const Operand& left, const Operand& right);
+Expr less(const Operand& left, const Operand& right);
+Expr less_equal(const Operand& left, const Operand& right);
+Expr min(const Operand& left, const Operand& right);
+Expr max(const Operand& left, const Operand& right);
+Expr clamp(const Expr& value, const Operand& low, const Operand& high);
+Expr select(const Expr& condition, const Operand& if_true, const Operand& if_false);
+
+}  // namespace whet

@@ -1,0 +1,33 @@
+// Walks over expressions. Each meets a shared node once.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "whet/workload/expr.h"
+
+namespace whet {
+
+/// The operands of a node; of a load, its offsets and then its fill.
+std::vector<Expr> children(const Expr& expr);
+
+/// Every node, each after its children.
+std::vector<Expr> post_order(const Expr& expr);
+std::vector<Expr> loads_in(const Expr& expr);
+
+/// Whether the value depends on a variable.
+bool uses(const Expr& expr, VarId id);
+
+/// Rebuilds from the leaves up. `rule` sees each node with its children already rewritten, and
+/// returns what replaces it.
+Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule);
+
+/// Rebuilds from the root down. Where `rule` returns a replacement, the walk goes no deeper.
+Expr replace(const Expr& expr, const std::function<std::optional<Expr>(const Expr&)>& rule);
+
+/// Replaces variables in every index.
+Expr substitute(const Expr& expr, const Substitution& substitution);
+/// Replaces variable N by `values[N]`.
+Expr substitute(const Expr& expr, const Indices& values);
+
+}  // namespace whet

@@ -1,0 +1,82 @@
+// The unit of tuning: a small DAG of stages, with no trace of the model that it came from.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "whet/support/hash.h"
+#include "whet/workload/expr.h"
+
+namespace whet {
+
+enum class Reducer : uint8_t { Sum, Product, Min, Max };
+
+/// The operation that combines two values, and the value that it leaves others alone with.
+Op op_of(Reducer reducer);
+Expr identity_of(Reducer reducer, DType type);
+
+/// A tensor whose element at the spatial axes is `body`, reduced over the reduction axes if there
+/// are any. Variables are numbered from 0: the spatial axes, then the reduction axes.
+struct Stage {
+  Shape shape;
+  Shape reduction;
+  Reducer reducer = Reducer::Sum;
+  Expr body;
+
+  TensorType type() const { return {body->type, shape}; }
+  bool reduces() const { return !reduction.empty(); }
+  std::vector<Var> axes() const;
+  /// How many times the body is evaluated.
+  double points() const;
+};
+
+/// The variables numbered from `first` that range over `extents`.
+Indices axes_over(const Shape& extents, size_t first = 0);
+
+/// A tensor that is bound from outside.
+struct Parameter {
+  TensorType type;
+  bool constant = false;
+};
+
+/// Loads number the parameters first and the stages after them. A stage reads only earlier ones,
+/// and the last is the output. Every load of a tensor sees it in its own shape.
+struct Workload {
+  std::vector<Parameter> parameters;
+  std::vector<Stage> stages;
+
+  TensorId tensor_of_stage(size_t stage) const;
+  TensorType output_type() const { return stages.back().type(); }
+  /// "in0", "const0" and so on, each kind counted by itself; a stage is "stage0" and so on.
+  std::string name_of(TensorId tensor) const;
+
+  /// The stage that schedules are built around: the heaviest reduction, or else the last stage.
+  size_t anchor() const;
+  /// Whether the anchor is followed by just one stage, which reads each of its elements once.
+  bool has_epilogue() const;
+  /// Arithmetic operations, counting a multiply-add as two and a point of other stages as one.
+  double operations() const;
+};
+
+/// If `stage` does not reduce and reads every element of `tensor` exactly once, all at one place:
+/// the stage's axes, as functions of the `offset` of that element.
+std::optional<Indices> invert_access(const Stage& stage, TensorId tensor, const Index& offset);
+
+/// The text that is hashed; docs/workloads.md has its grammar.
+std::string canonical_text(const Workload& workload);
+
+/// What a workload is known by in logs, under each equality.
+struct WorkloadKey {
+  std::string text;
+  Hash exact;      ///< The text and the values of the constants.
+  Hash structure;  ///< The text.
+  Hash anchor;     ///< The text without the epilogue.
+};
+
+/// `constants` holds the values of the constant parameters, in order.
+WorkloadKey key_of(const Workload& workload, std::span<const Tensor> constants);
+
+}  // namespace whet

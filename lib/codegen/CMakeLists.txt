@@ -1,0 +1,1 @@
+whet_layer(codegen LAYERS lower PRIVATE whet_llvm)

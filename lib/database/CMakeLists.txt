@@ -1,0 +1,1 @@
+whet_layer(database LAYERS target workload)

@@ -1,0 +1,1 @@
+whet_layer(frontend LAYERS graph)

@@ -1,0 +1,1 @@
+whet_layer(schedule LAYERS target workload)

@@ -1,0 +1,5 @@
+find_package(fmt REQUIRED GLOBAL)
+find_package(spdlog REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+whet_layer(support PRIVATE spdlog::spdlog ${XXHASH_LIBRARY})
+target_link_libraries(whet_support PUBLIC fmt::fmt)

@@ -1,0 +1,105 @@
+#include "whet/support/file.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "whet/support/error.h"
+
+namespace whet {
+
+namespace fs = std::filesystem;
+
+std::string last_system_error() {
+  return std::generic_category().message(errno);
+}
+
+std::string read_file(const fs::path& path, uint64_t limit) {
+  const auto close = [](FILE* open) { static_cast<void>(std::fclose(open)); };
+  const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  if (!file) {
+    throw UserError("{}: {}", path.string(), last_system_error());
+  }
+  const auto check_size = [&](uint64_t size) {
+    if (size > limit) {
+      throw UserError("{}: the file is larger than the limit of {} bytes", path.string(), limit);
+    }
+  };
+  std::string bytes;
+  std::error_code not_regular;
+  if (const uint64_t size = fs::file_size(path, not_regular); !not_regular) {
+    check_size(size);
+    bytes.reserve(size);
+  }
+  std::array<char, 1 << 16> block{};
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    bytes.append(block.data(), count);
+    check_size(bytes.size());
+  }
+  if (std::ferror(file.get()) != 0) {
+    throw UserError("{}: {}", path.string(), last_system_error());
+  }
+  return bytes;
+}
+
+AtomicFile::AtomicFile(const fs::path& path) : path_(path) {
+  struct stat existing{};
+  const bool exists = ::stat(path.c_str(), &existing) == 0;
+  if (exists) {
+    if (!S_ISREG(existing.st_mode)) {
+      throw UserError("{}: cannot write: it is not a regular file", path.string());
+    }
+    if ((existing.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0) {
+      throw UserError("{}: cannot write: the file is read-only", path.string());
+    }
+    path_ = fs::canonical(path);  // Replace what a link points to, not the link.
+  }
+  temporary_ = fmt::format("{}.{:08x}.tmp", path_.string(), std::random_device()());
+  descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) {
+    throw UserError("{}: cannot write: {}", path.string(), last_system_error());
+  }
+  if (exists) {
+    ::fchmod(descriptor_, existing.st_mode);
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  ::close(descriptor_);
+  if (!temporary_.empty()) {
+    ::unlink(temporary_.c_str());
+  }
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno != EINTR) {
+      throw EnvironmentError("{}: cannot write: {}", path_.string(), last_system_error());
+    }
+  }
+}
+
+void AtomicFile::commit() {
+  if (::fsync(descriptor_) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
+    throw EnvironmentError("{}: cannot write: {}", path_.string(), last_system_error());
+  }
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace whet

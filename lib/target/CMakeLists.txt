@@ -1,0 +1,1 @@
+whet_layer(target LAYERS support PRIVATE whet_llvm)

@@ -1,0 +1,1 @@
+whet_test(codegen whet_codegen)

@@ -1,0 +1,1 @@
+whet_test(database whet_database)

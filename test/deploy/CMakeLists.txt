@@ -1,0 +1,1 @@
+whet_test(deploy whet_deploy)

@@ -1,0 +1,1 @@
+whet_test(frontend whet_frontend)

@@ -1,0 +1,1 @@
+whet_test(graph whet_graph)

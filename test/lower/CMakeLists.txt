@@ -1,0 +1,1 @@
+whet_test(lower whet_lower)

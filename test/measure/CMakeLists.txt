@@ -1,0 +1,1 @@
+whet_test(measure whet_measure)

@@ -1,0 +1,1 @@
+whet_test(report whet_report)

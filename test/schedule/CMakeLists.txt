@@ -1,0 +1,1 @@
+whet_test(schedule whet_schedule)

@@ -1,0 +1,1 @@
+whet_test(search whet_search)

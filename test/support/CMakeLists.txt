@@ -1,0 +1,1 @@
+whet_test(support whet_support)

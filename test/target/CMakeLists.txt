@@ -1,0 +1,1 @@
+whet_test(target whet_target)

@@ -1,0 +1,1 @@
+whet_test(workload whet_workload)
