@@ -15,8 +15,8 @@
 
 namespace whet {
 
-using Attribute = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>,
-                               std::vector<double>>;
+using Attribute =
+    std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<double>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// One use of an operator.
@@ -49,14 +49,21 @@ struct AttributeSpec {
   bool required = false;
 };
 
+/// Adds an operator's stages. Throws UserError for inputs or attributes that make no sense.
+using Definition = std::function<std::vector<Value>(Graph&, const Call&)>;
+
+/// Gives an operator its meaning on quantized inputs, knowing its plain definition.
+using QuantizedRule = std::function<std::vector<Value>(Graph&, const Call&, const Definition&)>;
+
 struct Operator {
   std::string name;  ///< In snake case.
   /// The inputs' names. "bias?" is optional; "values..." stands for one or more.
   std::vector<std::string> inputs;
   std::vector<AttributeSpec> attributes;
   std::string summary;
-  /// Adds the stages. Throws UserError for inputs or attributes that make no sense.
-  std::function<std::vector<Value>(Graph&, const Call&)> define;
+  Definition define;
+  /// Without one, quantized inputs are turned into floats, and float results are quantized.
+  QuantizedRule quantized;
 };
 
 /// Sorted by name.
@@ -65,7 +72,11 @@ std::span<const Operator> operators();
 /// Ignores letter case. Throws UserError, with a suggestion.
 const Operator& find_operator(std::string_view name);
 
-/// Checks a call against its operator's row, begins an operation, and defines it.
+/// The attributes that every operator takes besides its own.
+std::span<const AttributeSpec> common_attributes();
+
+/// Checks a call against its operator's row, begins an operation, and defines it. An integer may
+/// stand for a real attribute, and one number for a list of one.
 std::vector<Value> apply(Graph& graph, std::string_view name, Call call);
 
 }  // namespace whet

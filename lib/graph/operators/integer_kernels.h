@@ -1,0 +1,22 @@
+// Rules for Operator::quantized that are bit-exact with TFLite's integer reference kernels. Under
+// ONNX's rounding they compute in floats, as its specification says.
+#pragma once
+
+#include <vector>
+
+#include "whet/graph/operators.h"
+
+namespace whet {
+
+std::vector<Value> integer_add(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_sub(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_mul(Graph& graph, const Call& call, const Definition& define);
+/// For relu, relu6 and clip.
+std::vector<Value> integer_clamp(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_leaky_relu(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_prelu(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_hard_swish(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_mean(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_sum(Graph& graph, const Call& call, const Definition& define);
+
+}  // namespace whet
