@@ -1,0 +1,50 @@
+// What a worker finds out. This header needs no library.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace whet {
+
+/// The machine that a worker runs on.
+struct WorkerInfo {
+  uint32_t protocol = 0;
+  std::string architecture;  ///< As a triple starts: "x86_64", "aarch64", "riscv64", "arm".
+  std::vector<std::string> features;  ///< LLVM's names, without a sign.
+  std::string cpu_brand;              ///< May be empty.
+  int cores = 1;                      ///< Those that the worker is allowed to use.
+  uint64_t memory_bytes = 0;
+  bool emulated = false;
+};
+
+/// A program's own fault, never that of the machine or the link.
+struct Failure {
+  enum class Cause : uint8_t { Crash, Hang, Wrong };
+
+  Cause cause = Cause::Crash;
+  /// "SIGSEGV at byte 4096 of input 0, which has 4096", "output 0 [2, 5] is 3, expected 4".
+  std::string message;
+};
+
+/// The time of a program that passed its check.
+struct Timing {
+  double latency_us = 0;  ///< The lowest seen.
+  double ratio = 1;       ///< Of that to the yardstick's lowest in the same window. Rank by this.
+};
+
+using TrialResult = std::variant<Timing, Failure>;
+
+/// One program's result in a race.
+struct Standing {
+  double median_us = 0;
+  double min_us = 0;
+  /// The median over the rounds of its time divided by the first program's, and the quartiles. It
+  /// has clearly beaten the first program if `ratio_high` is below 1.
+  double ratio = 1;
+  double ratio_low = 1;
+  double ratio_high = 1;
+};
+
+}  // namespace whet
