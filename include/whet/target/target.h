@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -25,11 +26,11 @@ struct Target {
   std::vector<std::string> keys;
   int threads = 1;
 
-  /// The triple's first part, as "x86_64" or "aarch64".
+  /// The triple's first part, as "x86_64" or "aarch64"; "nvptx64" for a `cuda` target.
   std::string architecture() const;
   bool has(std::string_view feature) const { return features.contains(feature); }
 
-  bool operator==(const Target&) const = default;
+  auto operator<=>(const Target&) const = default;
 };
 
 /// What schedules are sized by.
@@ -43,14 +44,26 @@ struct Resources {
 /// A function of the target alone, so that compiling is reproducible on any host.
 Resources resources_of(const Target& target);
 
-/// Reads "host", a preset's name, a JSON object or TVM's string form. Throws UserError.
-Target parse_target(std::string_view text);
+inline constexpr int max_threads = 4096;
+
+/// Reads "host", a preset's name, a JSON object, the name of a .json file that holds one, or TVM's
+/// string form. `threads` stands for -num-cores, and must agree with it. Throws UserError.
+Target parse_target(std::string_view text, std::optional<int> threads = std::nullopt);
 
 /// The string form, which parse_target() reads back to an equal target.
 std::string to_string(const Target& target);
 
 /// The machine that whet is running on, with one thread.
 Target host_target();
+
+/// How many CPUs this process may run on.
+int available_cpus();
+
+/// A few words that tell machines apart: the model, or else the architecture and the CPU.
+std::string short_name(const Target& target);
+
+/// The names, separated by commas.
+std::string to_string(const Features& features);
 
 /// Those of `needed` that `target` lacks.
 Features missing_features(const Target& target, const Features& needed);

@@ -1,0 +1,93 @@
+#include "host.h"
+
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+#include <thread>
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/StringRef.h>
+#include <llvm/TargetParser/Host.h>
+#include <sched.h>
+
+#include "processor.h"
+#include "whet/support/text.h"
+#include "whet/target/target.h"
+
+namespace whet {
+namespace {
+
+/// The first value of a field in /proc/cpuinfo, or nothing.
+std::string cpuinfo_field(std::string_view name) {
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line);) {
+    const auto [field, value] = llvm::StringRef(line).split(':');
+    if (field.trim() == llvm::StringRef(name)) {
+      return value.trim().str();
+    }
+  }
+  return "";
+}
+
+/// "Intel(R) Xeon(R) Gold 6230 CPU @ 2.10GHz" becomes "intel-xeon-gold-6230-cascadelake".
+std::string model_label(std::string_view brand, const std::string& cpu) {
+  const Features noise{"r", "tm", "cpu", "processor"};
+  std::string plain = lower_case(brand.substr(0, brand.find('@')));
+  std::ranges::replace_if(plain, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
+  std::vector<std::string> parts = split(plain, " ");
+  std::erase_if(parts, [&](const std::string& part) { return noise.contains(part); });
+  parts.push_back(cpu);
+  return join(parts, "-");
+}
+
+llvm::StringMap<bool> reported_features(const std::string& triple) {
+  llvm::StringMap<bool> reported = llvm::sys::getHostCPUFeatures();
+  if (triple.starts_with("aarch64")) {
+    // LLVM 19 does not look for these two.
+    const std::vector<std::string> flags = split(cpuinfo_field("Features"), " ");
+    reported["dotprod"] = std::ranges::count(flags, "asimddp") > 0;
+    reported["i8mm"] = std::ranges::count(flags, "i8mm") > 0;
+  }
+  return reported;
+}
+
+Host detect_host() {
+  Host found;
+  found.triple = normalize_triple(llvm::sys::getProcessTriple());
+  found.cpu = llvm::sys::getHostCPUName().str();
+  if (found.cpu == "generic") {
+    found.cpu = baseline_cpu(found.triple);
+  }
+  found.model = model_label(cpuinfo_field("model name"), found.cpu);
+
+  const llvm::StringMap<bool> reported = reported_features(found.triple);
+  for (const std::string& feature : usable_features(found.triple)) {
+    if (reported.contains(feature)) {
+      found.changes.push_back((reported.lookup(feature) ? "+" : "-") + feature);
+    }
+  }
+  // Removals go last, so that no addition brings back a feature that the processor lacks.
+  std::ranges::sort(found.changes);
+  return found;
+}
+
+}  // namespace
+
+const Host& host() {
+  static const Host instance = detect_host();
+  return instance;
+}
+
+Target host_target() {
+  return parse_target("host");
+}
+
+int available_cpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    return CPU_COUNT(&allowed);
+  }
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, max_threads);
+}
+
+}  // namespace whet

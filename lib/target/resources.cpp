@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <array>
+
+#include "whet/support/text.h"
+#include "whet/target/target.h"
+
+namespace whet {
+namespace {
+
+struct Registers {
+  std::string_view feature;
+  int bytes;
+  int count;
+};
+
+/// The first row whose feature the target has applies. Other targets are sized like SSE2.
+constexpr auto register_files = std::to_array<Registers>({
+    {"avx512f", 64, 32},
+    {"avx", 32, 16},
+    {"zvl1024b", 128, 32},
+    {"zvl512b", 64, 32},
+    {"zvl256b", 32, 32},
+    {"v", 16, 32},
+    {"mve", 16, 8},
+});
+
+struct Caches {
+  std::string_view cpus;  ///< Separated by spaces.
+  int64_t l1_kib;
+  int64_t l2_kib;  ///< One core's share, in the usual configuration.
+};
+
+constexpr Caches usual_caches{"", 32, 256};
+constexpr auto known_caches = std::to_array<Caches>({
+    {"skylake-avx512 cascadelake cooperlake x86-64-v4 znver4", 32, 1024},
+    {"icelake-client rocketlake", 48, 512},
+    {"icelake-server tigerlake alderlake", 48, 1280},
+    {"sapphirerapids emeraldrapids graniterapids graniterapids-d", 48, 2048},
+    {"raptorlake meteorlake arrowlake arrowlake-s lunarlake", 48, 2048},
+    {"znver1 znver2 znver3", 32, 512},
+    {"znver5", 48, 1024},
+    {"cortex-a53 cortex-a55 spacemit-x60", 32, 128},
+    {"cortex-a76 cortex-a77 cortex-a78", 64, 512},
+    {"neoverse-n1 neoverse-n2 neoverse-v1 neoverse-v2", 64, 1024},
+});
+
+}  // namespace
+
+Resources resources_of(const Target& target) {
+  Resources resources;
+  const auto* registers = std::ranges::find_if(
+      register_files, [&](const Registers& row) { return target.has(row.feature); });
+  if (registers != register_files.end()) {
+    resources.vector_bytes = registers->bytes;
+    resources.vector_registers = registers->count;
+  } else if (target.architecture() == "aarch64") {
+    resources.vector_registers = 32;  // The same feature, "neon", has 16 in 32-bit code.
+  }
+
+  const auto* known = std::ranges::find_if(known_caches, [&](const Caches& row) {
+    return std::ranges::count(split(row.cpus, " "), target.cpu) > 0;
+  });
+  const Caches& caches = known == known_caches.end() ? usual_caches : *known;
+  resources.l1_bytes = caches.l1_kib * 1024;
+  resources.l2_bytes = caches.l2_kib * 1024;
+  return resources;
+}
+
+}  // namespace whet
