@@ -7,10 +7,19 @@
 
 namespace whet {
 
+std::vector<Operator> binary_operators();
 std::vector<Operator> convolution_operators();
+std::vector<Operator> einsum_operators();
+std::vector<Operator> gather_operators();
+std::vector<Operator> normalization_operators();
+std::vector<Operator> part_operators();
 std::vector<Operator> pool_operators();
 std::vector<Operator> product_operators();
 std::vector<Operator> quantization_operators();
+std::vector<Operator> reduction_operators();
+std::vector<Operator> resize_operators();
+std::vector<Operator> shape_operators();
 std::vector<Operator> softmax_operators();
+std::vector<Operator> unary_operators();
 
 }  // namespace whet

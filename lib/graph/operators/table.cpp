@@ -11,8 +11,10 @@ namespace whet {
 namespace {
 
 constexpr std::array families = {
-    convolution_operators,  pool_operators,    product_operators,
-    quantization_operators, softmax_operators,
+    binary_operators,        convolution_operators, einsum_operators, gather_operators,
+    normalization_operators, part_operators,        pool_operators,   product_operators,
+    quantization_operators,  reduction_operators,   resize_operators, shape_operators,
+    softmax_operators,       unary_operators,
 };
 
 template <typename Row>

@@ -1,0 +1,220 @@
+// Functions of two or three elements, with NumPy's broadcasting.
+#include <cmath>
+
+#include "operators/elementwise.h"
+#include "operators/families.h"
+#include "operators/fused_activation.h"
+#include "operators/integer_kernels.h"
+#include "operators/quantization.h"
+#include "whet/support/error.h"
+
+namespace whet {
+namespace {
+
+using Formula = Expr (*)(const Expr&, const Expr&);
+
+template <Op op>
+Expr primitive(const Expr& a, const Expr& b) {
+  return make(op, {a, b});
+}
+
+/// Signed like the dividend.
+Expr remainder(const Expr& a, const Expr& b) {
+  if (a->type != DType::F32) {
+    return make(Op::Rem, {a, b});
+  }
+  // The divisor is split so that each product with a quotient below 2^12 is exact.
+  const Expr size = make(Op::Abs, {b});
+  const Expr high =
+      convert(Op::Bitcast, DType::F32, convert(Op::Bitcast, DType::I32, size) & -4096);
+  const Expr dividend = make(Op::Abs, {a});
+  const Expr quotient = make(Op::Floor, {dividend / size});
+  const Expr rest = (dividend - (quotient * high)) - (quotient * (size - high));
+  const Expr magnitude = select(less(rest, 0), rest + size, rest);
+  return select(less(dividend, size), a, select(less(a, 0), -magnitude, magnitude));
+}
+
+/// Whether a remainder and its divisor have opposite signs, so that truncation rounded up.
+Expr overshoots(const Expr& rest, const Expr& divisor) {
+  return select(less(divisor, 0), less(0, rest), less(rest, 0));
+}
+
+Expr floor_mod(const Expr& a, const Expr& b) {
+  const Expr rest = remainder(a, b);
+  return select(overshoots(rest, b), rest + b, rest);
+}
+
+Expr floor_div(const Expr& a, const Expr& b) {
+  if (a->type == DType::F32) {
+    return make(Op::Floor, {a / b});
+  }
+  return (a / b) - cast(a->type, overshoots(remainder(a, b), b));
+}
+
+/// By repeated squaring. With a negative exponent the exact result is truncated.
+Expr integer_power(const Expr& base, const Expr& exponent) {
+  const Expr reciprocal = 1 / base;
+  const Expr negative = less(exponent, 0);
+  Expr factor = select(negative, reciprocal, base);
+  Expr rest = make(Op::Abs, {exponent});
+  Expr result = literal(base->type, 1);
+  constexpr int bits = 6;  // Beyond them only 0, 1 and -1 have a power that does not overflow.
+  for (int bit = 0; bit < bits; ++bit) {
+    result = select(equal(rest & 1, 0), result, result * factor);
+    factor = factor * factor;
+    rest = rest >> 1;
+  }
+  return select(equal(rest, 0), result, result * factor);
+}
+
+Expr power(const Expr& base, const Expr& exponent) {
+  return base->type == DType::F32 ? make(Op::Pow, {base, exponent}) : integer_power(base, exponent);
+}
+
+/// The powers that need no Op::Pow.
+std::optional<Expr> simple_power(const Expr& base, double exponent) {
+  if (exponent == 1) {
+    return base;
+  }
+  if (exponent == 2) {
+    return base * base;
+  }
+  if (exponent == 3) {
+    return base * base * base;
+  }
+  if (exponent == 0.5) {
+    return square_root(base);
+  }
+  if (exponent == -0.5) {
+    return 1 / square_root(base);
+  }
+  return std::nullopt;
+}
+
+/// The value of a constant with one element.
+std::optional<double> known_number(const Graph& graph, const Value& value) {
+  const std::optional<Tensor> tensor =
+      value.type.elements() == 1 ? graph.constant_of(value) : std::nullopt;
+  return tensor ? std::optional(tensor->number(0)) : std::nullopt;
+}
+
+/// Whether multiplying by the reciprocal gives the very same floats as dividing. Nothing less will
+/// do, since a model may round the quotient.
+bool has_exact_reciprocal(double divisor) {
+  int exponent = 0;
+  return std::abs(std::frexp(divisor, &exponent)) == 0.5 && std::abs(exponent) < 126;
+}
+
+/// May give a cheaper formula, for a second operand that is a known number.
+using Shortcut = std::optional<Expr> (*)(Graph&, const Expr&, double);
+
+std::optional<Expr> power_shortcut(Graph& /*graph*/, const Expr& base, double exponent) {
+  return simple_power(base, exponent);
+}
+
+std::optional<Expr> division_shortcut(Graph& graph, const Expr& dividend, double divisor) {
+  if (dividend->type != DType::F32 || !has_exact_reciprocal(divisor)) {
+    return std::nullopt;
+  }
+  return dividend * graph.scalar(DType::F32, 1 / divisor);
+}
+
+struct Function {
+  const char* name;
+  Domain domain;
+  const char* summary;
+  Formula formula;
+  QuantizedRule quantized = through_floats;
+  Shortcut shortcut = nullptr;
+};
+
+Value combine(Graph& graph, const Call& call, const Function& function) {
+  const std::vector<Value> operands = operands_of(call);
+  require_domain(function.domain, operands);
+  const std::optional<double> known =
+      function.shortcut != nullptr ? known_number(graph, operands[1]) : std::nullopt;
+  return map_elements(graph, operands, [&](std::span<const Expr> x) {
+    const std::optional<Expr> cheap = known ? function.shortcut(graph, x[0], *known) : std::nullopt;
+    const Expr result = cheap ? *cheap : function.formula(x[0], x[1]);
+    return activation_of(call).of_real(graph, result);
+  });
+}
+
+Operator row_of(const Function& function, bool activated) {
+  return {
+      .name = function.name,
+      .inputs = {"a", "b"},
+      .attributes = activated ? std::vector{activation_attribute()} : std::vector<AttributeSpec>{},
+      .summary = function.summary,
+      .define = [function](
+                    Graph& graph,
+                    const Call& call) { return std::vector{combine(graph, call, function)}; },
+      .quantized = function.quantized};
+}
+
+std::vector<Function> arithmetic() {
+  using enum Domain;
+  return {
+      {"add", Numbers, "a + b.", primitive<Op::Add>, integer_add},
+      {"sub", Numbers, "a - b.", primitive<Op::Sub>, integer_sub},
+      {"mul", Numbers, "a * b.", primitive<Op::Mul>, integer_mul},
+      {"div", Numbers, "a / b. Integers truncate, and give 0 for a divisor of 0.",
+       primitive<Op::Div>, through_floats, division_shortcut},
+      {"pow", Numbers, "a to the power b.", power, through_floats, power_shortcut},
+      {"min", Numbers, "The lesser; NaN if either is.", primitive<Op::Min>, on_stored_values},
+      {"max", Numbers, "The greater; NaN if either is.", primitive<Op::Max>, on_stored_values},
+  };
+}
+
+std::vector<Function> other_functions() {
+  using enum Domain;
+  return {
+      {"floor_div", Numbers, "a / b, rounded down.", floor_div},
+      {"floor_mod", Numbers, "The remainder that is signed like b.", floor_mod},
+      {"remainder", Numbers, "The remainder that is signed like a.", remainder},
+      {"squared_difference", Numbers, "(a - b) * (a - b).",
+       [](const Expr& a, const Expr& b) { return (a - b) * (a - b); }},
+      {"prelu", Numbers, "a, or a * b where a is negative.",
+       [](const Expr& a, const Expr& b) { return select(less(a, 0), a * b, a); }, integer_prelu},
+      {"equal", Any, "a == b.", primitive<Op::Equal>},
+      {"not_equal", Any, "a != b.",
+       [](const Expr& a, const Expr& b) { return logical_not(equal(a, b)); }},
+      {"less", Numbers, "a < b.", primitive<Op::Less>},
+      {"less_equal", Numbers, "a <= b.", primitive<Op::LessEqual>},
+      {"greater", Numbers, "a > b.", [](const Expr& a, const Expr& b) { return less(b, a); }},
+      {"greater_equal", Numbers, "a >= b.",
+       [](const Expr& a, const Expr& b) { return less_equal(b, a); }},
+      {"and", Bits, "Logical, or bitwise for integers.", primitive<Op::And>},
+      {"or", Bits, "Logical, or bitwise for integers.", primitive<Op::Or>},
+      {"xor", Bits, "Logical, or bitwise for integers.", primitive<Op::Xor>},
+  };
+}
+
+std::vector<Value> define_where(Graph& graph, const Call& call) {
+  const std::vector<Value> operands = operands_of(call);
+  require_domain(Domain::Bools, std::span(operands).first(1));
+  require_domain(Domain::Any, std::span(operands).subspan(1));
+  return {map_elements(graph, operands,
+                       [](std::span<const Expr> x) { return select(x[0], x[1], x[2]); })};
+}
+
+}  // namespace
+
+std::vector<Operator> binary_operators() {
+  std::vector<Operator> rows = {
+      {.name = "where",
+       .inputs = {"condition", "a", "b"},
+       .summary = "a where the condition holds, and b elsewhere.",
+       .define = define_where,
+       .quantized = on_stored_values},
+  };
+  for (const Function& function : arithmetic()) {
+    rows.push_back(row_of(function, true));
+  }
+  for (const Function& function : other_functions()) {
+    rows.push_back(row_of(function, false));
+  }
+  return rows;
+}
+
+}  // namespace whet

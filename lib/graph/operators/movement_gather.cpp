@@ -1,0 +1,173 @@
+// Operators whose indices are data.
+#include <algorithm>
+
+#include "operators/elementwise.h"
+#include "operators/families.h"
+#include "operators/movement.h"
+#include "operators/quantization.h"
+#include "whet/support/error.h"
+
+namespace whet {
+namespace {
+
+using Offsets = std::vector<std::optional<Expr>>;
+
+/// The list with `count` entries from `first` on replaced by `inserted`.
+template <typename Element>
+std::vector<Element> spliced(std::vector<Element> list, size_t first, size_t count,
+                             const std::vector<Element>& inserted) {
+  const auto place = list.erase(list.begin() + first, list.begin() + first + count);
+  list.insert(place, inserted.begin(), inserted.end());
+  return list;
+}
+
+template <typename Element>
+std::vector<Element> part_of(const std::vector<Element>& list, size_t first, size_t end) {
+  return {list.begin() + first, list.begin() + end};
+}
+
+/// Indices as offsets into `extent` elements. A negative one counts from the end, and one that is
+/// outside is an error: now if it is constant, and otherwise when the model runs.
+Value offsets_into(Graph& graph, const Value& indices, int64_t extent) {
+  if (indices.dtype() != DType::I32 && indices.dtype() != DType::I64) {
+    throw UserError("indices must be int32 or int64, not {}", long_name_of(indices.dtype()));
+  }
+  if (extent == 0 && indices.type.elements() > 0) {
+    throw UserError("nothing can be gathered from an empty axis");
+  }
+  const auto size = static_cast<double>(extent);
+  return graph.compute(indices.shape(), [&](const Indices& at) {
+    const Expr index = indices(at);
+    const Expr inside = less_equal(-size, index) & less(index, size);
+    const Expr offset = cast(DType::I32, index);
+    return make(Op::Require, {inside, select(less(offset, 0), offset + size, offset)});
+  });
+}
+
+/// The number of leading dimensions that the input and the indices share; at most `limit`.
+size_t batch_dimensions(const Call& call, int64_t limit) {
+  const int64_t count = call.integer("batch_dims");
+  const Shape& input = call.input(0).shape();
+  const Shape& indices = call.input(1).shape();
+  if (count < 0 || count > limit || part_of(input, 0, count) != part_of(indices, 0, count)) {
+    throw UserError("the shapes {} and {} do not share {} batch dimensions", to_string(input),
+                    to_string(indices), count);
+  }
+  return count;
+}
+
+std::vector<Value> define_gather(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const size_t axis = dimension_in(input, call.integer("axis"));
+  const size_t batch =
+      batch_dimensions(call, std::min<int64_t>(static_cast<int64_t>(axis), call.input(1).rank()));
+  const Value offsets = offsets_into(graph, call.input(1), input.shape()[axis]);
+  const Shape picks = part_of(offsets.shape(), batch, offsets.rank());
+  const Shape shape = spliced(input.shape(), axis, 1, picks);
+  if (offsets.type.elements() == 1) {
+    if (const std::optional<Tensor> known = graph.constant_of(offsets)) {
+      return {graph.reshape(narrowed(graph, input, axis, known->word(0), 1), shape)};
+    }
+  }
+  return {graph.compute(shape, [&](const Indices& at) {
+    const Indices pick = part_of(at, axis, axis + picks.size());
+    Offsets moves(input.rank());
+    moves[axis] = offsets(spliced(pick, 0, 0, part_of(at, 0, batch)));
+    return input.gathered(spliced(at, axis, picks.size(), Indices(1)), moves);
+  })};
+}
+
+std::vector<Value> define_gather_elements(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Value& indices = call.input(1);
+  const size_t axis = dimension_in(input, call.integer("axis"));
+  const Shape room = spliced(input.shape(), axis, 1, {max_elements});
+  if (!std::ranges::equal(indices.shape(), room, std::less_equal{})) {
+    throw UserError("indices of shape {} do not fit an input of shape {}",
+                    to_string(indices.shape()), to_string(input.shape()));
+  }
+  const Value offsets = offsets_into(graph, indices, input.shape()[axis]);
+  return {graph.compute(indices.shape(), [&](const Indices& at) {
+    Offsets moves(input.rank());
+    moves[axis] = offsets(at);
+    return input.gathered(spliced(at, axis, 1, Indices(1)), moves);
+  })};
+}
+
+std::vector<Value> define_gather_nd(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Value& indices = call.input(1);
+  const size_t last = dimension_in(indices, -1);
+  const size_t batch = batch_dimensions(call, std::min(input.rank(), indices.rank() - 1));
+  const size_t depth = indices.shape()[last];
+  if (batch + depth > input.shape().size()) {
+    throw UserError("{} coordinates are too many for {}", depth, to_string(input.type));
+  }
+  std::vector<Value> coordinates;
+  for (size_t axis = 0; axis < depth; ++axis) {
+    const Value column = narrowed(graph, indices, last, static_cast<int64_t>(axis), 1);
+    coordinates.push_back(offsets_into(graph, column, input.shape()[batch + axis]));
+  }
+  const Shape shape = spliced(input.shape(), 0, batch + depth, part_of(indices.shape(), 0, last));
+  return {graph.compute(shape, [&](const Indices& at) {
+    const Indices pick = spliced(at, last, at.size() - last, Indices(1));
+    Offsets moves(input.rank());
+    for (size_t axis = 0; axis < depth; ++axis) {
+      moves[batch + axis] = coordinates[axis](pick);
+    }
+    return input.gathered(spliced(at, batch, last - batch, Indices(depth)), moves);
+  })};
+}
+
+std::vector<Value> define_one_hot(Graph& graph, const Call& call) {
+  const Value& indices = call.input(0);
+  require_domain(Domain::Integers, std::span(&indices, 1));
+  const int64_t axis = call.integer("axis");
+  if (axis < -indices.rank() - 1 || axis > indices.rank()) {
+    throw UserError("the result has no axis {}", axis);
+  }
+  const size_t added = axis < 0 ? axis + indices.rank() + 1 : axis;
+  const Shape shape = spliced(indices.shape(), added, 0, {call.integer("depth")});
+  return {graph.compute(shape, [&](const Indices& at) {
+    const Expr index = indices(spliced(at, added, 1, {}));
+    const DType wide = indices.dtype() == DType::I64 ? DType::I64 : DType::I32;
+    return equal(cast(wide, index), cast(wide, position(at[added])));
+  })};
+}
+
+}  // namespace
+
+std::vector<Operator> gather_operators() {
+  const AttributeSpec axis = {"axis", int64_t{0}, "The axis that is indexed."};
+  const AttributeSpec batch = {"batch_dims", int64_t{0},
+                               "How many leading dimensions the input and the indices share."};
+  return {
+      {.name = "gather",
+       .inputs = {"input", "indices"},
+       .attributes = {axis, batch},
+       .summary =
+           "Takes slices by index. Negative indices count from the end; bad ones are errors.",
+       .define = define_gather,
+       .quantized = on_stored_values},
+      {.name = "gather_elements",
+       .inputs = {"input", "indices"},
+       .attributes = {axis},
+       .summary = "Takes one element for each index, as NumPy's take_along_axis.",
+       .define = define_gather_elements,
+       .quantized = on_stored_values},
+      {.name = "gather_nd",
+       .inputs = {"input", "indices"},
+       .attributes = {batch},
+       .summary = "Takes slices by the coordinates in the last dimension of the indices.",
+       .define = define_gather_nd,
+       .quantized = on_stored_values},
+      {.name = "one_hot",
+       .inputs = {"indices"},
+       .attributes = {{"depth", int64_t{1}, "The extent of the new axis.", {}, true},
+                      {"axis", int64_t{-1}, "Where the new axis stands."}},
+       .summary = "Adds an axis of bools, true at each index.",
+       .define = define_one_hot},
+  };
+}
+
+}  // namespace whet

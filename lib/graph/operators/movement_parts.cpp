@@ -1,0 +1,298 @@
+// Operators that cut tensors apart, join them, or add a border.
+#include <algorithm>
+#include <numeric>
+
+#include "operators/elementwise.h"
+#include "operators/families.h"
+#include "operators/movement.h"
+#include "operators/quantization.h"
+#include "whet/support/arithmetic.h"
+#include "whet/support/error.h"
+
+namespace whet {
+namespace {
+
+using Integers = std::vector<int64_t>;
+
+/// Each part is read with the earlier ones as its padding, so the parts of a stage are limited to
+/// keep its expression shallow.
+constexpr size_t max_parts_in_stage = 32;
+constexpr int64_t max_split_parts = 1 << 16;
+
+Value joined(Graph& graph, std::span<const Value> parts, size_t dimension) {
+  if (parts.size() == 1) {
+    return parts[0];
+  }
+  if (parts.size() > max_parts_in_stage) {
+    const size_t half = parts.size() / 2;
+    const std::vector halves = {joined(graph, parts.first(half), dimension),
+                                joined(graph, parts.subspan(half), dimension)};
+    return joined(graph, halves, dimension);
+  }
+  Shape shape = parts[0].shape();
+  for (const Value& part : parts.subspan(1)) {
+    shape[dimension] += part.shape()[dimension];
+  }
+  return graph.compute(shape, [&](Indices at) {
+    Expr element = literal(parts[0].dtype(), 0);
+    for (const Value& part : parts) {
+      element = part.padded(at, element);
+      at[dimension] = at[dimension] - part.shape()[dimension];
+    }
+    return element;
+  });
+}
+
+std::vector<Value> define_concat(Graph& graph, const Call& call) {
+  std::vector<Value> parts = operands_of(call);
+  require_domain(Domain::Any, parts);
+  const Value& first = call.input(0);
+  const size_t dimension = dimension_in(first, call.integer("axis"));
+  for (const Value& part : parts) {
+    Shape others = part.shape();
+    if (part.rank() == first.rank()) {
+      others[dimension] = first.shape()[dimension];
+    }
+    if (others != first.shape()) {
+      throw UserError("the shapes {} and {} cannot be joined along axis {}",
+                      to_string(first.shape()), to_string(part.shape()), dimension);
+    }
+  }
+  std::erase_if(parts, [&](const Value& part) { return part.shape()[dimension] == 0; });
+  return {parts.empty() ? first : joined(graph, parts, dimension)};
+}
+
+Integers split_sizes(const Call& call, int64_t extent) {
+  Integers sizes = call.integers("sizes");
+  const int64_t count = call.integer("count");
+  if (sizes.empty() == (count == 0)) {
+    throw UserError("a split needs either 'sizes' or 'count'");
+  }
+  if (count < 0 || std::max(count, std::ssize(sizes)) > max_split_parts) {
+    throw UserError("a split makes between 1 and {} parts", max_split_parts);
+  }
+  for (int64_t part = 0; part < count; ++part) {
+    const int64_t most = ceil_div(extent, count);
+    sizes.push_back(std::clamp<int64_t>(extent - (part * most), 0, most));
+  }
+  const auto fits = [&](int64_t size) { return size >= 0 && size <= extent; };
+  if (!std::ranges::all_of(sizes, fits) || std::reduce(sizes.begin(), sizes.end()) != extent) {
+    throw UserError("the parts' sizes do not add up to the axis's extent, {}", extent);
+  }
+  return sizes;
+}
+
+std::vector<Value> define_split(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const size_t dimension = dimension_in(input, call.integer("axis"));
+  std::vector<Value> parts;
+  int64_t start = 0;
+  for (const int64_t size : split_sizes(call, input.shape()[dimension])) {
+    graph.begin({.kind = "split", .name = call.name});  // Each part can fuse with its own reader.
+    parts.push_back(narrowed(graph, input, dimension, start, size));
+    start += size;
+  }
+  return parts;
+}
+
+struct Progression {
+  int64_t start = 0;
+  int64_t step = 1;
+  int64_t count = 0;
+};
+
+/// The indices that Python's `[start:end:step]` takes from `extent` elements.
+Progression progression_of(int64_t start, int64_t end, int64_t step, int64_t extent) {
+  if (step == 0) {
+    throw UserError("a step cannot be 0");
+  }
+  const int64_t lowest = step > 0 ? 0 : -1;
+  const auto place = [&](int64_t index) {
+    return std::clamp(index < 0 ? index + extent : index, lowest, lowest + extent);
+  };
+  step = std::clamp(step, -max_elements, max_elements);
+  const int64_t distance = step > 0 ? place(end) - place(start) : place(start) - place(end);
+  return {place(start), step, std::max<int64_t>(ceil_div(distance, std::abs(step)), 0)};
+}
+
+std::vector<Value> define_slice(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Integers& starts = call.integers("starts");
+  const Integers& ends = call.integers("ends");
+  Integers steps = call.integers("steps");
+  Integers axes = call.integers("axes");
+  if (steps.empty()) {
+    steps.assign(starts.size(), 1);
+  }
+  if (axes.empty()) {
+    axes.resize(starts.size());
+    std::iota(axes.begin(), axes.end(), 0);
+  }
+  if (ends.size() != starts.size() || steps.size() != starts.size() ||
+      axes.size() != starts.size()) {
+    throw UserError("'starts', 'ends', 'steps' and 'axes' must be equally long");
+  }
+  Shape shape = input.shape();
+  Indices source = axes_over(shape);
+  const Indices whole = source;
+  const std::vector<size_t> dimensions = dimensions_in(input, axes);
+  for (size_t entry = 0; entry < dimensions.size(); ++entry) {
+    const size_t dimension = dimensions[entry];
+    const Progression taken =
+        progression_of(starts[entry], ends[entry], steps[entry], shape[dimension]);
+    shape[dimension] = taken.count;
+    source[dimension] = (axes_over(shape)[dimension] * taken.step) + taken.start;
+  }
+  if (shape == input.shape() && source == whole) {
+    return {input};
+  }
+  return {graph.compute(shape, [&](const Indices& at) {
+    Indices indices;
+    for (const Index& index : source) {
+      indices.push_back(index.substitute([&](Var var) { return at[static_cast<size_t>(var.id)]; }));
+    }
+    return input(indices);
+  })};
+}
+
+/// The element that stands at `index`, which may be outside `extent`, under a padding mode.
+int64_t mirrored_source(std::string_view mode, int64_t index, int64_t extent) {
+  if (mode == "edge" || extent == 1) {
+    return std::clamp<int64_t>(index, 0, extent - 1);
+  }
+  if (mode == "wrap") {
+    return floor_mod(index, extent);
+  }
+  const int64_t repeats_edge = mode == "symmetric" ? 1 : 0;
+  const int64_t period = 2 * (extent - 1 + repeats_edge);
+  const int64_t phase = floor_mod(index, period);
+  return phase < extent ? phase : period - phase - repeats_edge;
+}
+
+Value padded_with_own_elements(Graph& graph, const Call& call, const Shape& shape) {
+  const Value& input = call.input(0);
+  std::vector<std::optional<SourceTable>> tables(shape.size());
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t before = call.integers("before")[axis];
+    const int64_t after = call.integers("after")[axis];
+    if (before == 0 && after == 0) {
+      continue;
+    }
+    const int64_t cropped = std::max<int64_t>(-before, 0);
+    const int64_t kept = input.shape()[axis] - cropped + std::min<int64_t>(after, 0);
+    if (kept < 1) {
+      throw UserError("axis {} has no elements to pad with", axis);
+    }
+    tables[axis] = tabulate(shape[axis], [&](int64_t index) {
+      return cropped + mirrored_source(call.text("mode"), index - before - cropped, kept);
+    });
+  }
+  return looked_up(graph, input, tables);
+}
+
+/// What stands for 0 among a value's stored elements.
+Expr stored_zero(Graph& graph, const Value& value) {
+  if (!value.quantization) {
+    return literal(value.dtype(), 0);
+  }
+  return graph.scalar(value.dtype(), static_cast<double>(encoding_of(value).zero_point));
+}
+
+Expr fill_of(Graph& graph, const Call& call) {
+  if (!call.has_input(1)) {
+    return stored_zero(graph, call.input(0));
+  }
+  require_domain(Domain::Any, operands_of(call));
+  return graph.reshape(call.input(1), {})({});
+}
+
+std::vector<Value> define_pad(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Integers& before = for_each_dimension(call, "before");
+  const Integers& after = for_each_dimension(call, "after");
+  Shape shape = input.shape();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] += before[axis] + after[axis];
+    if (shape[axis] < 0) {
+      throw UserError("the padding removes more than the whole of axis {}", axis);
+    }
+  }
+  if (shape == input.shape() && before == after) {
+    return {input};
+  }
+  if (call.text("mode") != "constant") {
+    return {padded_with_own_elements(graph, call, shape)};
+  }
+  const Expr fill = fill_of(graph, call);
+  return {graph.compute(shape, [&](Indices at) {
+    for (size_t axis = 0; axis < at.size(); ++axis) {
+      at[axis] = at[axis] - before[axis];
+    }
+    return input.padded(at, fill);
+  })};
+}
+
+std::vector<Value> define_triangle(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const size_t row = dimension_in(input, -2);
+  const int64_t diagonal =
+      std::clamp(call.integer("diagonal"), -input.shape()[row], input.shape()[row + 1]);
+  return {graph.compute(input.shape(), [&](const Indices& at) {
+    const Expr above = position(at[row + 1] - at[row]);
+    const auto edge = static_cast<double>(diagonal);
+    const Expr kept = call.flag("upper") ? less_equal(edge, above) : less_equal(above, edge);
+    return select(kept, input(at), stored_zero(graph, input));
+  })};
+}
+
+}  // namespace
+
+std::vector<Operator> part_operators() {
+  return {
+      {.name = "concat",
+       .inputs = {"values..."},
+       .attributes = {{"axis", int64_t{-1}, "The axis to join along."}},
+       .summary = "Joins tensors that agree in every other dimension.",
+       .define = define_concat,
+       .quantized = on_stored_values},
+      {.name = "split",
+       .inputs = {"input"},
+       .attributes = {{"axis", int64_t{-1}, "The axis to cut."},
+                      {"sizes", Integers{}, "The parts' extents."},
+                      {"count", int64_t{0}, "Or the number of equal parts; the last may be less."}},
+       .summary = "Cuts a tensor into parts, which are its results.",
+       .define = define_split,
+       .quantized = on_stored_values},
+      {.name = "slice",
+       .inputs = {"input"},
+       .attributes =
+           {{"starts", Integers{}, "The first index; if negative, from the end.", {}, true},
+            {"ends", Integers{}, "The index to stop before.", {}, true},
+            {"steps", Integers{}, "By default, 1."},
+            {"axes", Integers{}, "The axes that are sliced; by default, the first."}},
+       .summary = "Python's [start:end:step] along some axes.",
+       .define = define_slice,
+       .quantized = on_stored_values},
+      {.name = "pad",
+       .inputs = {"input", "fill?"},
+       .attributes =
+           {{"before", Integers{}, "For each dimension; if negative, it crops.", {}, true},
+            {"after", Integers{}, "Likewise.", {}, true},
+            {"mode",
+             std::string("constant"),
+             "What the border holds, as in NumPy.",
+             {"constant", "edge", "reflect", "symmetric", "wrap"}}},
+       .summary = "Adds a border, by default of zeros.",
+       .define = define_pad,
+       .quantized = on_stored_values},
+      {.name = "triangle",
+       .inputs = {"input"},
+       .attributes = {{"upper", false, "Keep the upper triangle instead of the lower."},
+                      {"diagonal", int64_t{0}, "The last diagonal kept; positive is above."}},
+       .summary = "Zeroes all but a triangle of the last two dimensions.",
+       .define = define_triangle,
+       .quantized = on_stored_values},
+  };
+}
+
+}  // namespace whet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "whet/graph/graph.h"
+
+namespace whet {
+
+/// Some dimensions of a value, to be reduced. Results keep them with an extent of 1, and so
+/// broadcast against the value.
+class Rows {
+ public:
+  /// Negative axes count from the end, and none means all. Throws UserError for a bad one.
+  Rows(Graph& graph, Value value, const std::vector<int64_t>& axes);
+
+  /// The number of elements in a row.
+  int64_t length() const { return element_count(reduction_); }
+  /// The shape without the reduced dimensions.
+  Shape others() const;
+
+  /// `term` takes an element, and its indices in the value.
+  Value reduce(Reducer reducer, const std::function<Expr(const Expr&, const Indices&)>& term) const;
+  /// The reduction of the elements themselves.
+  Value reduce(Reducer reducer) const;
+  /// The mean of a float `term`.
+  Value mean(const std::function<Expr(const Expr&, const Indices&)>& term) const;
+
+ private:
+  Graph* graph_;
+  Value value_;
+  std::vector<size_t> dimensions_;  ///< In the order of memory.
+  Shape shape_;
+  Shape reduction_;
+};
+
+/// One stage that applies `formula` to each element.
+Value transformed(Graph& graph, const Value& value,
+                  const std::function<Expr(const Expr&)>& formula);
+
+}  // namespace whet

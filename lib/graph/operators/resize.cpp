@@ -1,0 +1,224 @@
+// Resampling. Where each result reads, and with what weights, is worked out ahead for each axis.
+#include <algorithm>
+#include <cmath>
+
+#include "operators/elementwise.h"
+#include "operators/families.h"
+#include "operators/movement.h"
+#include "operators/quantization.h"
+#include "whet/support/error.h"
+
+namespace whet {
+namespace {
+
+struct Scaling {
+  int64_t input = 1;
+  int64_t output = 1;
+  float scale = 1;
+
+  bool changes() const { return input != output || scale != 1; }
+};
+
+std::vector<Scaling> scalings_of(const Call& call) {
+  const Shape& shape = for_each_dimension(call, "shape");
+  const std::vector<double>& scales = call.reals("scales");
+  if (!scales.empty() && scales.size() != shape.size()) {
+    throw UserError("'scales' needs one value for each dimension");
+  }
+  std::vector<Scaling> scalings;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Scaling scaling = {call.input(0).shape()[axis], shape[axis]};
+    if (!scales.empty()) {
+      scaling.scale = static_cast<float>(scales[axis]);
+    } else if (scaling.changes()) {
+      scaling.scale = static_cast<float>(scaling.output) / static_cast<float>(scaling.input);
+    }
+    if (scaling.changes() && (scaling.input < 1 || scaling.output < 1 || scaling.scale < 0 ||
+                              !std::isnormal(scaling.scale))) {
+      throw UserError("an extent of {} cannot be resized to {} with a scale of {}", scaling.input,
+                      scaling.output, scaling.scale);
+    }
+    scalings.push_back(scaling);
+  }
+  return scalings;
+}
+
+/// The place in the input of a result's index. The arithmetic is float32 in each runtime's own
+/// order, since its last bit decides which neighbour is the nearest.
+float source_of(const Call& call, const Scaling& scaling, int64_t index) {
+  const std::string& rule = call.text("coordinates");
+  const bool divides = rounding_of(call) == Rounding::Even || !call.reals("scales").empty();
+  const auto input = static_cast<float>(scaling.input);
+  const auto output = static_cast<float>(scaling.output);
+  const auto place = static_cast<float>(index);
+  const auto unscaled = [&](float x) { return divides ? x / scaling.scale : x * (input / output); };
+  if (scaling.output == 1 && (rule == "align_corners" || rule == "pytorch_half_pixel")) {
+    return 0;
+  }
+  if (rule == "align_corners") {
+    return divides ? place * (input - 1) / (output - 1) : place * ((input - 1) / (output - 1));
+  }
+  if (rule == "asymmetric") {
+    return unscaled(place);
+  }
+  const float center = unscaled(place + 0.5F);
+  if (rule == "tf_half_pixel_for_nn") {
+    return center;
+  }
+  const float lost = 1 - (output / (scaling.scale * input));
+  return (rule == "half_pixel_symmetric" ? input / 2 * lost : 0) + center - 0.5F;
+}
+
+int64_t clamped(double index, const Scaling& scaling) {
+  return static_cast<int64_t>(std::fmin(std::fmax(index, 0), scaling.input - 1));
+}
+
+double nearest_to(double place, std::string_view rule) {
+  if (rule == "floor") {
+    return std::floor(place);
+  }
+  if (rule == "ceil") {
+    return std::ceil(place);
+  }
+  return rule == "half_up" ? std::floor(place + 0.5) : std::ceil(place - 0.5);
+}
+
+/// How many times in a row the table reads each element, if that is all it does.
+std::optional<int64_t> repeat_count(const SourceTable& table, const Scaling& scaling) {
+  const int64_t count = scaling.output / scaling.input;
+  const bool regular = scaling.output % scaling.input == 0 &&
+                       table == tabulate(scaling.output, [&](int64_t at) { return at / count; });
+  return regular ? std::optional(count) : std::nullopt;
+}
+
+Value resize_nearest(Graph& graph, const Call& call, const std::vector<Scaling>& scalings) {
+  std::vector<std::optional<SourceTable>> tables(scalings.size());
+  Shape counts(scalings.size(), 1);
+  bool regular = true;
+  for (size_t axis = 0; axis < scalings.size(); ++axis) {
+    const Scaling& scaling = scalings[axis];
+    if (scaling.changes()) {
+      SourceTable table = tabulate(scaling.output, [&](int64_t index) {
+        return clamped(nearest_to(source_of(call, scaling, index), call.text("nearest")), scaling);
+      });
+      const std::optional<int64_t> count = repeat_count(table, scaling);
+      regular = regular && count;
+      counts[axis] = count.value_or(1);
+      tables[axis] = std::move(table);
+    }
+  }
+  return regular ? repeated(graph, call.input(0), counts, Repeat::EachElement)
+                 : looked_up(graph, call.input(0), tables);
+}
+
+/// The weight of a sample at `distance`: a triangle, or Keys's cubic.
+double kernel_at(const Call& call, double distance) {
+  if (call.text("mode") == "linear") {
+    return 1 - distance;
+  }
+  const double a = call.real("cubic_coefficient");
+  return distance <= 1 ? ((((a + 2) * distance) - (a + 3)) * distance * distance) + 1
+                       : a * (distance - 1) * (distance - 2) * (distance - 2);
+}
+
+/// For each of the samples that a result mixes: where it is, and how much it counts.
+struct Tap {
+  SourceTable sources;
+  std::vector<float> weights;
+};
+
+std::vector<Tap> taps_of(const Call& call, const Scaling& scaling) {
+  const int reach = call.text("mode") == "linear" ? 1 : 2;
+  std::vector<Tap> taps(size_t{2} * reach);
+  std::vector<double> totals;
+  for (int step = 1 - reach; Tap & tap : taps) {
+    tap.sources = tabulate(scaling.output, [&](int64_t index) {
+      const double place = source_of(call, scaling, index);
+      const double sample = std::floor(place) + step;
+      const int64_t source = clamped(sample, scaling);
+      const bool dropped = call.flag("exclude_outside") && static_cast<double>(source) != sample;
+      tap.weights.push_back(
+          dropped ? 0 : static_cast<float>(kernel_at(call, std::abs(place - sample))));
+      return source;
+    });
+    totals.resize(tap.weights.size());
+    std::ranges::transform(totals, tap.weights, totals.begin(), std::plus{});
+    ++step;
+  }
+  if (call.flag("exclude_outside")) {
+    for (Tap& tap : taps) {
+      std::ranges::transform(tap.weights, totals, tap.weights.begin(), std::divides{});
+    }
+  }
+  return taps;
+}
+
+Value interpolated(Graph& graph, const Value& input, size_t axis, const std::vector<Tap>& taps) {
+  Shape shape = input.shape();
+  shape[axis] = std::ssize(taps[0].sources);
+  return graph.compute(shape, [&](Indices at) {
+    const Indices place = {std::exchange(at[axis], 0)};
+    const auto term = [&](const Tap& tap) {
+      std::vector<std::optional<Expr>> offsets(at.size());
+      offsets[axis] = table_constant(graph, tap.sources)(place);
+      const Value weights = graph.constant(Tensor::of_floats({shape[axis]}, tap.weights));
+      return input.gathered(at, offsets) * weights(place);
+    };
+    Expr sum = term(taps[0]);
+    for (const Tap& tap : std::span(taps).subspan(1)) {
+      sum = sum + term(tap);
+    }
+    return sum;
+  });
+}
+
+std::vector<Value> define_resize(Graph& graph, const Call& call) {
+  const std::vector<Scaling> scalings = scalings_of(call);
+  element_count(call.integers("shape"));
+  if (call.text("mode") == "nearest") {
+    return {resize_nearest(graph, call, scalings)};
+  }
+  require_domain(Domain::Floats, operands_of(call));
+  // From the innermost axis outward, so that the last and largest pass reads whole rows.
+  const std::vector<int>& order = call.input(0).order;
+  Value result = call.input(0);
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    if (scalings[*axis].changes()) {
+      result = interpolated(graph, result, *axis, taps_of(call, scalings[*axis]));
+    }
+  }
+  return {result};
+}
+
+std::vector<Value> quantized_resize(Graph& graph, const Call& call, const Definition& define) {
+  return (call.text("mode") == "nearest" ? on_stored_values : through_floats)(graph, call, define);
+}
+
+}  // namespace
+
+std::vector<Operator> resize_operators() {
+  return {{
+      .name = "resize",
+      .inputs = {"input"},
+      .attributes =
+          {{"shape", std::vector<int64_t>{}, "The result's.", {}, true},
+           {"scales", std::vector<double>{}, "Each dimension's; by default, the extents' ratio."},
+           {"mode", std::string("nearest"), "The interpolation.", {"nearest", "linear", "cubic"}},
+           {"coordinates",
+            std::string("half_pixel"),
+            "Where a result lies in the input, as in ONNX.",
+            {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+             "asymmetric", "tf_half_pixel_for_nn"}},
+           {"nearest",
+            std::string("half_down"),
+            "How that place is rounded, in the nearest mode.",
+            {"half_down", "half_up", "floor", "ceil"}},
+           {"cubic_coefficient", -0.75, "The cubic kernel's slope at a distance of 1."},
+           {"exclude_outside", false, "Give samples beyond the edge no weight."}},
+      .summary = "Resamples to another shape.",
+      .define = define_resize,
+      .quantized = quantized_resize,
+  }};
+}
+
+}  // namespace whet
