@@ -1,0 +1,157 @@
+#include "check.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include <sys/mman.h>
+
+#include "channel.h"
+#include "compare.h"
+#include "supervisor.h"
+
+namespace whet::worker {
+namespace {
+
+enum class Placement : uint8_t {
+  Top,     ///< Flush against the upper guard.
+  Bottom,  ///< Flush against the lower guard.
+  Skewed,  ///< No better aligned than it has to be.
+};
+
+/// Each placement has its own, so that no unwritten element can pass twice. The first makes NaNs.
+char poison_of(Placement placement) {
+  return "\xff\x5a\xa5"[static_cast<size_t>(placement)];
+}
+
+class GuardedBuffer {
+ public:
+  /// With `content`, it is read-only. Without, it holds poison.
+  GuardedBuffer(std::string name, uint64_t bytes, size_t alignment,
+                std::optional<std::string_view> content = {})
+      : name_(std::move(name)),
+        pages_(bytes + alignment),
+        bytes_(bytes),
+        alignment_(alignment),
+        content_(content) {}
+
+  char* data() const { return pages_.data() + offset_; }
+  std::string_view view() const { return {data(), bytes_}; }
+  Region region() const { return {name_, data(), bytes_}; }
+
+  void place(Placement placement) {
+    switch (placement) {
+      case Placement::Top: offset_ = (pages_.size() - bytes_) / alignment_ * alignment_; break;
+      case Placement::Bottom: offset_ = 0; break;
+      case Placement::Skewed: offset_ = alignment_; break;
+    }
+    poison_ = poison_of(placement);
+    if (content_) {
+      pages_.allow(PROT_READ | PROT_WRITE);
+      std::fill(pages_.data(), data(), poison_);
+      std::fill(std::ranges::copy(*content_, data()).out, pages_.data() + pages_.size(), poison_);
+      pages_.allow(PROT_READ);
+    } else {
+      std::memset(pages_.data(), poison_, pages_.size());
+    }
+  }
+
+  /// Describes a write into the slack between the buffer and its guards, if there was one.
+  std::optional<std::string> stray_write() const {
+    const std::string_view all(pages_.data(), pages_.size());
+    size_t position = all.substr(0, offset_).find_first_not_of(poison_);
+    if (position == std::string_view::npos) {
+      position = all.find_first_not_of(poison_, offset_ + bytes_);
+    }
+    if (position == std::string_view::npos) {
+      return std::nullopt;
+    }
+    return "it wrote to byte " + std::to_string(&all[position] - data()) + " of " + name_ +
+           ", whose size is " + std::to_string(bytes_);
+  }
+
+ private:
+  std::string name_;
+  Pages pages_;
+  size_t bytes_;
+  size_t alignment_;
+  std::optional<std::string_view> content_;
+  size_t offset_ = 0;
+  char poison_ = 0;
+};
+
+/// In the order that an EntryPoint takes.
+std::vector<GuardedBuffer> buffers_for(const LoadedJob& job, const Kernel& kernel) {
+  std::vector<GuardedBuffer> buffers;
+  for (size_t i = 0; const Operand& input : job.inputs) {
+    buffers.emplace_back("input " + std::to_string(i++), input.bytes, input.array.element_bytes,
+                         input.values);
+  }
+  for (size_t i = 0; const Operand& output : job.outputs) {
+    buffers.emplace_back("output " + std::to_string(i++), output.bytes, output.array.element_bytes);
+  }
+  buffers.emplace_back("the constants", kernel.constants.size(), cache_line, kernel.constants);
+  buffers.emplace_back("the workspace", kernel.workspace_bytes, cache_line);
+  return buffers;
+}
+
+struct Outcome {
+  int status = 0;
+  double us = 0;
+};
+
+Outcome run_once(const Kernel& kernel, std::vector<GuardedBuffer>& buffers, Placement placement) {
+  std::vector<void*> pointers;
+  std::vector<Region> regions;
+  for (GuardedBuffer& buffer : buffers) {
+    buffer.place(placement);
+    pointers.push_back(buffer.data());
+    regions.push_back(buffer.region());
+  }
+  const Watch watch(kernel.position, kernel.hang_us, regions);
+  const Stopwatch stopwatch;
+  const Outcome outcome{kernel(pointers.data()), stopwatch.elapsed_us()};
+  for (const GuardedBuffer& buffer : buffers) {
+    if (const auto stray = buffer.stray_write()) {
+      fail(kernel.position, Failure::Cause::Wrong, *stray);
+    }
+  }
+  return outcome;
+}
+
+}  // namespace
+
+protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel) {
+  std::vector<GuardedBuffer> buffers = buffers_for(job, kernel);
+  protocol::Outputs outputs{.status = run_once(kernel, buffers, Placement::Top).status};
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    outputs.values.emplace_back(buffers[job.inputs.size() + i].view());
+  }
+  return outputs;
+}
+
+double check(const LoadedJob& job, const Kernel& kernel) {
+  std::vector<GuardedBuffer> buffers = buffers_for(job, kernel);
+  const auto check_at = [&](Placement placement) {
+    const Outcome outcome = run_once(kernel, buffers, placement);
+    kernel.require_done(outcome.status);
+    for (size_t i = 0; i < job.outputs.size(); ++i) {
+      const std::string_view got = buffers[job.inputs.size() + i].view();
+      if (const auto difference = describe_difference(job.outputs[i], got)) {
+        fail(kernel.position, Failure::Cause::Wrong,
+             "output " + std::to_string(i) + " " + *difference);
+      }
+    }
+    return outcome.us;
+  };
+  const double quickest_us = std::min({check_at(Placement::Top), check_at(Placement::Bottom)});
+  // An assumed alignment would be the code generator's fault and not one schedule's, so the kernels
+  // that are cheap to run a third time are enough to show it.
+  constexpr double cheap_us = 2000;
+  if (quickest_us < cheap_us) {
+    check_at(Placement::Skewed);
+  }
+  return quickest_us;
+}
+
+}  // namespace whet::worker

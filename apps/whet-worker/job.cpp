@@ -1,0 +1,90 @@
+#include "job.h"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+#include <sys/mman.h>
+
+#include "channel.h"
+
+namespace whet::worker {
+namespace {
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) {
+    throw protocol::Malformed(otherwise);
+  }
+}
+
+std::string_view look_up(const Blobs& blobs, protocol::BlobId id) {
+  const auto found = blobs.find(id);
+  require(found != blobs.end(), "a job refers to data that was not sent");
+  return found->second;
+}
+
+uint64_t within_memory(uint64_t bytes) {
+  if (bytes > physical_memory()) {
+    throw std::bad_alloc();
+  }
+  return bytes;
+}
+
+Operand operand_of(const protocol::Array& array, const Blobs* blobs) {
+  require(array.kind == protocol::Array::Kind::Float
+              ? array.element_bytes == sizeof(float)
+              : std::has_single_bit(array.element_bytes) && array.element_bytes <= sizeof(int64_t),
+          "an array has an unknown element type");
+  uint64_t bytes = array.element_bytes;
+  for (const int64_t extent : array.shape) {
+    require(extent >= 0 && !__builtin_mul_overflow(bytes, extent, &bytes), "a shape is invalid");
+  }
+  Operand operand{.array = array, .bytes = within_memory(bytes)};
+  if (blobs != nullptr) {
+    operand.values = look_up(*blobs, array.values);
+    require(operand.values.size() == bytes, "an array's data does not match its shape");
+  }
+  return operand;
+}
+
+Pages executable_copy(std::string_view image) {
+  Pages code(image.size());
+  std::ranges::copy(image, code.data());
+  code.allow(PROT_READ | PROT_EXEC);
+  __builtin___clear_cache(code.data(), code.data() + code.size());
+  return code;
+}
+
+}  // namespace
+
+void Kernel::require_done(int status) const {
+  if (status != static_cast<int>(Status::Done)) {
+    fail(position, Failure::Cause::Wrong, "it returned the status " + std::to_string(status));
+  }
+}
+
+LoadedJob load(const protocol::Job& job, const Blobs& blobs) {
+  require(!job.programs.empty(), "a job has no program");
+  LoadedJob loaded{.cold_bytes = job.cold_bytes};
+  for (const protocol::Array& input : job.inputs) {
+    loaded.inputs.push_back(operand_of(input, &blobs));
+  }
+  const bool checked = job.action == protocol::Job::Action::Trial;
+  for (const protocol::Array& output : job.outputs) {
+    loaded.outputs.push_back(operand_of(output, checked ? &blobs : nullptr));
+  }
+  for (const protocol::Code& program : job.programs) {
+    require(program.entry_offset < program.image.size(), "an entry point is outside its image");
+    Pages code = executable_copy(program.image);
+    const auto entry = reinterpret_cast<EntryPoint>(code.data() + program.entry_offset);
+    loaded.kernels.push_back({.position = static_cast<uint32_t>(loaded.kernels.size()),
+                              .code = std::move(code),
+                              .entry = entry,
+                              .constants = look_up(blobs, program.constants),
+                              .workspace_bytes = within_memory(program.workspace_bytes),
+                              .hang_us = job.longest_run_us});
+  }
+  return loaded;
+}
+
+}  // namespace whet::worker

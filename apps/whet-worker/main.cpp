@@ -1,0 +1,81 @@
+// whet-worker runs the programs that whet sends it. It needs only the C++ library.
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <new>
+#include <string_view>
+
+#include <unistd.h>
+
+#include "channel.h"
+#include "check.h"
+#include "job.h"
+#include "machine.h"
+#include "supervisor.h"
+#include "timing.h"
+
+namespace whet::worker {
+namespace {
+
+constexpr const char* usage =
+    "usage: whet-worker [--emulated]\n"
+    "\n"
+    "Runs, checks and times code for whet, which starts it and talks to it through stdin and\n"
+    "stdout. To use another machine, give whet an option like --runner 'ssh board whet-worker'.\n"
+    "\n"
+    "  --emulated  this whole machine is emulated, so its times say nothing about hardware\n";
+
+protocol::Reply perform(const protocol::Job& job, const Blobs& blobs) {
+  using enum protocol::Job::Action;
+  LoadedJob loaded = load(job, blobs);
+  switch (job.action) {
+    case Run: return run_guarded(loaded, loaded.kernels[0]);
+    case Trial: return trial(std::move(loaded), job);
+    case Race: return race(loaded, job.duration_us);
+    case Profile: break;
+  }
+  return profile(loaded, job.duration_us);
+}
+
+void serve() {
+  try {
+    Blobs blobs;
+    while (true) {
+      const std::string frame = receive_frame();
+      const auto request = protocol::parse_body<protocol::Request>(frame);
+      if (const auto* store = std::get_if<protocol::Store>(&request)) {
+        blobs[store->id] = store->bytes;
+      } else if (const auto* drop = std::get_if<protocol::Drop>(&request)) {
+        blobs.erase(drop->id);
+      } else {
+        send(perform(std::get<protocol::Job>(request), blobs));
+      }
+    }
+  } catch (const std::bad_alloc&) {
+    refuse("its machine has too little memory for this model");
+  } catch (const std::exception& error) {
+    refuse(error.what());
+  }
+}
+
+}  // namespace
+}  // namespace whet::worker
+
+int main(int argc, char** argv) {
+  using namespace whet::worker;
+  constexpr int bad_usage = 2;
+  const std::string_view option = argc > 1 ? argv[1] : "";
+  if (option == "--help" || option == "-h") {
+    std::fputs(usage, stdout);
+    return EXIT_SUCCESS;
+  }
+  const bool emulated = option == "--emulated";
+  if (argc > (emulated ? 2 : 1) || ::isatty(STDOUT_FILENO) != 0) {
+    std::fputs(usage, stderr);
+    return bad_usage;
+  }
+  whet::WorkerInfo info = describe_machine();
+  info.emulated = info.emulated || emulated;
+  greet(info);
+  supervise(serve);
+}

@@ -1,0 +1,126 @@
+#include "track.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "supervisor.h"
+#include "whet/support/arithmetic.h"
+
+namespace whet::worker {
+namespace {
+
+/// Long enough that reading the clock, and its grain, come to half a percent at most.
+double shortest_sample_us() {
+  static const double us = [] {
+    double grain = INFINITY;
+    for (int attempt = 0; attempt < 20; ++attempt) {
+      const Stopwatch stopwatch;
+      double elapsed = 0;
+      while (elapsed == 0) {
+        elapsed = stopwatch.elapsed_us();
+      }
+      grain = std::min(grain, elapsed);
+    }
+    return std::clamp(200 * grain, 10.0, 10'000.0);
+  }();
+  return us;
+}
+
+/// Memory that is kept from job to job, since fresh pages cost more than a small trial.
+char* arena_of(uint64_t bytes) {
+  constexpr uint64_t worth_keeping = 64 << 20;
+  static std::optional<Pages> arena;
+  if (!arena || arena->size() < bytes || arena->size() > std::max(2 * bytes, worth_keeping)) {
+    arena.emplace(bytes);
+  }
+  return arena->data();
+}
+
+uint64_t padded(uint64_t bytes) {
+  return round_up(bytes, cache_line);
+}
+
+uint64_t copy_count(const Kernel& kernel, uint64_t cold_bytes) {
+  return kernel.constants.empty() ? 1 : 1 + ceil_div(cold_bytes, padded(kernel.constants.size()));
+}
+
+}  // namespace
+
+Contestant::Contestant(const Kernel& kernel, std::vector<void*> buffers, std::vector<char*> copies)
+    : kernel_(&kernel),
+      buffers_(std::move(buffers)),
+      copies_(std::move(copies)),
+      min_us_(INFINITY) {}
+
+std::vector<double> Contestant::burst(double duration_us) {
+  const Watch watch(kernel_->position, kernel_->hang_us + duration_us);
+  const Stopwatch stopwatch;
+  std::vector<double> samples;
+  do {
+    samples.push_back(sample());
+    min_us_ = std::min(min_us_, samples.back());
+  } while (stopwatch.elapsed_us() < duration_us);
+  return samples;
+}
+
+double Contestant::sample() {
+  void*& constants = buffers_[buffers_.size() - 2];
+  for (;; runs_per_sample_ *= 2) {
+    int status = 0;
+    const Stopwatch stopwatch;
+    for (int64_t run = 0; run < runs_per_sample_; ++run) {
+      constants = copies_[next_copy_];
+      next_copy_ = next_copy_ + 1 == copies_.size() ? 0 : next_copy_ + 1;
+      status |= (*kernel_)(buffers_.data());
+    }
+    const double us = stopwatch.elapsed_us();
+    kernel_->require_done(status);
+    if (us >= shortest_sample_us()) {
+      return us / static_cast<double>(runs_per_sample_);
+    }
+  }
+}
+
+std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
+  const uint64_t cold_bytes =
+      std::min(job.cold_bytes, std::min(copy_budget, physical_memory() / 8) / job.kernels.size());
+  uint64_t workspace_bytes = 0;
+  uint64_t total_bytes = 0;
+  for (const Kernel& kernel : job.kernels) {
+    workspace_bytes = std::max(workspace_bytes, kernel.workspace_bytes);
+    total_bytes += copy_count(kernel, cold_bytes) * padded(kernel.constants.size());
+  }
+  for (const auto* operands : {&job.inputs, &job.outputs}) {
+    for (const Operand& operand : *operands) {
+      total_bytes += padded(operand.bytes);
+    }
+  }
+
+  char* next = arena_of(total_bytes + padded(workspace_bytes));
+  const auto allocate = [&](uint64_t bytes, std::string_view content = {}) {
+    std::ranges::copy(content, next);
+    return std::exchange(next, next + padded(bytes));
+  };
+  std::vector<void*> buffers;
+  for (const Operand& input : job.inputs) {
+    buffers.push_back(allocate(input.bytes, input.values));
+  }
+  for (const Operand& output : job.outputs) {
+    buffers.push_back(allocate(output.bytes));
+  }
+  buffers.insert(buffers.end(), {nullptr, allocate(workspace_bytes)});
+
+  std::vector<Contestant> contestants;
+  for (const Kernel& kernel : job.kernels) {
+    // Copies are used in the order in which they are made, so each is the coldest in its turn.
+    std::vector<char*> copies(copy_count(kernel, cold_bytes));
+    for (char*& copy : copies) {
+      copy = allocate(kernel.constants.size(), kernel.constants);
+    }
+    contestants.emplace_back(kernel, buffers, std::move(copies));
+  }
+  return contestants;
+}
+
+}  // namespace whet::worker
