@@ -1,1 +1,16 @@
 whet_layer(frontend LAYERS graph)
+
+# Only FlatBuffers' headers are needed, and its CMake package's name differs between distributions.
+find_program(WHET_FLATC flatc REQUIRED)
+find_path(WHET_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
+set(schema ${CMAKE_CURRENT_SOURCE_DIR}/tflite/schema.fbs)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+add_custom_command(
+  OUTPUT ${generated}/schema_generated.h
+  COMMAND ${WHET_FLATC} --cpp --scoped-enums -o ${generated} ${schema}
+  DEPENDS ${schema})
+target_sources(whet_frontend PRIVATE ${generated}/schema_generated.h)
+add_library(whet_tflite_schema INTERFACE)
+target_include_directories(whet_tflite_schema SYSTEM
+                           INTERFACE ${generated} ${WHET_FLATBUFFERS_INCLUDE})
+target_link_libraries(whet_frontend PRIVATE whet_tflite_schema)

@@ -79,4 +79,7 @@ std::span<const AttributeSpec> common_attributes();
 /// stand for a real attribute, and one number for a list of one.
 std::vector<Value> apply(Graph& graph, std::string_view name, Call call);
 
+/// Throws UserError unless scales are positive, zero points fit, and both suit the shape.
+void check_quantization(const TensorType& type, const Quantization& quantization);
+
 }  // namespace whet

@@ -33,10 +33,9 @@ struct Encoding {
 Encoding encoding_of(const Value& value);
 /// The call's output type and quantization; by default, those of its first quantized input.
 Encoding result_encoding(const Call& call);
+/// Whether the call asks for one, or has quantized inputs, no float ones and no wider output type.
+bool has_quantized_result(const Call& call);
 Value with_encoding(Value value, const Encoding& encoding);
-
-/// Throws UserError unless scales are positive, zero points fit, and both suit the shape.
-void check_quantization(const TensorType& type, const Quantization& quantization);
 
 /// A real factor as `significand * 2^(exponent - 31)`, the way TFLite rounds it.
 struct Multiplier {
@@ -48,6 +47,7 @@ Multiplier multiplier_of(double factor);
 
 /// An i32 times `factor`, with TFLite's two roundings.
 Expr rescale(Graph& graph, const Expr& value, double factor);
+Expr rescale(Graph& graph, const Expr& value, const Multiplier& multiplier);
 /// A stored element less its zero point, as an i32.
 Expr centered(Graph& graph, const Expr& stored, int64_t zero_point);
 /// The inverse: an i32 plus the zero point, saturated to the encoding's type.
@@ -61,6 +61,11 @@ Value quantize(Graph& graph, const Value& real, DType dtype, const Quantization&
 Value dequantize(Graph& graph, const Value& value);
 /// Adds no stage if the value has that encoding already.
 Value requantize(Graph& graph, const Value& value, const Encoding& encoding, Rounding rounding);
+
+/// The 256 values of an 8-bit encoding in rising order, as a constant.
+Value every_stored_value(Graph& graph, const Encoding& encoding);
+/// Each element's entry in a table that is ordered like every_stored_value().
+Value look_up(Graph& graph, const Value& table, const Value& input);
 
 // The general rules, for Operator::quantized.
 

@@ -1,0 +1,210 @@
+#include "tflite/tensors.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "model_limits.h"
+#include "whet/support/arithmetic.h"
+#include "whet/support/text.h"
+
+namespace whet::tflite {
+namespace {
+
+using format::ElementType;
+
+float half_to_float(int64_t bits) {
+  const auto exponent = static_cast<int>((bits >> 10) & 31);
+  const auto fraction = static_cast<float>(bits & 1023);
+  float size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 31) {
+    size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
+  }
+  return bits < 0 ? -size : size;
+}
+
+Word half_at(std::string_view data, int64_t offset) {
+  return word_of(half_to_float(read_word(data.data(), DType::I16, offset)));
+}
+
+Word nibble_at(std::string_view data, int64_t offset) {
+  const int nibble = (static_cast<uint8_t>(data[offset / 2]) >> (offset % 2 * 4)) & 15;
+  return (nibble ^ 8) - 8;
+}
+
+Word bool_at(std::string_view data, int64_t offset) {
+  return data[offset] == 0 ? 0 : 1;
+}
+
+/// How elements of one type lie in a file.
+struct Storage {
+  ElementType stored;
+  DType dtype;
+  int bits;
+  /// Not needed where the bytes are those of `dtype`.
+  Word (*element_at)(std::string_view data, int64_t offset) = nullptr;
+};
+
+const Storage& storage_of(const format::Tensor& tensor) {
+  static const std::vector<Storage> table = {
+      {ElementType::FLOAT32, DType::F32, 32},       {ElementType::FLOAT16, DType::F32, 16, half_at},
+      {ElementType::INT4, DType::I8, 4, nibble_at}, {ElementType::INT8, DType::I8, 8},
+      {ElementType::UINT8, DType::U8, 8},           {ElementType::INT16, DType::I16, 16},
+      {ElementType::INT32, DType::I32, 32},         {ElementType::INT64, DType::I64, 64},
+      {ElementType::BOOL, DType::Bool, 8, bool_at},
+  };
+  const auto found = std::ranges::find(table, tensor.type(), &Storage::stored);
+  if (found == table.end()) {
+    const std::string name = lower_case(EnumNameElementType(tensor.type()));
+    throw UserError("the element type {} is not supported",
+                    name.empty() ? std::to_string(static_cast<int>(tensor.type())) : name);
+  }
+  return *found;
+}
+
+std::optional<Quantization> quantization_of(const format::Tensor& tensor) {
+  const format::Quantization* stored = tensor.quantization();
+  const DType dtype = storage_of(tensor).dtype;
+  if (stored != nullptr && stored->custom_scheme() != 0) {
+    throw UserError("custom and blockwise quantization are not supported");
+  }
+  if (stored == nullptr || stored->scales() == nullptr || stored->scales()->size() == 0 ||
+      dtype == DType::Bool || size_of(dtype) > 2) {
+    return std::nullopt;
+  }
+  if (dtype == DType::I16) {
+    throw UserError("int16 activations are not supported\n  convert the model to int8 or float32");
+  }
+  Quantization quantization{.scales = {stored->scales()->begin(), stored->scales()->end()}};
+  if (quantization.scales == std::vector{0.0F}) {
+    return std::nullopt;
+  }
+  if (const auto* zeros = stored->zero_points()) {
+    // Old converters did not align this list.
+    for (int64_t index = 0; index < zeros->size(); ++index) {
+      quantization.zero_points.push_back(
+          read_word(reinterpret_cast<const char*>(zeros->Data()), DType::I64, index));
+    }
+  }
+  if (quantization.zero_points.size() <= 1) {
+    const int64_t shared = quantization.zero_points.empty() ? 0 : quantization.zero_points[0];
+    quantization.zero_points.assign(quantization.scales.size(), shared);
+  }
+  quantization.axis = quantization.per_axis() ? stored->axis() : 0;
+  return quantization;
+}
+
+}  // namespace
+
+std::vector<int64_t> integers_of(const flatbuffers::Vector<int32_t>* list) {
+  return list == nullptr ? std::vector<int64_t>{}
+                         : std::vector<int64_t>(list->begin(), list->end());
+}
+
+Tensors::Tensors(Graph& graph, std::string_view file, const format::Model& model,
+                 const format::Subgraph& subgraph)
+    : graph_(graph), file_(file), model_(model), subgraph_(subgraph) {
+  check_limit(VectorLength(subgraph.tensors()), max_tensors, "tensors");
+}
+
+const format::Tensor& Tensors::declaration(int64_t index) const {
+  return element_of(subgraph_.tensors(), index, "tensor");
+}
+
+std::string Tensors::name(int64_t index) const {
+  const std::string stored = GetString(declaration(index).name());
+  return stored.empty() ? fmt::format("tensor_{}", index) : stored;
+}
+
+DType Tensors::dtype(int64_t index) const {
+  return in_context("tensor '" + name(index) + "'",
+                    [&] { return storage_of(declaration(index)).dtype; });
+}
+
+std::optional<Quantization> Tensors::quantization(int64_t index) const {
+  return in_context("tensor '" + name(index) + "'",
+                    [&] { return quantization_of(declaration(index)); });
+}
+
+const Value& Tensors::value(int64_t index) {
+  if (!values_.contains(index)) {
+    Tensor tensor = in_context("tensor '" + name(index) + "'", [&] { return constant(index); });
+    // Tensors can share a buffer, so the file's size does not bound their total.
+    constant_bytes_ += tensor.bytes().size();
+    check_limit(constant_bytes_, 2 * max_model_bytes, "bytes of weights");
+    adopt(index, graph_.constant(std::move(tensor)));
+  }
+  return values_.at(index);
+}
+
+void Tensors::define(int64_t index, Value value) {
+  if (values_.contains(index)) {
+    throw UserError("the tensor '{}' is written twice", name(index));
+  }
+  const Storage& storage =
+      in_context("tensor '" + name(index) + "'", [&] { return storage_of(declaration(index)); });
+  if (value.dtype() != storage.dtype || storage.bits != 8 * size_of(storage.dtype)) {
+    throw UserError("the tensor '{}' is declared as {}, but can only be {} here", name(index),
+                    lower_case(EnumNameElementType(storage.stored)), long_name_of(value.dtype()));
+  }
+  check_shape(value.shape());
+  adopt(index, std::move(value));
+}
+
+void Tensors::adopt(int64_t index, Value value) {
+  value.quantization = quantization(index);
+  if (value.quantization) {
+    in_context("tensor '" + name(index) + "'",
+               [&] { check_quantization(value.type, *value.quantization); });
+  }
+  values_.emplace(index, std::move(value));
+}
+
+std::string_view Tensors::data_of(const format::Tensor& tensor) const {
+  if (tensor.buffer() == 0 && VectorLength(model_.buffers()) == 0) {
+    return {};
+  }
+  const format::Buffer& buffer = element_of(model_.buffers(), tensor.buffer(), "buffer");
+  // The offsets 0 and 1 both mean that nothing is stored after the flatbuffer.
+  if (buffer.offset() > 1) {
+    if (buffer.offset() > file_.size() || buffer.size() > file_.size() - buffer.offset()) {
+      throw UserError("its data lies beyond the end of the file, which is truncated");
+    }
+    return file_.substr(buffer.offset(), buffer.size());
+  }
+  if (buffer.data() == nullptr) {
+    return {};
+  }
+  return {reinterpret_cast<const char*>(buffer.data()->data()), buffer.data()->size()};
+}
+
+Tensor Tensors::constant(int64_t index) const {
+  const format::Tensor& tensor = declaration(index);
+  if (tensor.is_variable() || tensor.sparsity() != nullptr) {
+    throw UserError("{} tensors are not supported", tensor.is_variable() ? "variable" : "sparse");
+  }
+  const Storage& storage = storage_of(tensor);
+  const TensorType type{storage.dtype, integers_of(tensor.shape())};
+  check_shape(type.shape);
+  const std::string_view data = data_of(tensor);
+  const int64_t count = type.elements();
+  const int64_t needed = ceil_div(count * storage.bits, 8);
+  if (data.empty() && needed > 0) {
+    throw UserError("it has no data, and no earlier operator writes it");
+  }
+  if (std::ssize(data) != needed) {
+    throw UserError("it has {} bytes of data, but its shape {} needs {}", data.size(),
+                    to_string(type.shape), needed);
+  }
+  if (storage.element_at == nullptr) {
+    return {type, std::string(data)};
+  }
+  std::string bytes(type.bytes(), '\0');
+  for (int64_t offset = 0; offset < count; ++offset) {
+    write_word(bytes.data(), type.dtype, offset, storage.element_at(data, offset));
+  }
+  return {type, std::move(bytes)};
+}
+
+}  // namespace whet::tflite

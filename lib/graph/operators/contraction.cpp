@@ -1,0 +1,297 @@
+#include "operators/contraction.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "operators/fused_activation.h"
+#include "operators/quantization.h"
+#include "whet/support/error.h"
+
+namespace whet {
+namespace {
+
+/// Integers that are not quantized stand for themselves.
+Quantization quantization_of(const Value& value) {
+  return value.quantization.value_or(Quantization{{1.0F}, {0}});
+}
+
+DType sum_type(const Call& call) {
+  const TensorType& input = call.input(0).type;
+  const TensorType& weights = call.input(1).type;
+  if ((input.dtype == DType::F32) != (weights.dtype == DType::F32) || input.dtype == DType::Bool ||
+      weights.dtype == DType::Bool) {
+    throw UserError("cannot multiply {} by {}\n  both must be floats, integers or quantized",
+                    to_string(input), to_string(weights));
+  }
+  if (input.dtype == DType::F32) {
+    return DType::F32;
+  }
+  return input.dtype == DType::I64 || weights.dtype == DType::I64 ? DType::I64 : DType::I32;
+}
+
+/// Whether a bias counts the same steps as the sums do, so that it can be added as an integer.
+bool is_in_steps_of_sums(const Call& call, const Value& bias) {
+  if (!bias.quantization) {
+    return bias.dtype() != DType::F32;
+  }
+  const float input_scale = quantization_of(call.input(0)).scales[0];
+  const std::vector<float> weights = quantization_of(call.input(1)).scales;
+  const auto& [scales, zero_points, axis] = *bias.quantization;
+  for (size_t channel = 0; channel < std::max(scales.size(), weights.size()); ++channel) {
+    const float step = input_scale * weights[channel % weights.size()];
+    if (std::abs(scales[channel % scales.size()] - step) > 1e-5F * step ||
+        zero_points[channel % scales.size()] != 0) {
+      return false;
+    }
+  }
+  return bias.dtype() == DType::I32;
+}
+
+class ContractionBuilder {
+ public:
+  ContractionBuilder(Graph& graph, const Call& call, const Contraction& contraction)
+      : graph_(graph),
+        call_(call),
+        contraction_(contraction),
+        type_(sum_type(call)),
+        input_(quantization_of(call.input(0))),
+        weight_scales_(quantization_of(call.input(1)).scales),
+        activation_(activation_of(call)) {}
+
+  Value build() {
+    const bool has_bias = call_.has_input(2);
+    if (has_bias) {
+      check_bias();
+    }
+    if (!is_quantized() || wants_sums()) {
+      const Value sums = sum_of_products();
+      if (!has_bias && input_.zero_points[0] == 0) {
+        return activation_.of(graph_, sums);
+      }
+      return finish(sums, has_bias, [&](const Expr& sum, const Indices&) {
+        return activation_.of_real(graph_, sum);
+      });
+    }
+    const bool real_bias = has_bias && !is_in_steps_of_sums(call_, call_.input(2));
+    if (!has_quantized_result(call_)) {
+      return to_reals(real_bias);
+    }
+    const Encoding encoding = result_encoding(call_);
+    if (real_bias) {
+      return quantize(graph_, to_reals(real_bias), encoding.dtype, encoding.quantization(),
+                      rounding_of(call_));
+    }
+    return with_encoding(
+        rounding_of(call_) == Rounding::Even ? by_float(encoding) : by_fixed_point(encoding),
+        encoding);
+  }
+
+ private:
+  using Epilogue = std::function<Expr(const Expr& sum, const Indices& point)>;
+
+  bool is_quantized() const { return call_.input(0).quantization || call_.input(1).quantization; }
+
+  bool wants_sums() const { return call_.output_dtype == DType::I32 && !call_.output_quantization; }
+
+  void check_bias() const {
+    const Value& bias = call_.input(2);
+    if (bias.shape() != Shape{contraction_.channels}) {
+      throw UserError("the bias is {}, but there are {} output channels", to_string(bias.type),
+                      contraction_.channels);
+    }
+    const bool may_be_real = is_quantized() && !wants_sums();
+    if (bias.dtype() != type_ &&
+        !(may_be_real && (bias.quantization || bias.dtype() == DType::F32))) {
+      throw UserError("the bias is {}, but must be {}", to_string(bias.type), long_name_of(type_));
+    }
+  }
+
+  Expr input_zero(DType type) const {
+    return graph_.scalar(type, static_cast<double>(input_.zero_points[0]));
+  }
+
+  Expr weight(const Indices& point, const Indices& tap) const {
+    return cast(type_, contraction_.weights(contraction_.weights_at(point, tap)));
+  }
+
+  Value sum_of_products() const {
+    const Value& input = contraction_.input;
+    const Expr fill = type_ == DType::F32 ? literal(type_, 0) : input_zero(input.dtype());
+    const auto product = [&](const Indices& point, const Indices& tap) {
+      return cast(type_, input.padded(contraction_.input_at(point, tap), fill)) *
+             weight(point, tap);
+    };
+    return graph_.reduce(contraction_.shape, contraction_.reduction, Reducer::Sum, product,
+                         Layout::RowMajor);
+  }
+
+  /// The sum of the weights that meet in each element of the result, in a shape that broadcasts.
+  Value sum_of_weights() const {
+    const Shape& shape = contraction_.shape;
+    const Indices read =
+        contraction_.weights_at(axes_over(shape), axes_over(contraction_.reduction, shape.size()));
+    Shape kept;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const auto uses_axis = [&](const Index& index) {
+        return index.uses(static_cast<VarId>(axis));
+      };
+      if (std::ranges::any_of(read, uses_axis)) {
+        kept.push_back(shape[axis]);
+      } else if (!kept.empty() || axis + 1 == shape.size()) {
+        kept.push_back(1);
+      }
+    }
+    const auto term = [&](Indices point, const Indices& tap) {
+      point.insert(point.begin(), shape.size() - kept.size(), Index(0));
+      return weight(point, tap);
+    };
+    return graph_.reduce(kept, contraction_.reduction, Reducer::Sum, term, Layout::RowMajor);
+  }
+
+  /// What is added to the sums: the bias, less all that the input's zero point put into them.
+  Value offsets(bool with_bias) const {
+    const Value bias = with_bias ? contraction_.spread(call_.input(2))
+                                 : graph_.constant(Tensor::of_words({type_, {}}, {{0}}));
+    if (input_.zero_points[0] == 0 && with_bias) {
+      return bias;
+    }
+    if (input_.zero_points[0] == 0 && !graph_.is_constant(contraction_.weights)) {
+      return bias;
+    }
+    const Value weights = sum_of_weights();
+    const auto offset = [&](const Indices& point) {
+      return bias.broadcast(point) - (input_zero(type_) * weights.broadcast(point));
+    };
+    return graph_.compute(bias.rank() > weights.rank() ? bias.shape() : weights.shape(), offset,
+                          Layout::RowMajor);
+  }
+
+  Value finish(const Value& sums, bool with_bias, const Epilogue& epilogue) const {
+    const Value added = offsets(with_bias);
+    return graph_.compute(sums.shape(), [&](const Indices& point) {
+      return epilogue(sums(point) + added.broadcast(point), point);
+    });
+  }
+
+  /// A constant with one value for each of the weights' scales.
+  Value per_scale(DType type, const std::function<Word(float)>& of_scale) const {
+    std::vector<Word> words;
+    std::ranges::transform(weight_scales_, std::back_inserter(words), of_scale);
+    if (words.size() == 1) {
+      return graph_.constant(Tensor::of_words({type, {}}, words));
+    }
+    return contraction_.spread(
+        graph_.constant(Tensor::of_words({type, {std::ssize(words)}}, words)));
+  }
+
+  Value to_reals(bool real_bias) const {
+    const Value steps =
+        per_scale(DType::F32, [&](float scale) { return word_of(input_.scales[0] * scale); });
+    std::optional<Value> bias;
+    if (real_bias) {
+      bias = contraction_.spread(dequantize(graph_, call_.input(2)));
+    }
+    const auto epilogue = [&](const Expr& sum, const Indices& point) {
+      const Expr real = cast(DType::F32, sum) * steps.broadcast(point);
+      return activation_.of_real(graph_, bias ? real + bias->broadcast(point) : real);
+    };
+    return finish(sum_of_products(), call_.has_input(2) && !real_bias, epilogue);
+  }
+
+  Value by_float(const Encoding& encoding) const {
+    const Value factors = per_scale(DType::F32, [&](float scale) {
+      return word_of(input_.scales[0] * scale / encoding.scale);
+    });
+    const auto epilogue = [&](const Expr& sum, const Indices& point) {
+      const Expr steps = cast(DType::F32, sum) * factors.broadcast(point);
+      const Expr zero = graph_.scalar(DType::F32, static_cast<double>(encoding.zero_point));
+      return activation_.of_stored(graph_, rounded(steps, zero, encoding.dtype, Rounding::Even),
+                                   encoding);
+    };
+    return finish(sum_of_products(), call_.has_input(2), epilogue);
+  }
+
+  Value by_fixed_point(const Encoding& encoding) const {
+    const auto multiplier = [&](float scale) {
+      const double step = contraction_.scales_in_float
+                              ? input_.scales[0] * scale
+                              : static_cast<double>(input_.scales[0]) * scale;
+      return multiplier_of(step / encoding.scale);
+    };
+    const Value significands =
+        per_scale(DType::I32, [&](float scale) { return multiplier(scale).significand; });
+    const Value exponents =
+        per_scale(DType::I32, [&](float scale) { return multiplier(scale).exponent; });
+    const auto epilogue = [&](const Expr& sum, const Indices& point) {
+      const Expr steps =
+          make(Op::Rescale, {sum, significands.broadcast(point), exponents.broadcast(point)});
+      return activation_.of_stored(graph_, encoded(graph_, steps, encoding), encoding);
+    };
+    return finish(sum_of_products(), call_.has_input(2), epilogue);
+  }
+
+  Graph& graph_;
+  const Call& call_;
+  const Contraction& contraction_;
+  DType type_;
+  Quantization input_;
+  std::vector<float> weight_scales_;
+  Activation activation_;
+};
+
+bool fits_in_int8(const Tensor& tensor) {
+  for (int64_t offset = 0; offset < tensor.size(); ++offset) {
+    if (tensor.word(offset) < min_of(DType::I8) || tensor.word(offset) > max_of(DType::I8)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Value centered_weights(Graph& graph, const Call& call) {
+  const Value& weights = call.input(1);
+  const Quantization quantization = quantization_of(weights);
+  const std::vector<int64_t>& zeros = quantization.zero_points;
+  if (std::ranges::count(zeros, 0) == std::ssize(zeros)) {
+    return weights;
+  }
+  const Shape zeros_shape = quantization.per_axis() ? Shape{std::ssize(zeros)} : Shape{};
+  const Value zero = graph.constant(Tensor::of_words({DType::I16, zeros_shape}, zeros));
+  Value wide = graph.compute(weights.shape(), [&](const Indices& point) {
+    const Indices channel = quantization.per_axis() ? Indices{point[quantization.axis]} : Indices{};
+    return cast(DType::I16, weights(point)) - zero(channel);
+  });
+  if (const std::optional<Tensor>& known = graph[wide.tensor].constant;
+      known && fits_in_int8(*known)) {
+    return graph.compute(wide.shape(),
+                         [&](const Indices& point) { return cast(DType::I8, wide(point)); });
+  }
+  return wide;
+}
+
+Value contract(Graph& graph, const Call& call, const Contraction& contraction) {
+  return ContractionBuilder(graph, call, contraction).build();
+}
+
+QuantizedRule integer_contraction(int channel_axis) {
+  return [channel_axis](Graph& graph, const Call& call, const Definition& define) {
+    const Value& input = call.input(0);
+    const Value& weights = call.input(1);
+    const Quantization scales = quantization_of(weights);
+    // A vector of weights is all reduction, and has no channel axis.
+    const bool along_channels =
+        weights.rank() > 1 && scales.axis == (channel_axis < 0 ? weights.rank() - 1 : channel_axis);
+    const auto is_narrow = [](const Value& value) {
+      return size_of(value.dtype()) <= (value.quantization ? 1 : 2);
+    };
+    if (is_narrow(input) && is_narrow(weights) && !quantization_of(input).per_axis() &&
+        (!scales.per_axis() || along_channels)) {
+      return define(graph, call);
+    }
+    return through_floats(graph, call, define);
+  };
+}
+
+}  // namespace whet
