@@ -135,10 +135,10 @@ constexpr auto feature_bits = std::to_array<CapabilityBit>({
 #elif defined(__arm__)
 constexpr const char* architecture = "arm";
 constexpr auto feature_bits = std::to_array<CapabilityBit>({
-    {"vfp2", AT_HWCAP, 6},
     {"dsp", AT_HWCAP, 7},
     {"neon", AT_HWCAP, 12},
-    {"vfp3", AT_HWCAP, 13},
+    {"vfp3d16", AT_HWCAP, 13},
+    {"vfp4d16sp", AT_HWCAP, 16},
     {"vfp4", AT_HWCAP, 16},
 });
 #elif defined(__riscv) && __riscv_xlen == 64

@@ -1,1 +1,2 @@
 whet_test(measure whet_measure)
+add_dependencies(test_measure whet-worker)
