@@ -96,6 +96,16 @@ Shape dense_strides(const Shape& shape) {
   return strides;
 }
 
+bool next_point(std::span<int64_t> point, const Shape& shape) {
+  for (size_t i = shape.size(); i-- > 0;) {
+    if (++point[i] < shape[i]) {
+      return true;
+    }
+    point[i] = 0;
+  }
+  return false;
+}
+
 std::string to_string(const Shape& shape) {
   std::string text;
   for (const int64_t extent : shape) {

@@ -12,7 +12,8 @@
 
 namespace whet {
 
-/// real = scale * (stored - zero point), with one pair for the tensor or one for each index of `axis`.
+/// real = scale * (stored - zero point), with one pair for the tensor or one for each index of
+/// `axis`.
 struct Quantization {
   std::vector<float> scales;
   std::vector<int64_t> zero_points;
@@ -22,8 +23,8 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
-/// A tensor as an operator sees it: a view, under any reshaping and order of dimensions, of one that
-/// the graph stores. So a transpose moves no data until something needs it to, and then once.
+/// A tensor as an operator sees it: a view, under any reshaping and order of dimensions, of one
+/// that the graph stores. So a transpose moves no data until something needs it to, and then once.
 struct Value {
   TensorType type;
   TensorId tensor{};
@@ -112,7 +113,7 @@ class Graph {
  private:
   Value add(Entry entry);
   Value add_stage(const Stage& stage, const std::vector<int>& order);
-  Value copy(const Value& value, const std::vector<int>& order);
+  Value copy(const Value& value);
 
   std::vector<Entry> entries_;
   std::vector<Operation> operations_{{.kind = "copy"}};

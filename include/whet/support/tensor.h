@@ -46,6 +46,9 @@ inline constexpr int64_t max_elements = (int64_t{1} << 31) - 1;
 int64_t element_count(const Shape& shape);
 /// Row-major strides, in elements.
 Shape dense_strides(const Shape& shape);
+/// Steps the first coordinates of `point` through `shape` in row-major order. After the last point
+/// it returns false, and they are 0 again.
+bool next_point(std::span<int64_t> point, const Shape& shape);
 /// "1x49x10", or "scalar".
 std::string to_string(const Shape& shape);
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -64,11 +65,23 @@ enum class Op : uint8_t {
   MulAdd,   ///< f32: a * b + c, rounded once or twice.
   Rescale,  ///< i32 (x, m, e): x * m * 2^(e - 31) by TFLite's two roundings. m >= 0; |e| <= 31.
   Require,  ///< (Bool, value): the value. If the Bool is false, the model reports a bad index.
+
+  // Only lowering makes these.
+  Truncate,          ///< f32 to i32, for a value that is known to fit.
+  MulAddTowardZero,  ///< f32: a * b + c, rounded once and toward zero.
 };
 
 std::string_view name_of(Op op);
+bool is_comparison(Op op);
+bool is_conversion(Op op);
+bool is_approximated(Op op);
 
-/// Which tensor a load reads. The graph, workload or schedule that holds the load says which that is.
+/// The operand that an operation simply returns, given those that are `known`: x in x * 1.
+std::optional<size_t> deciding_operand(Op op, DType type,
+                                       std::span<const std::optional<Word>> known);
+
+/// Which tensor a load reads. The graph, workload or schedule that holds the load says which that
+/// is.
 enum class TensorId : int32_t {};
 
 struct Node;
@@ -117,7 +130,7 @@ struct Node {
   Access access;
 };
 
-/// A number converted to `type`.
+/// A number, clamped into `type`.
 Expr literal(DType type, double value);
 Expr literal_word(DType type, Word word);
 Expr position(Index index);
@@ -127,7 +140,7 @@ Expr accumulator(DType type);
 
 /// Any other operation. Checks the operands' types, and folds literals and identities.
 Expr make(Op op, std::vector<Expr> operands);
-/// Cast, Saturate or Bitcast.
+/// Cast, Saturate, Bitcast or Truncate.
 Expr convert(Op op, DType type, const Expr& value);
 
 inline Expr cast(DType type, const Expr& value) {

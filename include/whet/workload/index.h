@@ -89,6 +89,7 @@ class Index {
   bool operator==(const Index& other) const { return std::is_eq(*this <=> other); }
 
  private:
+  void add(Term term);
   void recombine();
 
   std::vector<Term> terms_;
@@ -110,7 +111,7 @@ Indices unflatten(const Index& offset, const Shape& shape);
 
 using VarNamer = std::function<std::string(VarId)>;
 
-/// As "2*i0 + r1 - 1".
+/// As "2*i0 + div(r1, 3) - 1".
 std::string to_string(const Index& index, const VarNamer& name);
 
 }  // namespace whet

@@ -15,6 +15,9 @@ std::vector<Expr> children(const Expr& expr);
 std::vector<Expr> post_order(const Expr& expr);
 std::vector<Expr> loads_in(const Expr& expr);
 
+/// Every index: subscripts and positions.
+Indices indices_in(const Expr& expr);
+
 /// Whether the value depends on a variable.
 bool uses(const Expr& expr, VarId id);
 

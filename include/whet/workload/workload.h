@@ -43,7 +43,7 @@ struct Parameter {
 };
 
 /// Loads number the parameters first and the stages after them. A stage reads only earlier ones,
-/// and the last is the output. Every load of a tensor sees it in its own shape.
+/// and the last is the output.
 struct Workload {
   std::vector<Parameter> parameters;
   std::vector<Stage> stages;
@@ -61,9 +61,16 @@ struct Workload {
   double operations() const;
 };
 
+/// The offset at which `body` reads `tensor`, if that is one place, always inside and free of data.
+std::optional<Index> sole_offset(const Expr& body, TensorId tensor);
+
 /// If `stage` does not reduce and reads every element of `tensor` exactly once, all at one place:
 /// the stage's axes, as functions of the `offset` of that element.
 std::optional<Indices> invert_access(const Stage& stage, TensorId tensor, const Index& offset);
+
+/// One form for all stages that differ only in how they are shaped: axes of extent 1 are dropped,
+/// and neighbours that every load walks through as one are joined.
+Stage canonical_form(const Stage& stage);
 
 /// The text that is hashed; docs/workloads.md has its grammar.
 std::string canonical_text(const Workload& workload);

@@ -1,0 +1,310 @@
+#include "whet/graph/graph.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "whet/support/error.h"
+#include "whet/workload/evaluate.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet {
+namespace {
+
+/// Folding interprets every point, so a larger stage of constants is left to run with the model.
+constexpr double most_points_folded = 1 << 28;
+
+std::vector<int> row_major(size_t rank) {
+  std::vector<int> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+/// The dimensions that take up room, in the order of memory.
+std::vector<int> real_order(const Value& value) {
+  std::vector<int> order = value.order;
+  std::erase_if(order, [&](int dimension) { return value.shape()[dimension] == 1; });
+  return order;
+}
+
+bool is_row_major(const Value& value) {
+  return std::ranges::is_sorted(real_order(value));
+}
+
+Access access_to(const Value& value, const Indices& indices) {
+  ensure(indices.size() == value.shape().size(), "a value is indexed with the wrong rank");
+  Access access{value.tensor};
+  for (const int dimension : value.order) {
+    access.subscripts.push_back({indices[dimension], value.shape()[dimension]});
+  }
+  return access;
+}
+
+/// Sorts the axes that the largest operand depends on by their strides in it.
+std::vector<int> order_like_operand(const Graph& graph, const Stage& stage) {
+  Index offset;
+  int64_t largest = 0;
+  for (const Expr& read : loads_in(stage.body)) {
+    const Graph::Entry& operand = graph[read->access.tensor];
+    if (!operand.constant && operand.type.elements() > largest) {
+      largest = operand.type.elements();
+      offset = read->access.offset();
+    }
+  }
+  const auto stride = [&](int axis) {
+    return std::abs(offset.stride(static_cast<VarId>(axis)).value_or(0));
+  };
+  std::vector<int> order = row_major(stage.shape.size());
+  std::vector<int> moving = order;
+  std::erase_if(moving, [&](int axis) { return stride(axis) == 0; });
+  std::ranges::stable_sort(moving, std::greater(), stride);
+  auto next = moving.begin();
+  for (int& axis : order) {
+    axis = stride(axis) == 0 ? axis : *next++;
+  }
+  return order;
+}
+
+/// The stage whose spatial axes are those of `stage` in the given order.
+Stage permuted(const Stage& stage, const std::vector<int>& order) {
+  Stage result = stage;
+  const std::vector<Var> axes = stage.axes();
+  Indices values(axes.begin(), axes.end());
+  for (size_t place = 0; place < order.size(); ++place) {
+    result.shape[place] = stage.shape[order[place]];
+    values[order[place]] = Var{static_cast<VarId>(place), result.shape[place]};
+  }
+  result.body = substitute(stage.body, values);
+  return result;
+}
+
+/// The order under which `shape` views the same memory as `value`. There is none if the reshape
+/// joins dimensions that are not neighbours in memory.
+std::optional<std::vector<int>> order_after_reshape(const Value& value, const Shape& shape) {
+  const std::vector<int> memory = real_order(value);
+  std::vector<int> dimensions = memory;
+  std::ranges::sort(dimensions);
+  auto next = dimensions.begin();
+
+  // A new dimension lies where the run of old dimensions that it comes from begins.
+  std::vector<int64_t> places(shape.size());
+  int64_t old_count = 1;
+  int64_t new_count = 1;
+  int64_t run_start = 0;
+  int64_t run_end = 0;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    bool starts_run = old_count == new_count;
+    new_count *= shape[i];
+    for (; old_count < new_count; ++next, starts_run = false) {
+      const int64_t place = std::ranges::find(memory, *next) - memory.begin();
+      if (!starts_run && place != run_end + 1) {
+        return std::nullopt;
+      }
+      run_start = starts_run ? place : run_start;
+      run_end = place;
+      old_count *= value.shape()[*next];
+    }
+    places[i] = run_start;
+  }
+  std::vector<int> order = row_major(shape.size());
+  std::ranges::stable_sort(order, {}, [&](int dimension) { return places[dimension]; });
+  return order;
+}
+
+void check_rank(const Shape& shape) {
+  // Operators split dimensions for their own ends, and so get more room than models do.
+  if (std::ssize(shape) > 2 * max_rank) {
+    throw UserError("the shape {} has too many dimensions", to_string(shape));
+  }
+}
+
+}  // namespace
+
+Expr Value::operator()(const Indices& indices) const {
+  return load(dtype(), access_to(*this, indices));
+}
+
+Expr Value::padded(const Indices& indices, const Expr& fill) const {
+  Access access = access_to(*this, indices);
+  access.fill = fill;
+  return load(dtype(), std::move(access));
+}
+
+Expr Value::gathered(const Indices& indices,
+                     const std::vector<std::optional<Expr>>& offsets) const {
+  Access access = access_to(*this, indices);
+  for (size_t place = 0; place < order.size(); ++place) {
+    access.subscripts[place].offset = offsets.at(order[place]);
+  }
+  return load(dtype(), std::move(access));
+}
+
+Expr Value::broadcast(const Indices& indices) const {
+  ensure(indices.size() >= shape().size(), "a value is broadcast to a lower rank");
+  Indices own(indices.end() - rank(), indices.end());
+  for (size_t i = 0; i < own.size(); ++i) {
+    own[i] = shape()[i] == 1 ? 0 : own[i];
+  }
+  return (*this)(own);
+}
+
+Value Graph::input(std::string name, TensorType type, std::optional<Quantization> quantization) {
+  Value value = add({.type = std::move(type)});
+  value.quantization = std::move(quantization);
+  inputs_.push_back({std::move(name), value});
+  return value;
+}
+
+Value Graph::constant(Tensor tensor, std::optional<Quantization> quantization) {
+  const TensorType type = tensor.type();
+  Value value = add({.type = type, .constant = std::move(tensor)});
+  value.quantization = std::move(quantization);
+  return value;
+}
+
+Expr Graph::scalar(DType type, double value) {
+  const Word word = literal(type, value)->literal;
+  return constant(Tensor::of_words({type, {}}, {&word, 1}))({});
+}
+
+void Graph::output(std::string name, const Value& value) {
+  // Each output has a buffer of its own, which a stage must write.
+  const bool shared = std::ranges::any_of(
+      outputs_, [&](const Port& port) { return port.value.tensor == value.tensor; });
+  Value own = value;
+  if (shared || !(*this)[value.tensor].stage || !is_row_major(value)) {
+    begin({.kind = "copy", .name = name});
+    const Stage stage{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
+    own = add({.type = value.type, .stage = stage});
+    own.quantization = value.quantization;
+  }
+  own.order = row_major(value.shape().size());
+  outputs_.push_back({std::move(name), std::move(own)});
+}
+
+void Graph::begin(Operation operation) {
+  operations_.push_back(std::move(operation));
+}
+
+Value Graph::compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
+                     Layout layout) {
+  return reduce(
+      shape, {}, Reducer::Sum, [&](const Indices& at, const Indices&) { return body(at); }, layout);
+}
+
+Value Graph::reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
+                    const std::function<Expr(const Indices&, const Indices&)>& body,
+                    Layout layout) {
+  element_count(shape);  // Refuses a size that would overflow the indices.
+  const int64_t terms = element_count(reduction);
+  Stage stage{shape, reduction, reducer,
+              body(axes_over(shape), axes_over(reduction, shape.size()))};
+  if (terms <= 1) {
+    stage = {
+        shape, {}, Reducer::Sum, terms == 0 ? identity_of(reducer, stage.body->type) : stage.body};
+  }
+  return add_stage(stage, layout == Layout::RowMajor ? row_major(shape.size())
+                                                     : order_like_operand(*this, stage));
+}
+
+Value Graph::reshape(const Value& value, const Shape& shape) {
+  check_rank(shape);
+  if (element_count(shape) != value.type.elements()) {
+    throw UserError("{} cannot be reshaped to {}: the sizes differ", to_string(value.shape()),
+                    to_string(shape));
+  }
+  const std::optional<std::vector<int>> order =
+      value.type.elements() == 0 ? row_major(shape.size()) : order_after_reshape(value, shape);
+  Value result = order ? value : copy(value);
+  result.type.shape = shape;
+  result.order = order.value_or(row_major(shape.size()));
+  return result;
+}
+
+Value Graph::transpose(const Value& value, std::span<const int64_t> permutation) {
+  if (!std::ranges::is_permutation(permutation, row_major(value.shape().size()))) {
+    throw UserError("the permutation does not name each of the {} dimensions once", value.rank());
+  }
+  const auto new_place = [&](int dimension) {
+    return static_cast<int>(std::ranges::find(permutation, dimension) - permutation.begin());
+  };
+  Value result = value;
+  for (size_t i = 0; i < permutation.size(); ++i) {
+    result.type.shape[i] = value.shape()[permutation[i]];
+    result.order[i] = new_place(value.order[i]);
+  }
+  if (result.quantization && result.quantization->per_axis()) {
+    result.quantization->axis = new_place(result.quantization->axis);
+  }
+  return result;
+}
+
+std::optional<Tensor> Graph::constant_of(const Value& value) const {
+  const std::optional<Tensor>& stored = (*this)[value.tensor].constant;
+  if (!stored) {
+    return std::nullopt;
+  }
+  if (is_row_major(value)) {
+    return stored->reshaped(value.shape());
+  }
+  const Stage stage{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
+  return evaluate(stage, [&](TensorId) -> const Tensor& { return *stored; });
+}
+
+Value Graph::add(Entry entry) {
+  check_rank(entry.type.shape);
+  element_count(entry.type.shape);
+  entry.operation = operations_.size() - 1;
+  Value value{entry.type, static_cast<TensorId>(entries_.size()),
+              row_major(entry.type.shape.size())};
+  entries_.push_back(std::move(entry));
+  return value;
+}
+
+Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
+  const Stage stored = permuted(stage, order);
+  const auto is_known = [&](const Expr& read) {
+    return (*this)[read->access.tensor].constant.has_value();
+  };
+  Value value;
+  if (stored.points() == 0) {
+    value = constant(Tensor(stored.type(), ""));
+  } else if (stored.points() <= most_points_folded &&
+             std::ranges::all_of(loads_in(stored.body), is_known)) {
+    value = constant(
+        evaluate(stored, [&](TensorId id) -> const Tensor& { return *(*this)[id].constant; }));
+  } else {
+    value = add({.type = stored.type(), .stage = stored});
+  }
+  value.type.shape = stage.shape;
+  value.order = order;
+  return value;
+}
+
+Value Graph::copy(const Value& value) {
+  Value result = compute(value.shape(), value, Layout::RowMajor);
+  result.quantization = value.quantization;
+  return result;
+}
+
+std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs) {
+  ensure(inputs.size() == graph.inputs().size(), "a graph is given the wrong number of inputs");
+  std::vector<Tensor> tensors;
+  auto input = inputs.begin();
+  for (const Graph::Entry& entry : graph.entries()) {
+    if (entry.stage) {
+      tensors.push_back(evaluate(*entry.stage, [&](TensorId id) -> const Tensor& {
+        return tensors[static_cast<size_t>(id)];
+      }));
+    } else {
+      tensors.push_back(entry.constant ? *entry.constant : *input++);
+      ensure(tensors.back().type().bytes() == entry.type.bytes(), "an input has the wrong size");
+    }
+  }
+  std::vector<Tensor> outputs;
+  for (const Graph::Port& port : graph.outputs()) {
+    outputs.push_back(tensors[static_cast<size_t>(port.value.tensor)].reshaped(port.value.shape()));
+  }
+  return outputs;
+}
+
+}  // namespace whet

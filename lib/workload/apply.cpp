@@ -1,0 +1,152 @@
+// The meaning of each operation on single values.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "whet/support/error.h"
+#include "whet/workload/evaluate.h"
+
+namespace whet {
+namespace {
+
+Word wrap(DType type, uint64_t bits) {
+  switch (type) {
+    case DType::Bool: return static_cast<Word>(bits & 1);
+    case DType::I8: return static_cast<int8_t>(bits);
+    case DType::U8: return static_cast<uint8_t>(bits);
+    case DType::I16: return static_cast<int16_t>(bits);
+    case DType::I32: return static_cast<int32_t>(bits);
+    default: return static_cast<Word>(bits);
+  }
+}
+
+Word truncate(DType type, float value) {
+  if (std::isnan(value)) {
+    return 0;
+  }
+  if (value >= static_cast<double>(max_of(type))) {
+    return max_of(type);
+  }
+  return value <= static_cast<double>(min_of(type)) ? min_of(type) : static_cast<Word>(value);
+}
+
+Word cast_word(DType type, DType from, Word value) {
+  if (type == DType::Bool) {
+    return (from == DType::F32 ? float_of(value) != 0 : value != 0) ? 1 : 0;
+  }
+  if (from == DType::F32) {
+    return truncate(type, float_of(value));
+  }
+  return type == DType::F32 ? word_of(static_cast<float>(value)) : wrap(type, value);
+}
+
+Word mul_high(Word left, Word right) {
+  return wrap(DType::I32, ((left * right) + (1 << 30)) >> 31);
+}
+
+Word rescale(Word value, Word multiplier, Word exponent) {
+  const Word left = std::clamp<Word>(exponent, 0, 31);
+  const Word right = std::clamp<Word>(-exponent, 0, 31);
+  const Word product = mul_high(wrap(DType::I32, static_cast<uint64_t>(value) << left), multiplier);
+  const Word magnitude = (std::abs(product) + ((Word{1} << right) / 2)) >> right;
+  return product < 0 ? -magnitude : magnitude;
+}
+
+float mul_add_toward_zero(float a, float b, float c) {
+  // The product is exact in double, and so is what the sum loses (Knuth's two-sum).
+  const double product = double{a} * b;
+  const double sum = product + c;
+  const double absorbed = sum - product;
+  const double lost = (product - (sum - absorbed)) + (c - absorbed);
+  const auto nearest = static_cast<float>(sum);
+  const double excess = (nearest - sum) - lost;
+  return excess * nearest > 0 ? std::nextafter(nearest, 0.0F) : nearest;
+}
+
+float apply_real(Op op, float a, float b, float c) {
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Abs: return std::abs(a);
+    case Op::Floor: return std::floor(a);
+    case Op::Ceil: return std::ceil(a);
+    case Op::Round: return std::nearbyint(a);
+    case Op::Sqrt: return std::sqrt(a);
+    case Op::Exp: return static_cast<float>(std::exp(double{a}));
+    case Op::Log: return static_cast<float>(std::log(double{a}));
+    case Op::Tanh: return static_cast<float>(std::tanh(double{a}));
+    case Op::Erf: return static_cast<float>(std::erf(double{a}));
+    case Op::Sin: return static_cast<float>(std::sin(double{a}));
+    case Op::Cos: return static_cast<float>(std::cos(double{a}));
+    case Op::Pow: return static_cast<float>(std::pow(double{a}, double{b}));
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::Div: return a / b;
+    case Op::Min: return a < b || std::isnan(a) ? a : b;
+    case Op::Max: return a > b || std::isnan(a) ? a : b;
+    case Op::MulAdd: return std::fma(a, b, c);
+    case Op::MulAddTowardZero: return mul_add_toward_zero(a, b, c);
+    default: throw InternalError("{} has no meaning for floats", name_of(op));
+  }
+}
+
+Word apply_integer(Op op, DType type, Word a, Word b, Word c) {
+  const auto bits = static_cast<uint64_t>(a);
+  const int width = 8 * size_of(type);
+  switch (op) {
+    case Op::Neg: return wrap(type, -bits);
+    case Op::Abs: return wrap(type, a < 0 ? -bits : bits);
+    case Op::LeadingZeros: return std::min(std::countl_zero(bits << (64 - width)), width);
+    case Op::Add: return wrap(type, bits + b);
+    case Op::Sub: return wrap(type, bits - b);
+    case Op::Mul: return wrap(type, bits * b);
+    case Op::Div: return b == 0 || b == -1 ? wrap(type, bits * b) : a / b;
+    case Op::Rem: return b == 0 || b == -1 ? 0 : a % b;
+    case Op::Min: return std::min(a, b);
+    case Op::Max: return std::max(a, b);
+    case Op::And: return a & b;
+    case Op::Or: return a | b;
+    case Op::Xor: return a ^ b;
+    case Op::ShiftLeft: return wrap(type, bits << (b & (width - 1)));
+    case Op::ShiftRight: return a >> (b & (width - 1));
+    case Op::MulHigh: return mul_high(a, b);
+    case Op::Rescale: return rescale(a, b, c);
+    default: throw InternalError("{} has no meaning for integers", name_of(op));
+  }
+}
+
+template <typename Number>
+Word compare(Op op, Number a, Number b) {
+  return (op != Op::Less && a == b) || (op != Op::Equal && a < b) ? 1 : 0;
+}
+
+}  // namespace
+
+Word apply(Op op, DType type, DType operand_type, std::span<const Word> operands) {
+  const Word a = operands[0];
+  const Word b = operands.size() > 1 ? operands[1] : 0;
+  const Word c = operands.size() > 2 ? operands[2] : 0;
+  switch (op) {
+    case Op::Truncate:
+    case Op::Cast: return cast_word(type, operand_type, a);
+    case Op::Saturate: return std::clamp(a, min_of(type), max_of(type));
+    case Op::Bitcast: return a;
+    case Op::Select: return a != 0 ? b : c;
+    case Op::Require:
+      if (a == 0) {
+        throw UserError("an index is outside its table");
+      }
+      return b;
+    case Op::Equal:
+    case Op::Less:
+    case Op::LessEqual:
+      return operand_type == DType::F32 ? compare(op, float_of(a), float_of(b)) : compare(op, a, b);
+    default: break;
+  }
+  if (type == DType::F32) {
+    return word_of(apply_real(op, float_of(a), float_of(b), float_of(c)));
+  }
+  return apply_integer(op, type, a, b, c);
+}
+
+}  // namespace whet
