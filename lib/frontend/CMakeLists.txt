@@ -1,4 +1,5 @@
-whet_layer(frontend LAYERS graph)
+find_package(nlohmann_json 3.9 REQUIRED)
+whet_layer(frontend LAYERS graph PRIVATE nlohmann_json::nlohmann_json)
 
 # Only FlatBuffers' headers are needed, and its CMake package's name differs between distributions.
 find_program(WHET_FLATC flatc REQUIRED)
@@ -14,3 +15,8 @@ add_library(whet_tflite_schema INTERFACE)
 target_include_directories(whet_tflite_schema SYSTEM
                            INTERFACE ${generated} ${WHET_FLATBUFFERS_INCLUDE})
 target_link_libraries(whet_frontend PRIVATE whet_tflite_schema)
+
+# Only ONNX's protobuf: its checker and shape inference stop at the opset of the distribution's day.
+find_package(Protobuf REQUIRED GLOBAL)
+find_package(ONNX REQUIRED CONFIG GLOBAL)
+target_link_libraries(whet_frontend PRIVATE onnx_proto)

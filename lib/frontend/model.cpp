@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "json/reader.h"
 #include "model_limits.h"
+#include "onnx/reader.h"
 #include "tflite/reader.h"
 #include "whet/support/file.h"
 #include "whet/support/text.h"
@@ -51,13 +53,20 @@ void refuse_lookalikes(std::string_view text) {
   }
 }
 
-Graph parse_any(std::string_view bytes, const std::filesystem::path& /*folder*/,
+Graph parse_any(std::string_view bytes, const std::filesystem::path& folder,
                 const SizeBindings& sizes) {
   if (tflite::has_identifier(bytes)) {
     return tflite::read(bytes, sizes);
   }
   const std::string_view text = text_of(bytes);
+  if (text.starts_with('{') || text.starts_with('[') || text.starts_with("//") ||
+      text.starts_with("/*")) {
+    return json::read(bytes, folder, sizes);
+  }
   refuse_lookalikes(text);
+  if (onnx::looks_like_model(bytes)) {
+    return onnx::read(bytes, folder, sizes);
+  }
   throw UserError(
       "the file is not TFLite, ONNX or a JSON description, or its start is corrupt\n  {}", convert);
 }

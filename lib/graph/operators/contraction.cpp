@@ -239,6 +239,22 @@ class ContractionBuilder {
   Activation activation_;
 };
 
+/// TFLite's kernels know only integer biases, so a float one is rounded as its converter would.
+Call with_integer_bias(Graph& graph, Call call) {
+  if (rounding_of(call) == Rounding::TfLite && call.output_quantization && call.has_input(2) &&
+      call.input(2).dtype() == DType::F32) {
+    Quantization steps{.scales = quantization_of(call.input(1)).scales};
+    for (float& scale : steps.scales) {
+      scale *= quantization_of(call.input(0)).scales[0];
+    }
+    steps.zero_points.resize(steps.scales.size());
+    call.inputs[2] = in_context("bias", [&] {
+      return quantize(graph, call.input(2), DType::I32, steps, Rounding::TfLite);
+    });
+  }
+  return call;
+}
+
 bool fits_in_int8(const Tensor& tensor) {
   for (int64_t offset = 0; offset < tensor.size(); ++offset) {
     if (tensor.word(offset) < min_of(DType::I8) || tensor.word(offset) > max_of(DType::I8)) {
@@ -288,7 +304,7 @@ QuantizedRule integer_contraction(int channel_axis) {
     };
     if (is_narrow(input) && is_narrow(weights) && !quantization_of(input).per_axis() &&
         (!scales.per_axis() || along_channels)) {
-      return define(graph, call);
+      return define(graph, with_integer_bias(graph, call));
     }
     return through_floats(graph, call, define);
   };

@@ -12,15 +12,6 @@
 namespace whet {
 namespace {
 
-/// Whether TFLite has an integer kernel for the call: for 8 bits and one scale throughout.
-bool suits_tflite(const Call& call) {
-  const auto suits = [](const Value& value) {
-    return value.quantization && !value.quantization->per_axis() && size_of(value.dtype()) == 1;
-  };
-  return rounding_of(call) == Rounding::TfLite && std::ranges::all_of(operands_of(call), suits) &&
-         has_quantized_result(call) && size_of(result_encoding(call).dtype) == 1;
-}
-
 /// An input's element less its zero point, and the size of its steps.
 struct Steps {
   Expr count;
@@ -131,6 +122,14 @@ std::vector<Value> sum_or_mean(Graph& graph, const Call& call, const Definition&
 
 }  // namespace
 
+bool suits_tflite(const Call& call) {
+  const auto suits = [](const Value& value) {
+    return value.quantization && !value.quantization->per_axis() && size_of(value.dtype()) == 1;
+  };
+  return rounding_of(call) == Rounding::TfLite && std::ranges::all_of(operands_of(call), suits) &&
+         has_quantized_result(call) && size_of(result_encoding(call).dtype) == 1;
+}
+
 std::vector<Value> integer_add(Graph& graph, const Call& call, const Definition& define) {
   return add_or_subtract(graph, call, define, Op::Add);
 }
@@ -210,6 +209,31 @@ std::vector<Value> integer_hard_swish(Graph& graph, const Call& call, const Defi
     return hard_swish_steps(inputs[0], result_scale);
   };
   return {look_up(graph, run_kernel(graph, ahead, define, {}, kernel)[0], call.input(0))};
+}
+
+std::vector<Value> integer_concat(Graph& graph, const Call& call, const Definition& define) {
+  if (!suits_tflite(call) || result_encoding(call).dtype != DType::U8) {
+    return on_stored_values(graph, call, define);
+  }
+  const Encoding result = result_encoding(call);
+  Call rescaled = call;
+  for (size_t index = 0; index < call.inputs.size(); ++index) {
+    const Encoding source = encoding_of(call.input(index));
+    if (source == result) {
+      continue;
+    }
+    // A table, since compiled code would be free to fuse the multiplication and the subtraction.
+    const Value stored = every_stored_value(graph, source);
+    const float factor = source.scale * (1 / result.scale);
+    const Value table = graph.compute(stored.shape(), [&](const Indices& at) {
+      const Expr steps = (cast(DType::F32, stored(at)) * factor) -
+                         (static_cast<float>(source.zero_point) * factor);
+      const Expr zero = literal(DType::F32, static_cast<double>(result.zero_point));
+      return rounded(steps, zero, result.dtype, Rounding::TfLite);
+    });
+    rescaled.inputs[index] = look_up(graph, with_encoding(table, result), call.input(index));
+  }
+  return on_stored_values(graph, rescaled, define);
 }
 
 std::vector<Value> integer_mean(Graph& graph, const Call& call, const Definition& define) {

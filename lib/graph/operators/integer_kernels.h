@@ -8,6 +8,9 @@
 
 namespace whet {
 
+/// Whether TFLite has an integer kernel for the call: for 8 bits and one scale throughout.
+bool suits_tflite(const Call& call);
+
 std::vector<Value> integer_add(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_sub(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_mul(Graph& graph, const Call& call, const Definition& define);
@@ -18,6 +21,9 @@ std::vector<Value> integer_clamp(Graph& graph, const Call& call, const Definitio
 std::vector<Value> integer_leaky_relu(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_prelu(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_hard_swish(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_concat(Graph& graph, const Call& call, const Definition& define);
+/// For resizing in any mode but the nearest.
+std::vector<Value> integer_interpolation(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_mean(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_sum(Graph& graph, const Call& call, const Definition& define);
 

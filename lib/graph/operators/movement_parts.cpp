@@ -4,6 +4,7 @@
 
 #include "operators/elementwise.h"
 #include "operators/families.h"
+#include "operators/integer_kernels.h"
 #include "operators/movement.h"
 #include "operators/quantization.h"
 #include "whet/support/arithmetic.h"
@@ -254,7 +255,7 @@ std::vector<Operator> part_operators() {
        .attributes = {{"axis", int64_t{-1}, "The axis to join along."}},
        .summary = "Joins tensors that agree in every other dimension.",
        .define = define_concat,
-       .quantized = on_stored_values},
+       .quantized = integer_concat},
       {.name = "split",
        .inputs = {"input"},
        .attributes = {{"axis", int64_t{-1}, "The axis to cut."},

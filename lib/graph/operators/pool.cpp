@@ -3,6 +3,7 @@
 
 #include "operators/families.h"
 #include "operators/fused_activation.h"
+#include "operators/integer_kernels.h"
 #include "operators/quantization.h"
 #include "operators/window.h"
 #include "whet/support/arithmetic.h"
@@ -112,9 +113,7 @@ std::vector<Value> average_stored(Graph& graph, const Call& call) {
 }
 
 std::vector<Value> integer_average(Graph& graph, const Call& call, const Definition& define) {
-  const bool tflite_has_it = rounding_of(call) == Rounding::TfLite &&
-                             !call.flag("count_include_pad") && has_quantized_result(call) &&
-                             size_of(call.input(0).dtype()) == 1 &&
+  const bool tflite_has_it = suits_tflite(call) && !call.flag("count_include_pad") &&
                              encoding_of(call.input(0)) == result_encoding(call);
   return tflite_has_it ? on_stored_values(graph, call, average_stored)
                        : through_floats(graph, call, define);

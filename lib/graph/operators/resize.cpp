@@ -4,6 +4,7 @@
 
 #include "operators/elementwise.h"
 #include "operators/families.h"
+#include "operators/integer_kernels.h"
 #include "operators/movement.h"
 #include "operators/quantization.h"
 #include "whet/support/error.h"
@@ -191,7 +192,7 @@ std::vector<Value> define_resize(Graph& graph, const Call& call) {
 }
 
 std::vector<Value> quantized_resize(Graph& graph, const Call& call, const Definition& define) {
-  return (call.text("mode") == "nearest" ? on_stored_values : through_floats)(graph, call, define);
+  return (call.text("mode") == "nearest" ? on_stored_values : integer_interpolation)(graph, call, define);
 }
 
 }  // namespace

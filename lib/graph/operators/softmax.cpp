@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "operators/families.h"
+#include "operators/integer_kernels.h"
 #include "operators/movement.h"
 #include "operators/quantization.h"
 #include "whet/support/error.h"
@@ -132,22 +133,13 @@ Value power_table(Graph& graph, double step) {
   });
 }
 
-std::vector<Value> integer_softmax(Graph& graph, const Call& call, const Definition& define) {
-  const Value& input = call.input(0);
-  const double step = call.real("beta") * encoding_of(input).scale;
-  const Encoding probability{input.dtype(), 1.0F / 256, min_of(input.dtype())};
-  Call defaulted = call;
-  if (!call.output_quantization && has_quantized_result(call) && size_of(input.dtype()) == 1) {
-    const DType dtype = call.output_dtype.value_or(input.dtype());
-    defaulted.output_quantization = Quantization{{probability.scale}, {min_of(dtype)}};
-  }
-  const bool tflite_has_it = rounding_of(call) == Rounding::TfLite && step > 0x1p-26 && step < 16 &&
-                             defaulted.output_quantization && size_of(input.dtype()) == 1 &&
-                             result_encoding(defaulted) == probability;
-  if (!tflite_has_it) {
-    return through_floats(graph, defaulted, define);
-  }
+Encoding in_256ths(DType dtype) {
+  return {dtype, 1.0F / 256, min_of(dtype)};
+}
 
+Value fixed_softmax(Graph& graph, const Call& call, double step) {
+  const Value& input = call.input(0);
+  const Encoding probability = in_256ths(input.dtype());
   const Rows rows(graph, call);
   const Value table = power_table(graph, step);
   const Value largest = rows.reduce(Reducer::Max, input);
@@ -169,7 +161,22 @@ std::vector<Value> integer_softmax(Graph& graph, const Call& call, const Definit
     const Expr steps = halve_after(times(powers(point), shares.broadcast(point)), shift);
     return encoded(graph, steps, probability);
   });
-  return {with_encoding(result, probability)};
+  return with_encoding(result, probability);
+}
+
+std::vector<Value> integer_softmax(Graph& graph, Call call, const Definition& define) {
+  const Value& input = call.input(0);
+  const DType dtype = call.output_dtype.value_or(input.dtype());
+  if (!call.output_quantization && has_quantized_result(call) && size_of(dtype) == 1) {
+    call.output_quantization = in_256ths(dtype).quantization();
+  }
+  if (suits_tflite(call) && result_encoding(call) == in_256ths(input.dtype())) {
+    const double step = call.real("beta") * encoding_of(input).scale;
+    if (step > 0x1p-26 && step < 16) {
+      return {fixed_softmax(graph, call, step)};
+    }
+  }
+  return through_floats(graph, call, define);
 }
 
 }  // namespace
