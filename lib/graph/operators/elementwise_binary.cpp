@@ -18,20 +18,36 @@ Expr primitive(const Expr& a, const Expr& b) {
   return make(op, {a, b});
 }
 
+/// A float's magnitude as an integer times a power of two, both as i64.
+struct Decomposed {
+  Expr significand;
+  Expr exponent;
+};
+
+Decomposed decompose(const Expr& magnitude) {
+  const Expr bits = cast(DType::I64, convert(Op::Bitcast, DType::I32, magnitude));
+  const Expr exponent = max(bits >> 23, 1);
+  return {bits - ((exponent - 1) << 23), exponent};
+}
+
+/// C's fmod, which is exact: a long division of the significands, 39 bits at a time.
+Expr float_remainder(const Expr& a, const Expr& b) {
+  const Expr size = make(Op::Abs, {b});
+  const Decomposed dividend = decompose(make(Op::Abs, {a}));
+  const Decomposed divisor = decompose(size);
+  Expr rest = dividend.significand;
+  for (int done = 0; done < 254; done += 39) {
+    const Expr shift = clamp(dividend.exponent - divisor.exponent - done, 0, 39);
+    rest = make(Op::Rem, {rest << shift, divisor.significand});
+  }
+  const Expr unit = size / cast(DType::F32, divisor.significand);
+  const Expr magnitude = (cast(DType::F32, rest) * unit) + (a * 0);  // NaN unless `a` is finite.
+  return select(less(make(Op::Abs, {a}), size), a, select(less(a, 0), -magnitude, magnitude));
+}
+
 /// Signed like the dividend.
 Expr remainder(const Expr& a, const Expr& b) {
-  if (a->type != DType::F32) {
-    return make(Op::Rem, {a, b});
-  }
-  // The divisor is split so that each product with a quotient below 2^12 is exact.
-  const Expr size = make(Op::Abs, {b});
-  const Expr high =
-      convert(Op::Bitcast, DType::F32, convert(Op::Bitcast, DType::I32, size) & -4096);
-  const Expr dividend = make(Op::Abs, {a});
-  const Expr quotient = make(Op::Floor, {dividend / size});
-  const Expr rest = (dividend - (quotient * high)) - (quotient * (size - high));
-  const Expr magnitude = select(less(rest, 0), rest + size, rest);
-  return select(less(dividend, size), a, select(less(a, 0), -magnitude, magnitude));
+  return a->type == DType::F32 ? float_remainder(a, b) : make(Op::Rem, {a, b});
 }
 
 /// Whether a remainder and its divisor have opposite signs, so that truncation rounded up.
@@ -173,7 +189,7 @@ std::vector<Function> other_functions() {
       {"floor_mod", Numbers, "The remainder that is signed like b.", floor_mod},
       {"remainder", Numbers, "The remainder that is signed like a.", remainder},
       {"squared_difference", Numbers, "(a - b) * (a - b).",
-       [](const Expr& a, const Expr& b) { return (a - b) * (a - b); }},
+       [](const Expr& a, const Expr& b) { return (a - b) * (a - b); }, integer_squared_difference},
       {"prelu", Numbers, "a, or a * b where a is negative.",
        [](const Expr& a, const Expr& b) { return select(less(a, 0), a * b, a); }, integer_prelu},
       {"equal", Any, "a == b.", primitive<Op::Equal>},

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cmath>
+#include <cstring>
+#include <memory>
+
+#include <onnx/onnx_pb.h>
+
+#include "model_limits.h"
+#include "onnx/external_data.h"
+#include "onnx/model.h"
+
+namespace whet::onnx {
+namespace {
+
+using ::onnx::AttributeProto;
+using ::onnx::TensorProto;
+
+static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
+
+float from_float16(uint64_t bits) {
+  const int exponent = static_cast<int>((bits >> 10) & 31);
+  const auto fraction = static_cast<float>(bits & 1023);
+  const float special = fraction == 0 ? HUGE_VALF : NAN;
+  const float finite = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+  const float magnitude = exponent == 31 ? special : finite;
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+float from_bfloat16(uint64_t bits) {
+  return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
+}
+
+float from_float64(uint64_t bits) {
+  return static_cast<float>(std::bit_cast<double>(bits));
+}
+
+struct ElementType {
+  int64_t code = 0;
+  std::string_view name;
+  int size = 0;
+  std::optional<DType> dtype;
+  /// Constants of these types are read as float32, for the Cast that follows them.
+  float (*to_float)(uint64_t bits) = nullptr;
+};
+
+constexpr auto element_types = std::to_array<ElementType>({
+    {-1, "a sequence, map or optional"},
+    {TensorProto::UNDEFINED, "an undeclared type"},
+    {TensorProto::FLOAT, "float32", 4, DType::F32},
+    {TensorProto::UINT8, "uint8", 1, DType::U8},
+    {TensorProto::INT8, "int8", 1, DType::I8},
+    {TensorProto::UINT16, "uint16"},
+    {TensorProto::INT16, "int16", 2, DType::I16},
+    {TensorProto::INT32, "int32", 4, DType::I32},
+    {TensorProto::INT64, "int64", 8, DType::I64},
+    {TensorProto::STRING, "string"},
+    {TensorProto::BOOL, "bool", 1, DType::Bool},
+    {TensorProto::FLOAT16, "float16", 2, {}, from_float16},
+    {TensorProto::DOUBLE, "float64", 8, {}, from_float64},
+    {TensorProto::UINT32, "uint32"},
+    {TensorProto::UINT64, "uint64"},
+    {TensorProto::COMPLEX64, "complex64"},
+    {TensorProto::COMPLEX128, "complex128"},
+    {TensorProto::BFLOAT16, "bfloat16", 2, {}, from_bfloat16},
+});
+
+ElementType element_type_of(int64_t code) {
+  const auto* found = std::ranges::find(element_types, code, &ElementType::code);
+  return found == element_types.end() ? ElementType{code, "a type of 8-bit floats or of fewer bits"}
+                                      : *found;
+}
+
+/// The low `size` bytes of each number.
+template <typename Numbers>
+std::string packed(const Numbers& numbers, size_t size) {
+  std::string bytes(numbers.size() * size, '\0');
+  for (char* place = bytes.data(); const auto number : numbers) {
+    std::memcpy(std::exchange(place, place + size), &number, size);
+  }
+  return bytes;
+}
+
+std::string take_bytes(TensorProto& proto, int64_t count, int size,
+                       const std::filesystem::path& folder) {
+  if (proto.data_location() == TensorProto::EXTERNAL) {
+    std::map<std::string, std::string> entries;
+    for (const auto& entry : proto.external_data()) {
+      entries[entry.key()] = entry.value();
+    }
+    return read_external_data(folder, entries, count * size);
+  }
+  if (proto.has_raw_data()) {
+    return std::move(*proto.mutable_raw_data());
+  }
+  switch (proto.data_type()) {
+    case TensorProto::FLOAT: return packed(proto.float_data(), size);
+    case TensorProto::DOUBLE: return packed(proto.double_data(), size);
+    case TensorProto::INT64: return packed(proto.int64_data(), size);
+    default: return packed(proto.int32_data(), size);
+  }
+}
+
+Tensor take_tensor(TensorProto& proto, const std::filesystem::path& folder) {
+  const ElementType type = element_type_of(proto.data_type());
+  const DType dtype = type.to_float != nullptr ? DType::F32 : dtype_of(type.code);
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  check_shape(shape);
+  const int64_t count = element_count(shape);
+  std::string bytes = take_bytes(proto, count, type.size, folder);
+  if (std::ssize(bytes) != count * type.size) {
+    throw UserError("it holds {} bytes, but {}[{}] needs {}", bytes.size(), type.name,
+                    to_string(shape), count * type.size);
+  }
+  if (dtype == DType::Bool) {
+    std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, 1);
+  }
+  if (type.to_float == nullptr) {
+    return {{dtype, shape}, std::move(bytes)};
+  }
+  std::vector<float> floats(count);
+  for (int64_t index = 0; index < count; ++index) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &bytes[index * type.size], type.size);
+    floats[index] = type.to_float(bits);
+  }
+  return Tensor::of_floats(shape, floats);
+}
+
+StoredTensor stored(TensorProto& proto, const std::filesystem::path& folder) {
+  const auto own = std::make_shared<TensorProto>();
+  own->Swap(&proto);
+  return [own, folder] { return take_tensor(*own, folder); };
+}
+
+std::optional<Attribute> plain_attribute(const AttributeProto& proto) {
+  switch (proto.type()) {
+    case AttributeProto::INT: return proto.i();
+    case AttributeProto::FLOAT: return static_cast<double>(proto.f());
+    case AttributeProto::STRING: return proto.s();
+    case AttributeProto::INTS:
+      return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
+    case AttributeProto::FLOATS:
+      return std::vector<double>(proto.floats().begin(), proto.floats().end());
+    default: return std::nullopt;
+  }
+}
+
+bool is_standard(const std::string& domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
+Node decode_node(::onnx::NodeProto& proto, const std::filesystem::path& folder) {
+  Node node{.name = proto.name(),
+            .type = (is_standard(proto.domain()) ? "" : proto.domain() + ".") + proto.op_type(),
+            .inputs = {proto.input().begin(), proto.input().end()},
+            .outputs = {proto.output().begin(), proto.output().end()}};
+  while (!node.outputs.empty() && node.outputs.back().empty()) {
+    node.outputs.pop_back();
+  }
+  for (AttributeProto& attribute : *proto.mutable_attribute()) {
+    if (std::optional<Attribute> value = plain_attribute(attribute)) {
+      node.attributes.emplace(attribute.name(), std::move(*value));
+    } else if (attribute.type() == AttributeProto::TENSOR) {
+      node.tensor_attributes.emplace(attribute.name(), stored(*attribute.mutable_t(), folder));
+    } else {
+      node.other_attributes.push_back(attribute.name());
+    }
+  }
+  return node;
+}
+
+Port decode_port(const ::onnx::ValueInfoProto& proto) {
+  Port port{.name = proto.name()};
+  if (!proto.type().has_tensor_type()) {
+    port.element_type = proto.type().value_case() == ::onnx::TypeProto::VALUE_NOT_SET ? 0 : -1;
+    return port;
+  }
+  const auto& tensor = proto.type().tensor_type();
+  port.element_type = tensor.elem_type();
+  if (tensor.has_shape()) {
+    port.shape.emplace();
+    for (const auto& dimension : tensor.shape().dim()) {
+      // Some exporters write an open size as -1, or name every one of them "?".
+      const bool fixed = dimension.has_dim_value() && dimension.dim_value() >= 0;
+      port.shape->push_back({fixed ? std::optional(dimension.dim_value()) : std::nullopt,
+                             dimension.dim_param() == "?" ? "" : dimension.dim_param()});
+    }
+  }
+  return port;
+}
+
+::onnx::ModelProto parse(std::string_view bytes) {
+  if (bytes.size() > INT_MAX) {
+    throw UserError("an ONNX file cannot exceed 2 GB\n  save its weights as external data");
+  }
+  ::onnx::ModelProto proto;
+  if (!proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      proto.graph().output().empty() || proto.opset_import().empty()) {
+    throw UserError("the ONNX file is truncated or corrupt\n  export or download it again");
+  }
+  check_limit(proto.graph().node_size(), max_nodes, "nodes");
+  check_limit(proto.graph().initializer_size(), max_tensors, "initializers");
+  check_limit(proto.graph().input_size(), max_tensors, "inputs");
+  check_limit(proto.graph().output_size(), max_nodes, "outputs");
+  if (!proto.graph().sparse_initializer().empty()) {
+    throw UserError("sparse initializers are not supported\n  store them densely");
+  }
+  return proto;
+}
+
+}  // namespace
+
+DType dtype_of(int64_t element_type) {
+  const ElementType type = element_type_of(element_type);
+  if (!type.dtype) {
+    throw UserError(
+        "{} is not supported\n  whet computes in float32, int8, uint8, int16, int32, int64 and "
+        "bool",
+        type.name);
+  }
+  return *type.dtype;
+}
+
+Model decode_model(std::string_view bytes, const std::filesystem::path& folder) {
+  ::onnx::ModelProto proto = parse(bytes);
+  ::onnx::GraphProto& graph = *proto.mutable_graph();
+  Model model;
+  for (const auto& opset : proto.opset_import()) {
+    model.opset = is_standard(opset.domain()) ? opset.version() : model.opset;
+  }
+  for (TensorProto& tensor : *graph.mutable_initializer()) {
+    const std::string name = tensor.name();
+    if (!model.initializers.emplace(name, stored(tensor, folder)).second) {
+      throw UserError("the name '{}' is defined twice", name);
+    }
+  }
+  for (::onnx::NodeProto& node : *graph.mutable_node()) {
+    model.nodes.push_back(decode_node(node, folder));
+  }
+  for (const ::onnx::ValueInfoProto& input : graph.input()) {
+    if (!model.initializers.contains(input.name())) {
+      model.inputs.push_back(decode_port(input));
+    }
+  }
+  std::ranges::transform(graph.output(), std::back_inserter(model.outputs), decode_port);
+  return model;
+}
+
+}  // namespace whet::onnx

@@ -1,0 +1,237 @@
+#include "onnx/patterns.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "onnx/rules.h"
+
+namespace whet::onnx {
+namespace {
+
+using Numbers = std::vector<double>;
+
+bool is(const Node* node, std::string_view type, size_t inputs) {
+  return node != nullptr && node->type == type && node->inputs.size() == inputs &&
+         node->outputs.size() == 1;
+}
+
+/// The value for each channel of a float constant that varies along no other dimension.
+std::optional<Numbers> per_channel(const std::optional<Tensor>& tensor, int rank,
+                                   int64_t channels) {
+  if (!tensor || tensor->dtype() != DType::F32 || std::ssize(tensor->shape()) > rank) {
+    return std::nullopt;
+  }
+  const int64_t axis = std::ssize(tensor->shape()) - (rank - 1);
+  if (tensor->size() != 1 &&
+      (axis < 0 || tensor->size() != channels || tensor->shape()[axis] != channels)) {
+    return std::nullopt;
+  }
+  Numbers numbers(channels);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    numbers[channel] = tensor->number(channel % tensor->size());
+  }
+  return numbers;
+}
+
+std::optional<ChannelAffine> batch_norm_affine(const Site& site, int64_t channels) {
+  check_form(site.node);
+  if (site.flag("training_mode")) {
+    return std::nullopt;
+  }
+  std::array<Numbers, 4> parts;
+  for (size_t part = 0; part < parts.size(); ++part) {
+    const std::optional<Tensor> tensor = site.scope.constant_of(site.node.inputs[part + 1]);
+    const std::optional<Numbers> numbers = per_channel(tensor, 2, channels);
+    if (!numbers || tensor->shape() != Shape{channels}) {
+      return std::nullopt;
+    }
+    parts[part] = *numbers;
+  }
+  auto& [scales, shifts, means, variances] = parts;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    scales[channel] /= std::sqrt(variances[channel] + site.number("epsilon", 1e-5));
+    shifts[channel] -= means[channel] * scales[channel];
+  }
+  return ChannelAffine{scales, shifts};
+}
+
+/// What `node` does to its input `name`, if that is affine in each channel.
+std::optional<ChannelAffine> affine_of(Scope& scope, const Node* node, const std::string& name,
+                                       int rank, int64_t channels) {
+  if (is(node, "BatchNormalization", 5) && node->inputs[0] == name) {
+    return batch_norm_affine({scope, *node}, channels);
+  }
+  if ((!is(node, "Mul", 2) && !is(node, "Add", 2)) || !node->attributes.empty()) {
+    return std::nullopt;
+  }
+  const std::string& other = node->inputs[node->inputs[0] == name ? 1 : 0];
+  const std::optional<Numbers> numbers = per_channel(scope.constant_of(other), rank, channels);
+  if (!numbers) {
+    return std::nullopt;
+  }
+  return node->type == "Mul" ? ChannelAffine{*numbers, Numbers(channels, 0)}
+                             : ChannelAffine{Numbers(channels, 1), *numbers};
+}
+
+bool is_finite(const Numbers& numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
+std::optional<double> single_float(Scope& scope, const std::string& name) {
+  const std::optional<Tensor> tensor = scope.constant_of(name);
+  const bool single =
+      tensor && tensor->dtype() == DType::F32 && tensor->size() == 1 && tensor->shape().size() <= 1;
+  return single ? std::optional(tensor->number(0)) : std::nullopt;
+}
+
+/// The axes of a ReduceMean of `input` that keeps its dimensions; empty if it is anything else.
+Integers mean_axes(Scope& scope, const Node* node, const std::string& input) {
+  if ((!is(node, "ReduceMean", 1) && !is(node, "ReduceMean", 2)) || node->inputs[0] != input) {
+    return {};
+  }
+  Site mean{scope, *node, Inputs(2)};
+  if (node->inputs.size() == 2 && !node->inputs[1].empty()) {
+    mean.inputs[1] = scope.value_of(node->inputs[1]);
+  }
+  return mean.flag("keepdims", true) ? mean.list("axes", 1) : Integers{};
+}
+
+bool is_square_of(Scope& scope, const Node* node, const std::string& input) {
+  return (is(node, "Pow", 2) && node->inputs[0] == input &&
+          single_float(scope, node->inputs[1]) == 2) ||
+         (is(node, "Mul", 2) && node->inputs == std::vector{input, input});
+}
+
+bool commutes_with_quantization(const Node& node) {
+  constexpr std::array types = {"Relu",    "Clip",    "Identity",  "Reshape",  "Flatten",
+                                "Squeeze", "MaxPool", "Unsqueeze", "Transpose"};
+  return std::ranges::count(types, node.type) > 0 && node.outputs.size() == 1;
+}
+
+}  // namespace
+
+ChannelAffine affine_after(const Site& site, int rank, int64_t channels) {
+  ChannelAffine whole{Numbers(channels, 1), Numbers(channels, 0)};
+  for (const Node* last = &site.node; last->outputs.size() == 1;) {
+    const Node* next = site.scope.sole_reader_of(last->outputs[0]);
+    const std::optional<ChannelAffine> step =
+        affine_of(site.scope, next, last->outputs[0], rank, channels);
+    if (!step || !is_finite(step->scales) || !is_finite(step->shifts)) {
+      break;
+    }
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      whole.scales[channel] *= step->scales[channel];
+      whole.shifts[channel] =
+          (whole.shifts[channel] * step->scales[channel]) + step->shifts[channel];
+    }
+    whole.nodes.push_back(next);
+    last = next;
+  }
+  return whole;
+}
+
+Value scaled_weights(Graph& graph, const Tensor& weights, const ChannelAffine& affine) {
+  std::vector<float> scaled;
+  scaled.reserve(weights.size());
+  for (const double scale : affine.scales) {
+    for (int64_t left = weights.size() / std::ssize(affine.scales); left > 0; --left) {
+      scaled.push_back(static_cast<float>(weights.number(std::ssize(scaled)) * scale));
+    }
+  }
+  return graph.constant(Tensor::of_floats(weights.shape(), scaled));
+}
+
+Value shifted_bias(Graph& graph, const std::optional<Tensor>& bias, const ChannelAffine& affine) {
+  std::vector<float> shifted;
+  for (int64_t channel = 0; channel < std::ssize(affine.scales); ++channel) {
+    const double own = bias ? bias->number(channel) : 0;
+    shifted.push_back(static_cast<float>((own * affine.scales[channel]) + affine.shifts[channel]));
+  }
+  return graph.constant(Tensor::of_floats({std::ssize(shifted)}, shifted));
+}
+
+std::optional<Value> as_layer_norm(const Site& site) {
+  Scope& scope = site.scope;
+  // The producer of one of a node's inputs, or null.
+  const auto before = [&](const Node* node, size_t input) -> const Node* {
+    const bool exists = node != nullptr && input < node->inputs.size();
+    return exists ? scope.producer_of(node->inputs[input]) : nullptr;
+  };
+  const Node* deviation = before(&site.node, 0);
+  const Node* root = before(&site.node, 1);
+  const Node* padded = before(root, 0);
+  const Node* variance = before(padded, 0);
+  const Node* square = before(variance, 0);
+  if (!is(deviation, "Sub", 2) || !is(root, "Sqrt", 1) || !is(padded, "Add", 2) ||
+      !is_square_of(scope, square, deviation->outputs[0])) {
+    return std::nullopt;
+  }
+  const Integers axes = mean_axes(scope, before(deviation, 1), deviation->inputs[0]);
+  const std::optional<double> epsilon = single_float(scope, padded->inputs[1]);
+  if (axes.empty() || axes != mean_axes(scope, variance, square->outputs[0]) || !epsilon) {
+    return std::nullopt;
+  }
+  return site.apply("layer_norm", {site.real(scope.value_of(deviation->inputs[0]))},
+                    {{"axes", axes}, {"epsilon", *epsilon}});
+}
+
+bool is_sum_of_products(const Scope& scope, const std::string& name) {
+  const auto is_product = [&](const std::string& term) {
+    const Node* node = scope.producer_of(term);
+    return node != nullptr &&
+           (node->type == "MatMul" || node->type == "Gemm" || node->type == "Conv");
+  };
+  const Node* node = scope.producer_of(name);
+  return is_product(name) || (is(node, "Add", 2) && std::ranges::any_of(node->inputs, is_product));
+}
+
+std::optional<Quantization> quantization_of(const Tensor& scale,
+                                            const std::optional<Tensor>& zero_point, int64_t axis) {
+  const auto fits = [](const Tensor& tensor, int64_t count) {
+    return tensor.shape().size() <= 1 && (tensor.size() == 1 || tensor.size() == count);
+  };
+  const int64_t count = std::max(scale.size(), zero_point ? zero_point->size() : 0);
+  if (scale.dtype() != DType::F32 || count == 0 || !fits(scale, count) ||
+      (zero_point && !fits(*zero_point, count))) {
+    return std::nullopt;
+  }
+  Quantization quantization{.axis = count > 1 ? static_cast<int>(axis) : 0};
+  for (int64_t index = 0; index < count; ++index) {
+    quantization.scales.push_back(float_of(scale.word(index % scale.size())));
+    quantization.zero_points.push_back(zero_point ? zero_point->word(index % zero_point->size())
+                                                  : 0);
+  }
+  const auto is_usable = [](float step) { return step > 0 && std::isfinite(step); };
+  return std::ranges::all_of(quantization.scales, is_usable) ? std::optional(quantization)
+                                                             : std::nullopt;
+}
+
+std::optional<Storage> destination_of(Scope& scope, const Node& node) {
+  constexpr int most_steps = 8;
+  const Node* reader = &node;
+  for (int step = 0; step == 0 || (step < most_steps && commutes_with_quantization(*reader));
+       ++step) {
+    const std::string& name = reader->outputs.at(0);
+    reader = scope.sole_reader_of(name);
+    if (reader == nullptr || reader->inputs[0] != name) {
+      return std::nullopt;
+    }
+  }
+  if (!is(reader, "QuantizeLinear", 3) && !is(reader, "com.microsoft.QuantizeLinear", 3)) {
+    return std::nullopt;
+  }
+  const std::optional<Tensor> scale = scope.constant_of(reader->inputs[1]);
+  const std::optional<Tensor> zero_point = scope.constant_of(reader->inputs[2]);
+  if (!scale || !zero_point ||
+      (zero_point->dtype() != DType::I8 && zero_point->dtype() != DType::U8)) {
+    return std::nullopt;
+  }
+  const std::optional<Quantization> quantization = quantization_of(*scale, zero_point, 0);
+  if (!quantization || quantization->per_axis()) {
+    return std::nullopt;
+  }
+  return Storage{zero_point->dtype(), *quantization};
+}
+
+}  // namespace whet::onnx

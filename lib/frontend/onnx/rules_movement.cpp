@@ -1,0 +1,215 @@
+// Operators that rearrange elements. Quantized values pass through them as they are stored.
+#include <algorithm>
+#include <cmath>
+
+#include "model_limits.h"
+#include "onnx/rules.h"
+
+namespace whet::onnx {
+namespace {
+
+/// Sorted, and counted from the start.
+Integers normalized_axes(Integers axes, int64_t rank) {
+  for (int64_t& axis : axes) {
+    axis = normalized_axis(axis, rank);
+  }
+  std::ranges::sort(axes);
+  if (std::ranges::adjacent_find(axes) != axes.end()) {
+    throw UserError("an axis is listed twice");
+  }
+  return axes;
+}
+
+Results translate_reshape(const Site& site) {
+  const Value& input = site.stored(0);
+  Shape shape = site.constant_integers(1);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 0 && !site.flag("allowzero")) {
+      shape[axis] = input.shape()[normalized_axis(static_cast<int64_t>(axis), input.rank())];
+    }
+  }
+  return {site.reshape(input, shape)};
+}
+
+Results translate_flatten(const Site& site) {
+  const Value& input = site.stored(0);
+  const int64_t axis =
+      site.integer("axis", 1) == input.rank() ? input.rank() : site.axis("axis", 1);
+  return {site.reshape(input, as_matrix(input.shape(), axis))};
+}
+
+Results translate_squeeze(const Site& site) {
+  const Value& input = site.stored(0);
+  const Integers axes = normalized_axes(site.list("axes", 1), input.rank());
+  Shape shape = input.shape();
+  if (axes.empty()) {
+    std::erase(shape, 1);
+  }
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    if (shape[*axis] != 1) {
+      throw UserError("axis {} of {} does not have the size 1", *axis, to_string(input.type));
+    }
+    shape.erase(shape.begin() + *axis);
+  }
+  return {site.reshape(input, shape)};
+}
+
+Results translate_unsqueeze(const Site& site) {
+  const Value& input = site.stored(0);
+  const Integers axes = site.list("axes", 1);
+  Shape shape = input.shape();
+  for (const int64_t axis : normalized_axes(axes, input.rank() + std::ssize(axes))) {
+    shape.insert(shape.begin() + axis, 1);
+  }
+  return {site.reshape(input, shape)};
+}
+
+Results translate_transpose(const Site& site) {
+  const Integers axes = axes_from(0, site.stored(0).rank());
+  return {Graph::transpose(site.stored(0),
+                           site.integers("perm", Integers(axes.rbegin(), axes.rend())))};
+}
+
+Results translate_concat(const Site& site) {
+  const auto is_per_tensor = [](const std::optional<Value>& part) {
+    return part && part->quantization && !part->quantization->per_axis();
+  };
+  const Attributes axis = {{"axis", site.integer("axis")}};
+  if (site.destination && std::ranges::all_of(site.inputs, is_per_tensor)) {
+    return {site.apply("concat", site.inputs, axis, site.destination)};
+  }
+  return {site.apply("concat", site.all_inputs(), axis)};
+}
+
+Results translate_split(const Site& site) {
+  const Integers sizes = site.list("split", 1);
+  const int64_t count =
+      sizes.empty() ? site.integer("num_outputs", std::ssize(site.node.outputs)) : 0;
+  return site.move("split", {site.stored(0)},
+                   {{"axis", site.integer("axis", 0)}, {"sizes", sizes}, {"count", count}});
+}
+
+Results translate_slice(const Site& site) {
+  return site.move("slice", {site.stored(0)},
+                   {{"starts", site.list("starts", 1)},
+                    {"ends", site.list("ends", 2)},
+                    {"axes", site.list("axes", 3)},
+                    {"steps", site.list("steps", 4)}});
+}
+
+Results translate_pad(const Site& site) {
+  const Value& input = site.stored(0);
+  const Integers pads = site.list("pads", 1);
+  const Integers axes = site.has(3) ? site.constant_integers(3) : axes_from(0, input.rank());
+  if (pads.size() != 2 * axes.size()) {
+    throw UserError("{} pads do not suit {} axes", pads.size(), axes.size());
+  }
+  Integers before(input.rank());
+  Integers after(input.rank());
+  for (size_t entry = 0; entry < axes.size(); ++entry) {
+    const int64_t axis = normalized_axis(axes[entry], input.rank());
+    before[axis] = pads[entry];
+    after[axis] = pads[axes.size() + entry];
+  }
+  const Attributes attributes = {
+      {"before", before}, {"after", after}, {"mode", site.text("mode", "constant")}};
+  const bool is_given = site.has(2) && site.stored(2).type.elements() != 0;
+  const Value fill = is_given ? site.input(2) : site.scalar(DType::F32, site.number("value", 0));
+  const std::optional<Tensor> known = site.graph().constant_of(fill);
+  if (known && known->size() == 1 && known->word(0) == 0) {
+    return site.move("pad", {input}, attributes);
+  }
+  return {site.apply("pad", {site.input(0), fill}, attributes)};
+}
+
+Results translate_expand(const Site& site) {
+  const Shape shape = site.constant_integers(1);
+  check_limit(shape.size(), max_rank, "dimensions");
+  return site.move("expand", {site.stored(0)}, {{"shape", shape}});
+}
+
+Results translate_tile(const Site& site) {
+  return site.move("tile", {site.stored(0)}, {{"repeats", site.constant_integers(1)}});
+}
+
+/// The table's operator has the same attributes and defaults.
+Translation gather_as(const char* name) {
+  return [name](const Site& site) {
+    return site.move(name, {site.stored(0), site.input(1)}, site.node.attributes);
+  };
+}
+
+Results translate_one_hot(const Site& site) {
+  const double depth = std::trunc(site.constant_number(1));
+  if (!(depth >= 0 && depth <= max_elements)) {
+    throw UserError("the depth cannot be {}", depth);
+  }
+  Value indices = site.cast(site.input(0), DType::I64);
+  if (site.scope.opset() >= 11) {
+    const Value negative = site.apply("less", {indices, site.scalar(DType::I64, 0)});
+    const Value wrapped = site.apply("add", {indices, site.scalar(DType::I64, depth)});
+    indices = site.apply("where", {negative, wrapped, indices});
+  }
+  const Value hot =
+      site.apply("one_hot", {indices},
+                 {{"depth", static_cast<int64_t>(depth)}, {"axis", site.integer("axis", -1)}});
+  const Results values =
+      site.apply_all("split", {site.reshape(site.input(2), {2})}, {{"count", int64_t{2}}});
+  return {site.apply("where", {hot, values[1], values[0]})};
+}
+
+Results translate_trilu(const Site& site) {
+  const Integers diagonal = site.has(1) ? site.constant_integers(1) : Integers{0};
+  if (diagonal.size() != 1) {
+    throw UserError("the diagonal must be one number");
+  }
+  return site.move("triangle", {site.stored(0)},
+                   {{"upper", site.flag("upper", true)}, {"diagonal", diagonal[0]}});
+}
+
+Results translate_depth_to_space(const Site& site) {
+  const std::string mode = site.text("mode", "DCR");
+  if (mode != "DCR" && mode != "CRD") {
+    throw UserError("the mode '{}' is not supported", mode);
+  }
+  const Attributes attributes = {{"block_size", site.integer("blocksize")},
+                                 {"interleaved", mode == "CRD"}};
+  return {
+      channels_first(site.move("depth_to_space", {channels_last(site.stored(0))}, attributes)[0])};
+}
+
+Results translate_space_to_depth(const Site& site) {
+  if (const std::string mode = site.text("mode", "DCR"); mode != "DCR") {
+    throw UserError("the mode '{}' is not supported", mode);
+  }
+  const Attributes attributes = {{"block_size", site.integer("blocksize")}};
+  return {
+      channels_first(site.move("space_to_depth", {channels_last(site.stored(0))}, attributes)[0])};
+}
+
+}  // namespace
+
+std::vector<Rule> movement_rules() {
+  return {
+      {"Concat", any_number, "axis", translate_concat},
+      {"DepthToSpace", 1, "blocksize mode", translate_depth_to_space},
+      {"Expand", 2, "", translate_expand},
+      {"Flatten", 1, "axis", translate_flatten},
+      {"Gather", 2, "axis", gather_as("gather")},
+      {"GatherElements", 2, "axis", gather_as("gather_elements")},
+      {"GatherND", 2, "batch_dims", gather_as("gather_nd")},
+      {"OneHot", 3, "axis", translate_one_hot},
+      {"Pad", 4, "mode pads value", translate_pad},
+      {"Reshape", 2, "allowzero", translate_reshape},
+      {"Slice", 5, "axes ends starts", translate_slice},
+      {"SpaceToDepth", 1, "blocksize mode", translate_space_to_depth},
+      {"Split", 2, "axis num_outputs split", translate_split},
+      {"Squeeze", 2, "axes", translate_squeeze},
+      {"Tile", 2, "", translate_tile},
+      {"Transpose", 1, "perm", translate_transpose},
+      {"Trilu", 2, "upper", translate_trilu},
+      {"Unsqueeze", 2, "axes", translate_unsqueeze},
+  };
+}
+
+}  // namespace whet::onnx

@@ -1,0 +1,120 @@
+// Resize, in the forms that it has had since it was Upsample.
+#include <algorithm>
+#include <cmath>
+
+#include "model_limits.h"
+#include "onnx/rules.h"
+
+namespace whet::onnx {
+namespace {
+
+/// The result's shape, and the scales if the node gives them rather than sizes.
+struct Resizing {
+  Shape shape;
+  std::vector<double> scales;
+};
+
+Integers resized_axes(const Site& site, size_t count) {
+  const int rank = site.stored(0).rank();
+  Integers axes = site.integers("axes", axes_from(0, rank));
+  if (axes.size() != count) {
+    throw UserError("{} scales or sizes do not suit {} axes", count, axes.size());
+  }
+  for (int64_t& axis : axes) {
+    axis = normalized_axis(axis, rank);
+  }
+  return axes;
+}
+
+Resizing by_scales(const Site& site, const std::vector<double>& scales, bool aligns_corners) {
+  Resizing resizing = {site.stored(0).shape(), std::vector<double>(site.stored(0).rank(), 1)};
+  for (size_t entry = 0; const int64_t axis : resized_axes(site, scales.size())) {
+    const double scale = resizing.scales[axis] = scales[entry++];
+    const float extent = static_cast<float>(resizing.shape[axis]) * static_cast<float>(scale);
+    if (!(scale > 0 && extent < 0x1p31F)) {
+      throw UserError("the scale cannot be {}", scale);
+    }
+    if (aligns_corners && extent != std::floor(extent)) {
+      throw UserError(
+          "align_corners with a scale that gives the fractional size {} is ambiguous: runtimes "
+          "disagree on it\n  give sizes instead of scales",
+          extent);
+    }
+    resizing.shape[axis] = static_cast<int64_t>(extent);
+  }
+  return resizing;
+}
+
+Resizing resizing_of(const Site& site, bool aligns_corners) {
+  if (site.has_attribute("scales")) {
+    return by_scales(site, site.numbers("scales"), aligns_corners);
+  }
+  if (site.has(3) && site.stored(3).type.elements() > 0) {
+    const Integers sizes = site.constant_integers(3);
+    Resizing resizing = {site.stored(0).shape()};
+    for (size_t entry = 0; const int64_t axis : resized_axes(site, sizes.size())) {
+      resizing.shape[axis] = sizes[entry++];
+    }
+    return resizing;
+  }
+  const Tensor given = site.constant(site.scope.opset() < 11 ? 1 : 2);
+  check_limit(given.size(), max_rank, "scales");
+  std::vector<double> scales;
+  for (int64_t entry = 0; entry < given.size(); ++entry) {
+    scales.push_back(given.number(entry));
+  }
+  return by_scales(site, scales, aligns_corners);
+}
+
+std::string nearest_rule(const Site& site, const Resizing& resizing) {
+  if (site.scope.opset() < 11) {
+    const auto shrinks = [](double scale) { return scale < 1; };
+    const auto grows = [](double scale) { return scale > 1; };
+    if (std::ranges::none_of(resizing.scales, shrinks)) {
+      return "floor";
+    }
+    if (std::ranges::any_of(resizing.scales, grows) && site.text("mode", "nearest") == "nearest") {
+      throw UserError("shrinking one axis while enlarging another needs opset 11");
+    }
+    return "ceil";
+  }
+  const std::string rule = site.text("nearest_mode", "round_prefer_floor");
+  if (rule == "round_prefer_floor") {
+    return "half_down";
+  }
+  return rule == "round_prefer_ceil" ? "half_up" : rule;
+}
+
+Results translate_resize(const Site& site) {
+  const std::string coordinates = site.text("coordinate_transformation_mode",
+                                            site.scope.opset() < 11 ? "asymmetric" : "half_pixel");
+  if (coordinates == "tf_crop_and_resize" || site.flag("antialias") ||
+      site.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
+    throw UserError("cropping, antialiasing and keeping the aspect ratio are not supported");
+  }
+  const Resizing resizing = resizing_of(site, coordinates == "align_corners");
+  const std::string mode = site.text("mode", "nearest");
+  const Attributes attributes = {{"shape", resizing.shape},
+                                 {"scales", resizing.scales},
+                                 {"mode", mode == "bilinear" ? "linear" : mode},
+                                 {"coordinates", coordinates},
+                                 {"nearest", nearest_rule(site, resizing)},
+                                 {"cubic_coefficient", site.number("cubic_coeff_a", -0.75)},
+                                 {"exclude_outside", site.flag("exclude_outside")}};
+  return mode == "nearest" ? site.move("resize", {site.stored(0)}, attributes)
+                           : site.apply_all("resize", {site.input(0)}, attributes);
+}
+
+}  // namespace
+
+std::vector<Rule> resize_rules() {
+  return {
+      {"Resize", 4,
+       "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+       "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
+       translate_resize},
+      {"Upsample", 2, "mode scales", translate_resize},
+  };
+}
+
+}  // namespace whet::onnx

@@ -1,0 +1,117 @@
+// Operators whose results are constants.
+#include <algorithm>
+#include <cmath>
+
+#include "model_limits.h"
+#include "onnx/rules.h"
+
+namespace whet::onnx {
+namespace {
+
+Value integer_constant(const Site& site, const Shape& shape, const Integers& values) {
+  return site.graph().constant(Tensor::of_words({DType::I64, shape}, values));
+}
+
+Value float_constant(const Site& site, const Shape& shape, const std::vector<double>& values) {
+  return site.graph().constant(
+      Tensor::of_floats(shape, std::vector<float>(values.begin(), values.end())));
+}
+
+std::optional<Value> tensor_attribute(const Site& site) {
+  const auto found = site.node.tensor_attributes.find("value");
+  if (found == site.node.tensor_attributes.end()) {
+    return std::nullopt;
+  }
+  return site.graph().constant(found->second());
+}
+
+Results translate_constant(const Site& site) {
+  if (const std::optional<Value> value = tensor_attribute(site)) {
+    return {*value};
+  }
+  if (site.has_attribute("value_int")) {
+    return {integer_constant(site, {}, {site.integer("value_int")})};
+  }
+  if (site.has_attribute("value_ints")) {
+    const Integers values = site.integers("value_ints");
+    return {integer_constant(site, {std::ssize(values)}, values)};
+  }
+  if (site.has_attribute("value_floats")) {
+    const std::vector<double> values = site.numbers("value_floats");
+    return {float_constant(site, {std::ssize(values)}, values)};
+  }
+  return {float_constant(site, {}, {site.number("value_float")})};
+}
+
+Results translate_constant_of_shape(const Site& site) {
+  const Value value = tensor_attribute(site).value_or(site.scalar(DType::F32, 0));
+  const Shape shape = site.constant_integers(0);
+  check_shape(shape);
+  return {site.apply("expand", {site.reshape(value, {})}, {{"shape", shape}})};
+}
+
+Results translate_shape(const Site& site) {
+  const Shape& shape = site.stored(0).shape();
+  const int64_t rank = std::ssize(shape);
+  const auto place = [&](int64_t axis) {
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const int64_t start = place(site.integer("start", 0));
+  const int64_t end = std::max(start, place(site.integer("end", rank)));
+  return {integer_constant(site, {end - start}, {shape.begin() + start, shape.begin() + end})};
+}
+
+Results translate_size(const Site& site) {
+  return {integer_constant(site, {}, {site.stored(0).type.elements()})};
+}
+
+/// The vector 0, 1, 2 and so on.
+Value counting(const Site& site, DType dtype, int64_t count) {
+  site.graph().begin({.kind = "range", .name = site.node.name});
+  return site.graph().compute({count},
+                              [&](const Indices& at) { return cast(dtype, position(at[0])); });
+}
+
+Results translate_range(const Site& site) {
+  const Value start = site.input(0);
+  const double distance = site.constant_number(1) - site.constant_number(0);
+  // The count follows the type's own arithmetic, in which 0.3 / 0.1 is not what it is in double.
+  const double steps = start.dtype() == DType::F32 ? static_cast<float>(distance) /
+                                                         static_cast<float>(site.constant_number(2))
+                                                   : distance / site.constant_number(2);
+  if (!std::isfinite(steps) || steps > max_elements) {
+    throw UserError("the range has no end, or more than {} elements", max_elements);
+  }
+  const Value counts =
+      counting(site, start.dtype(), static_cast<int64_t>(std::max(std::ceil(steps), 0.0)));
+  const Value offsets = site.apply("mul", {counts, site.reshape(site.input(2), {})});
+  return {site.apply("add", {offsets, site.reshape(start, {})})};
+}
+
+Results translate_eye_like(const Site& site) {
+  const Value input = site.input(0);
+  if (input.rank() != 2) {
+    throw UserError("the input must be a matrix, not {}", to_string(input.type));
+  }
+  const Value rows = counting(site, DType::I64, input.shape()[0]);
+  const Value columns =
+      site.apply("add", {rows, integer_constant(site, {}, {site.integer("k", 0)})});
+  const Value diagonal = site.apply("one_hot", {columns}, {{"depth", input.shape()[1]}});
+  return {site.cast(diagonal,
+                    site.has_attribute("dtype") ? dtype_of(site.integer("dtype")) : input.dtype())};
+}
+
+}  // namespace
+
+std::vector<Rule> source_rules() {
+  return {
+      {"Constant", 0, "value value_float value_floats value_int value_ints", translate_constant},
+      {"ConstantOfShape", 1, "value", translate_constant_of_shape},
+      {"EyeLike", 1, "dtype k", translate_eye_like},
+      {"Range", 3, "stash_type", translate_range},
+      {"Shape", 1, "start end", translate_shape},
+      {"Size", 1, "", translate_size},
+  };
+}
+
+}  // namespace whet::onnx

@@ -1,0 +1,57 @@
+#include "onnx/scope.h"
+
+#include "whet/support/error.h"
+
+namespace whet::onnx {
+
+Scope::Scope(Graph& graph, const Model& model) : graph_(&graph), model_(&model) {
+  for (const Node& node : model.nodes) {
+    for (const std::string& name : node.inputs) {
+      readers_[name].push_back(&node);
+    }
+    for (const std::string& name : node.outputs) {
+      producers_.emplace(name, &node);
+    }
+  }
+  for (const Port& output : model.outputs) {
+    readers_[output.name].push_back(nullptr);
+  }
+  readers_.erase("");
+  producers_.erase("");
+}
+
+Value Scope::value_of(const std::string& name) {
+  if (!values_.contains(name)) {
+    const auto stored = model_->initializers.find(name);
+    ensure(stored != model_->initializers.end(), "a name is read before it is defined");
+    define(name, graph_->constant(in_context("initializer '" + name + "'", stored->second)));
+  }
+  return values_.at(name);
+}
+
+std::optional<Tensor> Scope::constant_of(const std::string& name) {
+  if (!values_.contains(name) && !model_->initializers.contains(name)) {
+    return std::nullopt;
+  }
+  const Value value = value_of(name);
+  return value.quantization ? std::nullopt : graph_->constant_of(value);
+}
+
+const Node* Scope::producer_of(const std::string& name) const {
+  const auto found = producers_.find(name);
+  return found == producers_.end() ? nullptr : found->second;
+}
+
+const Node* Scope::sole_reader_of(const std::string& name) const {
+  const auto found = readers_.find(name);
+  return found != readers_.end() && found->second.size() == 1 ? found->second[0] : nullptr;
+}
+
+void Scope::absorb(const std::vector<const Node*>& nodes, const Value& result) {
+  absorbed_.insert(nodes.begin(), nodes.end());
+  if (!nodes.empty()) {
+    define(nodes.back()->outputs.at(0), result);
+  }
+}
+
+}  // namespace whet::onnx

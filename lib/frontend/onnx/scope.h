@@ -1,0 +1,49 @@
+// The named tensors of a model while it is translated, and how its nodes are wired.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "onnx/model.h"
+
+namespace whet::onnx {
+
+/// A value with a quantization stands for the floats that DequantizeLinear makes of it. They are
+/// computed only for an operator that cannot use the integers, which is how QDQ patterns become
+/// integer kernels. What ONNX itself types as an integer has no quantization.
+class Scope {
+ public:
+  /// The nodes must be ordered, and the model must outlive the scope.
+  Scope(Graph& graph, const Model& model);
+
+  Graph& graph() const { return *graph_; }
+  int64_t opset() const { return model_->opset; }
+
+  void define(const std::string& name, const Value& value) { values_.emplace(name, value); }
+  /// A name whose node has been translated, an input or an initializer.
+  Value value_of(const std::string& name);
+  /// The elements, if the name is known by now to be a constant that is not quantized.
+  std::optional<Tensor> constant_of(const std::string& name);
+
+  /// Null for inputs and initializers.
+  const Node* producer_of(const std::string& name) const;
+  /// Null unless one node reads the name, once, and it is not an output of the model.
+  const Node* sole_reader_of(const std::string& name) const;
+  bool is_used(const std::string& name) const { return readers_.contains(name); }
+
+  /// Says that the work of a run of nodes is already done, and that it ends in `result`.
+  void absorb(const std::vector<const Node*>& nodes, const Value& result);
+  bool is_absorbed(const Node& node) const { return absorbed_.contains(&node); }
+
+ private:
+  Graph* graph_;
+  const Model* model_;
+  std::map<std::string, Value> values_;
+  std::map<std::string, const Node*> producers_;
+  std::map<std::string, std::vector<const Node*>> readers_;  ///< Null is the model's output.
+  std::set<const Node*> absorbed_;
+};
+
+}  // namespace whet::onnx

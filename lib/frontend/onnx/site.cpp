@@ -1,0 +1,218 @@
+#include "onnx/site.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "whet/support/error.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::onnx {
+namespace {
+
+template <typename Type>
+Type attribute_of(const Node& node, std::string_view name, const std::optional<Type>& fallback) {
+  const auto found = node.attributes.find(name);
+  if (found == node.attributes.end()) {
+    if (!fallback) {
+      throw UserError("the attribute '{}' is missing", name);
+    }
+    return *fallback;
+  }
+  if (!std::holds_alternative<Type>(found->second)) {
+    throw UserError("the attribute '{}' has the wrong type", name);
+  }
+  return std::get<Type>(found->second);
+}
+
+/// Why a tensor is not a constant, in words.
+std::string why_it_varies(const Graph& graph, TensorId tensor) {
+  std::set<TensorId> sources = {tensor};
+  for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
+    if (const std::optional<Stage>& stage = graph[*source].stage) {
+      for (const Expr& read : loads_in(stage->body)) {
+        sources.insert(read->access.tensor);
+      }
+    }
+  }
+  for (const Graph::Port& input : graph.inputs()) {
+    if (sources.contains(input.value.tensor)) {
+      return fmt::format("it depends on the model's input '{}'", input.name);
+    }
+  }
+  return "it is too large to compute ahead";
+}
+
+Value rotated(const Value& value, bool leftward) {
+  if (value.rank() < 3) {
+    throw UserError("{} needs a batch, channels and at least one more dimension",
+                    to_string(value.type));
+  }
+  Integers permutation = axes_from(0, value.rank());
+  std::rotate(permutation.begin() + 1, leftward ? permutation.begin() + 2 : permutation.end() - 1,
+              permutation.end());
+  return Graph::transpose(value, permutation);
+}
+
+}  // namespace
+
+bool Site::uses_output(size_t index) const {
+  return index < node.outputs.size() && scope.is_used(node.outputs[index]);
+}
+
+const Value& Site::stored(size_t index) const {
+  if (!has(index)) {
+    throw UserError("its input {} is missing", index);
+  }
+  return *inputs[index];
+}
+
+std::optional<Value> Site::optional_input(size_t index) const {
+  return has(index) ? std::optional(input(index)) : std::nullopt;
+}
+
+Inputs Site::all_inputs() const {
+  Inputs values;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    values.push_back(optional_input(index));
+  }
+  return values;
+}
+
+Tensor Site::constant(size_t index) const {
+  const Value value = input(index);
+  std::optional<Tensor> tensor = graph().constant_of(value);
+  if (!tensor) {
+    throw UserError(
+        "its input {} must be known when compiling, but {}\n"
+        "  export the model with that value fixed",
+        index, why_it_varies(graph(), value.tensor));
+  }
+  return *tensor;
+}
+
+Integers Site::constant_integers(size_t index) const {
+  constexpr int64_t longest_list = 1 << 16;
+  const Tensor tensor = constant(index);
+  if (tensor.dtype() == DType::F32 || tensor.size() > longest_list) {
+    throw UserError("its input {} must be a short list of integers, not {}", index,
+                    to_string(tensor.type()));
+  }
+  return tensor.words();
+}
+
+double Site::constant_number(size_t index) const {
+  const Tensor tensor = constant(index);
+  if (tensor.size() != 1) {
+    throw UserError("its input {} must be one number, not {}", index, to_string(tensor.type()));
+  }
+  return tensor.number(0);
+}
+
+int64_t Site::integer(std::string_view name, std::optional<int64_t> fallback) const {
+  return attribute_of(node, name, fallback);
+}
+
+bool Site::flag(std::string_view name, bool fallback) const {
+  return integer(name, fallback ? 1 : 0) != 0;
+}
+
+double Site::number(std::string_view name, std::optional<double> fallback) const {
+  return attribute_of(node, name, fallback);
+}
+
+std::string Site::text(std::string_view name, std::optional<std::string> fallback) const {
+  return attribute_of(node, name, fallback);
+}
+
+Integers Site::integers(std::string_view name, std::optional<Integers> fallback) const {
+  return attribute_of(node, name, fallback);
+}
+
+std::vector<double> Site::numbers(std::string_view name) const {
+  return attribute_of<std::vector<double>>(node, name, std::nullopt);
+}
+
+Integers Site::list(std::string_view attribute, size_t input) const {
+  return has(input) ? constant_integers(input) : integers(attribute, Integers{});
+}
+
+int64_t Site::axis(std::string_view name, int64_t fallback) const {
+  return normalized_axis(integer(name, fallback), stored(0).rank());
+}
+
+std::vector<Value> Site::apply_all(std::string_view name, Inputs operands, Attributes attributes,
+                                   const std::optional<Storage>& storage) const {
+  Call call{.name = node.name, .inputs = std::move(operands), .attributes = std::move(attributes)};
+  call.attributes.emplace("rounding", std::string("even"));
+  const auto is_quantized = [](const auto& input) { return input && input->quantization; };
+  if (storage) {
+    call.output_dtype = storage->dtype;
+    call.output_quantization = storage->quantization;
+  } else if (std::ranges::any_of(call.inputs, is_quantized)) {
+    call.output_dtype = DType::F32;
+  }
+  return whet::apply(graph(), name, std::move(call));
+}
+
+Value Site::apply(std::string_view name, Inputs operands, Attributes attributes,
+                  const std::optional<Storage>& storage) const {
+  return apply_all(name, std::move(operands), std::move(attributes), storage).front();
+}
+
+std::vector<Value> Site::move(std::string_view name, Inputs operands, Attributes attributes) const {
+  Value& moved = operands.at(0).value();
+  if (moved.quantization && moved.quantization->per_axis()) {
+    moved = real(moved);
+  }
+  std::optional<Storage> storage;
+  if (moved.quantization) {
+    storage = {moved.dtype(), *moved.quantization};
+  }
+  return apply_all(name, std::move(operands), std::move(attributes), storage);
+}
+
+Value Site::real(const Value& value) const {
+  return value.quantization ? apply("dequantize", {value}) : value;
+}
+
+Value Site::cast(const Value& value, DType dtype) const {
+  return apply("cast", {value}, {{"to", std::string(long_name_of(dtype))}});
+}
+
+Value Site::reshape(const Value& value, const Shape& shape) const {
+  return move("reshape", {value}, {{"shape", shape}}).front();
+}
+
+Value Site::scalar(DType dtype, double value) const {
+  const Word word = literal(dtype, value)->literal;
+  return graph().constant(Tensor::of_words({dtype, {}}, {&word, 1}));
+}
+
+int64_t normalized_axis(int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank) {
+    throw UserError("there is no axis {} among {} dimensions", axis, rank);
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+Integers axes_from(int64_t first, int64_t rank) {
+  Integers axes(std::max<int64_t>(rank - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+Shape as_matrix(const Shape& shape, int64_t axis) {
+  return {element_count({shape.begin(), shape.begin() + axis}),
+          element_count({shape.begin() + axis, shape.end()})};
+}
+
+Value channels_last(const Value& value) {
+  return rotated(value, true);
+}
+
+Value channels_first(const Value& value) {
+  return rotated(value, false);
+}
+
+}  // namespace whet::onnx

@@ -1,0 +1,84 @@
+// One node, as the rule that translates it sees it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "onnx/scope.h"
+
+namespace whet::onnx {
+
+using Integers = std::vector<int64_t>;
+using Inputs = std::vector<std::optional<Value>>;
+
+/// The type and quantization of integers that stand for floats.
+struct Storage {
+  DType dtype = DType::U8;
+  Quantization quantization;
+};
+
+/// Every accessor throws UserError if the node lacks what is asked for.
+struct Site {
+  Scope& scope;
+  const Node& node;
+  Inputs inputs;
+  /// How the result will be quantized, if that is all that happens to it. A rule may do so itself.
+  std::optional<Storage> destination;
+
+  Graph& graph() const { return scope.graph(); }
+  bool uses_output(size_t index) const;
+
+  bool has(size_t index) const { return index < inputs.size() && inputs[index].has_value(); }
+  /// An input as the scope holds it, which may be quantized.
+  const Value& stored(size_t index) const;
+  /// An input as ONNX types it.
+  Value input(size_t index) const { return real(stored(index)); }
+  std::optional<Value> optional_input(size_t index) const;
+  Inputs all_inputs() const;
+  /// An input that must be known when compiling.
+  Tensor constant(size_t index) const;
+  Integers constant_integers(size_t index) const;
+  double constant_number(size_t index) const;
+
+  bool has_attribute(std::string_view name) const { return node.attributes.contains(name); }
+  /// Without a fallback, the attribute is required.
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const;
+  double number(std::string_view name, std::optional<double> fallback = {}) const;
+  std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
+  Integers integers(std::string_view name, std::optional<Integers> fallback = {}) const;
+  std::vector<double> numbers(std::string_view name) const;
+  /// A list that is an attribute in older opsets and an input in newer ones; empty if neither.
+  Integers list(std::string_view attribute, size_t input) const;
+  /// An attribute that is a dimension of the first input, counted from its start.
+  int64_t axis(std::string_view name, int64_t fallback) const;
+
+  /// An operator of the table. Quantized operands give floats, or else what `storage` says.
+  std::vector<Value> apply_all(std::string_view name, Inputs operands, Attributes attributes,
+                               const std::optional<Storage>& storage = {}) const;
+  Value apply(std::string_view name, Inputs operands, Attributes attributes = {},
+              const std::optional<Storage>& storage = {}) const;
+  /// For an operator that only moves or picks elements of its first operand, which therefore
+  /// keeps its quantization.
+  std::vector<Value> move(std::string_view name, Inputs operands, Attributes attributes) const;
+
+  Value real(const Value& value) const;
+  Value cast(const Value& value, DType dtype) const;
+  Value reshape(const Value& value, const Shape& shape) const;
+  Value scalar(DType dtype, double value) const;
+};
+
+/// An axis among `rank`, counted from the end if it is negative.
+int64_t normalized_axis(int64_t axis, int64_t rank);
+
+/// `first`, and the axes after it.
+Integers axes_from(int64_t first, int64_t rank);
+/// The shape with the dimensions before `axis` joined, and likewise the rest.
+Shape as_matrix(const Shape& shape, int64_t axis);
+
+/// Views between ONNX's batch x channels x positions and whet's batch x positions x channels.
+Value channels_last(const Value& value);
+Value channels_first(const Value& value);
+
+}  // namespace whet::onnx
