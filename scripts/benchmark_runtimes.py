@@ -1,0 +1,172 @@
+"""Loads a model into whet's compiled library or a peer, at that runtime's best settings."""
+
+import ctypes
+import functools
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass
+class Loaded:
+    """A model, bound to its inputs."""
+
+    run: Callable[[], object]
+    # The same call into the same runtime, for a model that does next to nothing.
+    run_empty: Callable[[], object]
+    outputs: list[Array]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return np.ndarray(shape, dtype, buffer=raw, offset=start)
+
+
+def aligned_copy(array: Array) -> Array:
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
+def load_whet(library: Path, inputs: list[Array], outputs: list[Array]) -> Loaded:
+    def pointers(arrays: list[Array]) -> Any:
+        table: Any = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+        table.keep_alive = arrays
+        return table
+
+    code = ctypes.CDLL(str(library))
+    workspace_size = code[f"{library.stem}_workspace_size"]
+    workspace_size.restype = ctypes.c_size_t
+    workspace = aligned_zeros((workspace_size(),), np.uint8).ctypes.data_as(ctypes.c_void_p)
+    arguments = pointers(inputs), pointers(outputs), workspace
+    run = functools.partial(code[f"{library.stem}_run"], *arguments)
+    if status := run():
+        raise RuntimeError(f"the compiled model returned the status {status}")
+    return Loaded(run, functools.partial(workspace_size, *arguments), [x.copy() for x in outputs])
+
+
+def empty_tflite_model() -> bytes:
+    import flatbuffers
+    from ai_edge_litert import schema_py_generated as schema
+
+    tensor = schema.TensorT()
+    tensor.shape = [1]
+    graph = schema.SubGraphT()
+    graph.tensors, graph.inputs, graph.outputs, graph.operators = [tensor], [0], [0], []
+    model = schema.ModelT()
+    model.version, model.subgraphs, model.buffers = 3, [graph], [schema.BufferT()]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+def load_litert(model: Path, inputs: list[Array], threads: int) -> Loaded:
+    from ai_edge_litert.interpreter import Interpreter
+
+    def start(content: bytes, arrays: list[Array]) -> Any:
+        interpreter = Interpreter(model_content=content, num_threads=threads)
+        ports = list(zip(interpreter.get_input_details(), arrays, strict=True))
+        for port, array in ports:
+            if tuple(port["shape"]) != array.shape:
+                interpreter.resize_tensor_input(port["index"], array.shape)
+        interpreter.allocate_tensors()
+        for port, array in ports:
+            interpreter.set_tensor(port["index"], array)
+        interpreter.invoke()
+        return interpreter
+
+    real = start(model.read_bytes(), inputs)
+    empty = start(empty_tflite_model(), [np.zeros(1, np.float32)])
+    outputs = [real.get_tensor(port["index"]) for port in real.get_output_details()]
+    return Loaded(real.invoke, empty.invoke, outputs)
+
+
+def empty_onnx_model() -> bytes:
+    from onnx import parser
+
+    text = '<ir_version: 8, opset_import: ["" : 17]> f (float[1] x) => (float[1] y) {y = Relu(x)}'
+    return bytes(parser.parse_model(text).SerializeToString())
+
+
+def load_onnxruntime(model: Path, inputs: list[Array], threads: int) -> Loaded:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime as ort
+
+    def start(source: str | bytes, arrays: list[Array]) -> tuple[Callable[[], object], list[Array]]:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # whet knows every size when it compiles, so ONNX Runtime is told them too.
+        ports = ort.InferenceSession(source, options).get_inputs()
+        for port, array in zip(ports, arrays, strict=True):
+            for symbol, size in zip(port.shape, array.shape, strict=False):
+                if isinstance(symbol, str):
+                    options.add_free_dimension_override_by_name(symbol, size)
+        session = ort.InferenceSession(source, options)
+        binding = session.io_binding()
+        for port, array in zip(ports, arrays, strict=True):
+            binding.bind_cpu_input(port.name, array)
+        for port in session.get_outputs():
+            binding.bind_output(port.name)
+        session.run_with_iobinding(binding)
+        return functools.partial(session.run_with_iobinding, binding), binding.copy_outputs_to_cpu()
+
+    run, outputs = start(str(model), inputs)
+    return Loaded(run, start(empty_onnx_model(), [np.zeros(1, np.float32)])[0], outputs)
+
+
+def load_openvino(model: Path, inputs: list[Array], threads: int) -> Loaded:
+    # Without its telemetry package, OpenVINO reports nothing to anyone.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino as ov
+
+    core = ov.Core()
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        # Pinning would leave this thread, which the others use too, on one core.
+        "ENABLE_CPU_PINNING": False,
+    }
+
+    def start(source: Path | bytes, arrays: list[Array]) -> Any:
+        graph = core.read_model(source)
+        if graph.is_dynamic():
+            graph.reshape({position: list(array.shape) for position, array in enumerate(arrays)})
+        request = core.compile_model(graph, "CPU", settings).create_infer_request()
+        request.infer(arrays)
+        return request
+
+    def bare_call(request: Any) -> Callable[[], object]:
+        # The binding's own method, without the conversions that the Python class wraps around it.
+        return functools.partial(super(ov.InferRequest, request).infer, {}, True, False)
+
+    real = start(model, inputs)
+    empty = start(empty_onnx_model(), [np.zeros(1, np.float32)])
+    outputs = [tensor.data.copy() for tensor in real.output_tensors]
+    return Loaded(bare_call(real), bare_call(empty), outputs)
+
+
+@dataclass(frozen=True)
+class Peer:
+    title: str
+    package: str
+    formats: tuple[str, ...]
+    load: Callable[[Path, list[Array], int], Loaded]
+
+
+PEERS = {
+    "litert": Peer("LiteRT", "ai-edge-litert", (".tflite",), load_litert),
+    "onnxruntime": Peer("ONNX Runtime", "onnxruntime", (".onnx",), load_onnxruntime),
+    "openvino": Peer("OpenVINO", "openvino", (".tflite", ".onnx"), load_openvino),
+}
