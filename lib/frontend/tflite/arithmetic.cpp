@@ -17,6 +17,13 @@ Translation picks_like(const char* name) {
   return [name](const Node& node) { return node.move(name, node.inputs()); };
 }
 
+/// For an operator that takes stored values for plain integers, even if they are quantized.
+Translation on_integers(const char* name) {
+  return [name](const Node& node) {
+    return Values{node.step(name, {stored_values(node.input(0)), stored_values(node.input(1))})};
+  };
+}
+
 template <typename Options>
 Translation with_activation(const char* name) {
   return [name](const Node& node) {
@@ -43,11 +50,9 @@ Values gelu(const Node& node) {
   return {node.compute("gelu", node.inputs(), {{"approximate", approximate}})};
 }
 
-/// Converts the stored values, whatever they stand for.
 Values cast_stored(const Node& node) {
-  Value value = node.input(0);
-  value.quantization.reset();
-  return {node.step("cast", {value}, {{"to", std::string(long_name_of(node.output_dtype()))}})};
+  return {node.step("cast", {stored_values(node.input(0))},
+                    {{"to", std::string(long_name_of(node.output_dtype()))}})};
 }
 
 Values quantize(const Node& node) {
@@ -130,7 +135,7 @@ Translations arithmetic_translations() {
       {ADD_N, add_n},
       {ARG_MAX, index_of("arg_max")},
       {ARG_MIN, index_of("arg_min")},
-      {BITWISE_XOR, same_as("xor")},
+      {BITWISE_XOR, on_integers("xor")},
       {CAST, cast_stored},
       {CEIL, same_as("ceil")},
       {COS, same_as("cos")},
@@ -141,8 +146,8 @@ Translations arithmetic_translations() {
       {EQUAL, same_as("equal")},
       {EXP, same_as("exp")},
       {FLOOR, same_as("floor")},
-      {FLOOR_DIV, same_as("floor_div")},
-      {FLOOR_MOD, same_as("floor_mod")},
+      {FLOOR_DIV, on_integers("floor_div")},
+      {FLOOR_MOD, on_integers("floor_mod")},
       {GELU, gelu},
       {GREATER, same_as("greater")},
       {GREATER_EQUAL, same_as("greater_equal")},

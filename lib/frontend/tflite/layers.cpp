@@ -1,4 +1,4 @@
-// Convolutions, products, pools and normalizations.
+// Convolutions, products, pools and softmax.
 #include <algorithm>
 #include <numeric>
 
@@ -138,9 +138,7 @@ Value signed_if_hybrid(const Node& node, const Value& weights) {
   if (node.output_dtype() != DType::F32 || weights.dtype() != DType::U8 || !weights.quantization) {
     return weights;
   }
-  Value stored = weights;
-  stored.quantization.reset();
-  stored = node.step("cast", {stored}, {{"to", std::string("int8")}});
+  Value stored = node.step("cast", {stored_values(weights)}, {{"to", std::string("int8")}});
   stored.quantization = weights.quantization;
   std::ranges::fill(stored.quantization->zero_points, 0);
   return stored;

@@ -62,6 +62,11 @@ Translations arithmetic_translations();
 Translations layer_translations();
 Translations movement_translations();
 
+inline Value stored_values(Value value) {
+  value.quantization.reset();
+  return value;
+}
+
 /// Old converters typed the int8 weights of float operators as uint8.
 Value signed_if_hybrid(const Node& node, const Value& weights);
 

@@ -111,7 +111,7 @@ std::vector<Function> mathematics() {
   using enum Domain;
   return {
       {"neg", Numbers, "-x.", primitive<Op::Neg>},
-      {"abs", Numbers, "The absolute value.", abs},
+      {"abs", Numbers, "The absolute value.", abs, integer_abs},
       {"sign", Numbers, "-1, 0 or 1.", sign},
       {"floor", Numbers, "Rounds down.", whole<Op::Floor>},
       {"ceil", Numbers, "Rounds up.", whole<Op::Ceil>},
@@ -122,6 +122,8 @@ std::vector<Function> mathematics() {
       {"rsqrt", Floats, "1 / sqrt(x).", [](const Expr& x) { return 1 / square_root(x); }},
       {"exp", Floats, "The exponential.", exp},
       {"log", Floats, "The natural logarithm.", log},
+      {"expm1", Floats, "exp(x) - 1, accurate near 0.", exp_minus_one},
+      {"log1p", Floats, "log(1 + x), accurate near 0.", log_one_plus},
       {"erf", Floats, "The error function.", primitive<Op::Erf>},
       {"sin", Floats, "The sine.", primitive<Op::Sin>},
       {"cos", Floats, "The cosine.", primitive<Op::Cos>},

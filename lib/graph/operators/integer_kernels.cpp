@@ -12,6 +12,13 @@
 namespace whet {
 namespace {
 
+bool inputs_suit_tflite(const Call& call) {
+  const auto suits = [](const Value& value) {
+    return value.quantization && !value.quantization->per_axis() && size_of(value.dtype()) == 1;
+  };
+  return rounding_of(call) == Rounding::TfLite && std::ranges::all_of(operands_of(call), suits);
+}
+
 /// An input's element less its zero point, and the size of its steps.
 struct Steps {
   Expr count;
@@ -123,11 +130,8 @@ std::vector<Value> sum_or_mean(Graph& graph, const Call& call, const Definition&
 }  // namespace
 
 bool suits_tflite(const Call& call) {
-  const auto suits = [](const Value& value) {
-    return value.quantization && !value.quantization->per_axis() && size_of(value.dtype()) == 1;
-  };
-  return rounding_of(call) == Rounding::TfLite && std::ranges::all_of(operands_of(call), suits) &&
-         has_quantized_result(call) && size_of(result_encoding(call).dtype) == 1;
+  return inputs_suit_tflite(call) && has_quantized_result(call) &&
+         size_of(result_encoding(call).dtype) == 1;
 }
 
 std::vector<Value> integer_add(Graph& graph, const Call& call, const Definition& define) {
@@ -155,6 +159,28 @@ std::vector<Value> integer_squared_difference(Graph& graph, const Call& call,
                    static_cast<double>(left.scale) * left.scale / result_scale);
   };
   return run_kernel(graph, call, define, {}, kernel);
+}
+
+std::vector<Value> integer_abs(Graph& graph, const Call& call, const Definition& define) {
+  const auto kernel = [&](std::span<const Steps> inputs, float result_scale) {
+    return rescale(graph, make(Op::Abs, {inputs[0].count}), inputs[0].scale / result_scale);
+  };
+  return run_kernel(graph, call, define, {}, kernel);
+}
+
+std::vector<Value> integer_comparison(Graph& graph, const Call& call, const Definition& define) {
+  if (!inputs_suit_tflite(call)) {
+    return through_floats(graph, call, define);
+  }
+  // TFLite compares whole numbers of 256ths.
+  Call coarse{.attributes = call.attributes};
+  for (const Value& input : operands_of(call)) {
+    const Encoding encoding = encoding_of(input);
+    coarse.inputs.emplace_back(graph.compute(input.shape(), [&](const Indices& at) {
+      return rescale(graph, centered(graph, input(at), encoding.zero_point) << 8, encoding.scale);
+    }));
+  }
+  return define(graph, coarse);
 }
 
 std::vector<Value> integer_clamp(Graph& graph, const Call& call, const Definition& define) {

@@ -16,6 +16,8 @@ std::vector<Value> integer_sub(Graph& graph, const Call& call, const Definition&
 std::vector<Value> integer_mul(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_squared_difference(Graph& graph, const Call& call,
                                               const Definition& define);
+std::vector<Value> integer_abs(Graph& graph, const Call& call, const Definition& define);
+std::vector<Value> integer_comparison(Graph& graph, const Call& call, const Definition& define);
 /// For relu, relu6 and clip.
 std::vector<Value> integer_clamp(Graph& graph, const Call& call, const Definition& define);
 std::vector<Value> integer_leaky_relu(Graph& graph, const Call& call, const Definition& define);
