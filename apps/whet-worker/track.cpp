@@ -41,19 +41,37 @@ uint64_t padded(uint64_t bytes) {
   return round_up(bytes, cache_line);
 }
 
-uint64_t copy_count(const Kernel& kernel, uint64_t cold_bytes) {
-  return kernel.constants.empty() ? 1 : 1 + ceil_div(cold_bytes, padded(kernel.constants.size()));
+/// Room for one copy of the constants, and for others that add up to `cold_bytes`.
+uint64_t shelf_bytes_of(const Kernel& kernel, uint64_t cold_bytes) {
+  const uint64_t copy_bytes = padded(kernel.constants.size());
+  return copy_bytes == 0 ? 0 : copy_bytes + round_up(cold_bytes, copy_bytes);
 }
 
 }  // namespace
 
-Contestant::Contestant(const Kernel& kernel, std::vector<void*> buffers, std::vector<char*> copies)
+Contestant::Contestant(const Kernel& kernel, std::vector<void*> buffers,
+                       std::shared_ptr<Shelf> shelf, size_t shelf_bytes)
     : kernel_(&kernel),
       buffers_(std::move(buffers)),
-      copies_(std::move(copies)),
-      min_us_(INFINITY) {}
+      shelf_(std::move(shelf)),
+      shelf_bytes_(shelf_bytes) {
+  stock_shelf();
+}
+
+void Contestant::stock_shelf() {
+  const std::string_view constants = kernel_->constants;
+  if (std::exchange(shelf_->original, constants.data()) == constants.data()) {
+    return;
+  }
+  // Copies are used in the order in which they are made, so each is the coldest in its turn.
+  for (size_t offset = 0; offset < shelf_bytes_; offset += padded(constants.size())) {
+    std::ranges::copy(constants, shelf_->start + offset);
+  }
+  next_offset_ = 0;
+}
 
 std::vector<double> Contestant::burst(double duration_us) {
+  stock_shelf();
   const Watch watch(kernel_->position, kernel_->hang_us + duration_us);
   const Stopwatch stopwatch;
   std::vector<double> samples;
@@ -66,12 +84,13 @@ std::vector<double> Contestant::burst(double duration_us) {
 
 double Contestant::sample() {
   void*& constants = buffers_[buffers_.size() - 2];
+  const size_t stride = padded(kernel_->constants.size());
   for (;; runs_per_sample_ *= 2) {
     int status = 0;
     const Stopwatch stopwatch;
     for (int64_t run = 0; run < runs_per_sample_; ++run) {
-      constants = copies_[next_copy_];
-      next_copy_ = next_copy_ + 1 == copies_.size() ? 0 : next_copy_ + 1;
+      constants = shelf_->start + next_offset_;
+      next_offset_ = next_offset_ + stride < shelf_bytes_ ? next_offset_ + stride : 0;
       status |= (*kernel_)(buffers_.data());
     }
     const double us = stopwatch.elapsed_us();
@@ -86,18 +105,23 @@ std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
   const uint64_t cold_bytes =
       std::min(job.cold_bytes, std::min(copy_budget, physical_memory() / 8) / job.kernels.size());
   uint64_t workspace_bytes = 0;
-  uint64_t total_bytes = 0;
+  uint64_t shelf_bytes = 0;
   for (const Kernel& kernel : job.kernels) {
     workspace_bytes = std::max(workspace_bytes, kernel.workspace_bytes);
-    total_bytes += copy_count(kernel, cold_bytes) * padded(kernel.constants.size());
+    shelf_bytes = std::max(shelf_bytes, shelf_bytes_of(kernel, cold_bytes));
   }
+  // How well data of about a cache's size fits in it depends on which physical pages it has, by as
+  // much as 15% of a kernel's time. So up to that size, all kernels take turns on the same pages.
+  constexpr uint64_t beyond_private_caches = 4 << 20;
+  const size_t shelves = shelf_bytes <= beyond_private_caches ? 1 : job.kernels.size();
+
+  uint64_t total_bytes = padded(workspace_bytes) + (shelves * shelf_bytes);
   for (const auto* operands : {&job.inputs, &job.outputs}) {
     for (const Operand& operand : *operands) {
       total_bytes += padded(operand.bytes);
     }
   }
-
-  char* next = arena_of(total_bytes + padded(workspace_bytes));
+  char* next = arena_of(total_bytes);
   const auto allocate = [&](uint64_t bytes, std::string_view content = {}) {
     std::ranges::copy(content, next);
     return std::exchange(next, next + padded(bytes));
@@ -112,13 +136,12 @@ std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
   buffers.insert(buffers.end(), {nullptr, allocate(workspace_bytes)});
 
   std::vector<Contestant> contestants;
+  std::shared_ptr<Shelf> shelf;
   for (const Kernel& kernel : job.kernels) {
-    // Copies are used in the order in which they are made, so each is the coldest in its turn.
-    std::vector<char*> copies(copy_count(kernel, cold_bytes));
-    for (char*& copy : copies) {
-      copy = allocate(kernel.constants.size(), kernel.constants);
+    if (contestants.size() < shelves) {
+      shelf = std::make_shared<Shelf>(Shelf{allocate(shelf_bytes)});
     }
-    contestants.emplace_back(kernel, buffers, std::move(copies));
+    contestants.emplace_back(kernel, buffers, shelf, shelf_bytes_of(kernel, cold_bytes));
   }
   return contestants;
 }
