@@ -176,14 +176,12 @@ std::optional<Value> as_layer_norm(const Site& site) {
                     {{"axes", axes}, {"epsilon", *epsilon}});
 }
 
-bool is_sum_of_products(const Scope& scope, const std::string& name) {
-  const auto is_product = [&](const std::string& term) {
-    const Node* node = scope.producer_of(term);
-    return node != nullptr &&
-           (node->type == "MatMul" || node->type == "Gemm" || node->type == "Conv");
-  };
-  const Node* node = scope.producer_of(name);
-  return is_product(name) || (is(node, "Add", 2) && std::ranges::any_of(node->inputs, is_product));
+bool feeds_approximation(const Scope& scope, const Node& node) {
+  const Node* reader = scope.sole_reader_of(node.outputs.at(0));
+  if (is(reader, "Add", 2)) {
+    reader = scope.sole_reader_of(reader->outputs[0]);
+  }
+  return is(reader, "Erf", 1) || is(reader, "Softmax", 1);
 }
 
 std::optional<Quantization> quantization_of(const Tensor& scale,

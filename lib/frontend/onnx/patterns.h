@@ -28,8 +28,9 @@ Value shifted_bias(Graph& graph, const std::optional<Tensor>& bias, const Channe
 /// operators, as exporters do below opset 17: the same as one operator.
 std::optional<Value> as_layer_norm(const Site& site);
 
-/// Whether a name is a sum of products, perhaps with a bias, so that its last bits are arbitrary.
-bool is_sum_of_products(const Scope& scope, const std::string& name);
+/// Whether a node's result goes only into Erf or Softmax, perhaps with a mask added. Those are
+/// approximated anyway, so an error in its last bit does no harm.
+bool feeds_approximation(const Scope& scope, const Node& node);
 
 /// What QuantizeLinear or DequantizeLinear makes of constant parameters; nothing if the table's
 /// operators cannot take them.

@@ -44,7 +44,7 @@ Results translate_div(const Site& site) {
   const Value dividend = site.input(0);
   const Value divisor = site.input(1);
   if (divisor.type == TensorType{DType::F32, {}} && site.graph().is_constant(divisor) &&
-      is_sum_of_products(site.scope, site.node.inputs[0])) {
+      feeds_approximation(site.scope, site.node)) {
     const auto factor = static_cast<float>(1 / site.constant_number(1));
     if (std::isnormal(factor)) {
       return {site.apply("mul", {dividend, site.scalar(DType::F32, factor)})};
@@ -58,10 +58,11 @@ Results translate_pow(const Site& site) {
   const Value exponent = site.input(1);
   const DType type = exponent.dtype() == DType::F32 ? DType::F32 : base.dtype();
   const Value power = site.apply("pow", {site.cast(base, type), site.cast(exponent, type)});
+  if (type == base.dtype()) {
+    return {power};
+  }
   // A float power may fall just short of a whole number, which must not truncate to the one below.
-  const bool truncates = type != base.dtype();
-  const Value nudge = site.scalar(type, truncates ? 1 + 0x1p-21 : 1);
-  return {truncates ? site.cast(site.apply("mul", {power, nudge}), base.dtype()) : power};
+  return {site.cast(site.apply("mul", {power, site.scalar(type, 1 + 0x1p-22)}), base.dtype())};
 }
 
 Results translate_mod(const Site& site) {
@@ -198,6 +199,7 @@ std::vector<Rule> elementwise_rules() {
       {"Equal", 2, "", same_as("equal")},
       {"Erf", 1, "", same_as("erf")},
       {"Exp", 1, "", same_as("exp")},
+      {"Expm1", 1, "", same_as("expm1")},
       {"Floor", 1, "", same_as("floor")},
       {"Gelu", 1, "approximate", translate_gelu},
       {"Greater", 2, "", same_as("greater")},
@@ -211,6 +213,7 @@ std::vector<Rule> elementwise_rules() {
       {"Less", 2, "", same_as("less")},
       {"LessOrEqual", 2, "", same_as("less_equal")},
       {"Log", 1, "", same_as("log")},
+      {"Log1p", 1, "", same_as("log1p")},
       {"Max", any_number, "", folded_by("max")},
       {"Mean", any_number, "", translate_mean},
       {"Min", any_number, "", folded_by("min")},

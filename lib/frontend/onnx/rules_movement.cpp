@@ -90,10 +90,22 @@ Results translate_split(const Site& site) {
 }
 
 Results translate_slice(const Site& site) {
-  return site.move("slice", {site.stored(0)},
-                   {{"starts", site.list("starts", 1)},
+  const Value& input = site.stored(0);
+  Integers starts = site.list("starts", 1);
+  Integers axes = site.list("axes", 3);
+  if (axes.empty()) {
+    axes = axes_from(0, std::ssize(starts));
+  }
+  // Unlike Python, ONNX takes a start before the first element as that element, going backwards
+  // too.
+  for (size_t entry = 0; entry < std::min(starts.size(), axes.size()); ++entry) {
+    const int64_t extent = input.shape()[normalized_axis(axes[entry], input.rank())];
+    starts[entry] = std::max(starts[entry], -extent);
+  }
+  return site.move("slice", {input},
+                   {{"starts", starts},
                     {"ends", site.list("ends", 2)},
-                    {"axes", site.list("axes", 3)},
+                    {"axes", axes},
                     {"steps", site.list("steps", 4)}});
 }
 

@@ -7,7 +7,7 @@ namespace whet::onnx {
 namespace {
 
 Value reduced(const Site& site, std::string_view name) {
-  Value input = site.input(0);
+  const Value input = site.input(0);
   if (input.dtype() == DType::Bool && (name == "reduce_min" || name == "reduce_max")) {
     name = name == "reduce_min" ? "reduce_all" : "reduce_any";
   }
@@ -37,12 +37,30 @@ Rule arg_reduction(std::string_view type, const char* name) {
           }};
 }
 
-Rule global_pool(std::string_view type, const char* name) {
-  return {type, 1, "", [name](const Site& site) {
-            const Integers positions = axes_from(2, channels_last(site.stored(0)).rank());
-            return site.apply_all(name, {site.input(0)},
-                                  {{"axes", positions}, {"keep_dims", true}});
-          }};
+Attributes over_positions(const Site& site) {
+  return {{"axes", axes_from(2, channels_last(site.stored(0)).rank())}, {"keep_dims", true}};
+}
+
+Results translate_global_max_pool(const Site& site) {
+  return site.move("reduce_max", {site.stored(0)}, over_positions(site));
+}
+
+/// The mean of quantized values is their sum, with a smaller scale.
+Results translate_global_average_pool(const Site& site) {
+  constexpr int64_t most_summed = 1 << 16;  // Up to here, float32 holds every sum.
+  const Attributes attributes = over_positions(site);
+  Value input = site.stored(0);
+  const int64_t count = as_matrix(input.shape(), 2)[1];
+  if (!input.quantization || input.quantization->per_axis() || size_of(input.dtype()) > 1 ||
+      count < 1 || count > most_summed) {
+    return site.apply_all("reduce_mean", {site.input(0)}, attributes);
+  }
+  Quantization quantization = *std::exchange(input.quantization, std::nullopt);
+  quantization.scales[0] /= static_cast<float>(count);
+  quantization.zero_points[0] *= count;
+  Value sum = site.apply("reduce_sum", {site.cast(input, DType::I32)}, attributes);
+  sum.quantization = quantization;
+  return {sum};
 }
 
 using AlongAxis = Value (*)(const Site&, const Value& input, int64_t axis);
@@ -51,6 +69,7 @@ using AlongAxis = Value (*)(const Site&, const Value& input, int64_t axis);
 Rule softmax_like(std::string_view type, AlongAxis along) {
   return {type, 1, "axis", [along](const Site& site) {
             const Value input = site.input(0);
+            // QLinearSoftmax says in an attribute which opset it means.
             const bool flattens = site.integer("opset", site.scope.opset()) < 13;
             const int64_t axis = site.axis("axis", flattens ? 1 : -1);
             if (!flattens || axis == input.rank() - 1) {
@@ -201,13 +220,13 @@ std::vector<Rule> statistics_rules() {
       reduction("ReduceSumSquare", "reduce_sum_square"),
       arg_reduction("ArgMax", "arg_max"),
       arg_reduction("ArgMin", "arg_min"),
-      global_pool("GlobalAveragePool", "reduce_mean"),
-      global_pool("GlobalMaxPool", "reduce_max"),
       softmax_like("Hardmax", hardmax),
       softmax_like("LogSoftmax", log_softmax),
       softmax_like("Softmax", softmax),
       {"BatchNormalization", 5, "epsilon momentum spatial training_mode", translate_batch_norm},
       {"CumSum", 2, "exclusive reverse", translate_cum_sum},
+      {"GlobalAveragePool", 1, "", translate_global_average_pool},
+      {"GlobalMaxPool", 1, "", translate_global_max_pool},
       {"GroupNormalization", 3, "epsilon num_groups stash_type", translate_group_norm},
       {"InstanceNormalization", 3, "epsilon", translate_instance_norm},
       {"LayerNormalization", 3, "axis epsilon stash_type", translate_layer_norm},

@@ -1,0 +1,316 @@
+// The ONNX reader, on models in ONNX's text form.
+#include <algorithm>
+#include <cmath>
+
+#include <onnx/defs/parser.h>
+
+#include "testing.h"
+#include "whet/frontend/model.h"
+#include "whet/graph/tasks.h"
+#include "whet/support/file.h"
+#include "whet/support/random.h"
+#include "whet/support/text.h"
+
+namespace whet {
+namespace {
+
+using testing::contains;
+
+onnx::ModelProto model_of(const std::string& graph, int opset = 17) {
+  const std::string text = fmt::format(
+      R"(<ir_version: 8, opset_import: ["" : {}, "com.microsoft" : 1]> model {})", opset, graph);
+  onnx::ModelProto model;
+  const auto status = onnx::OnnxParser::Parse(model, text.c_str());
+  ensure(status.IsOK(), status.ErrorMessage());
+  return model;
+}
+
+Graph graph_of(const onnx::ModelProto& model, const SizeBindings& sizes = {}) {
+  return parse_model(model.SerializeAsString(), {}, sizes);
+}
+
+Graph graph_of(const std::string& graph, const SizeBindings& sizes = {}) {
+  return graph_of(model_of(graph), sizes);
+}
+
+std::vector<double> numbers_in(const Tensor& tensor) {
+  std::vector<double> numbers;
+  for (int64_t offset = 0; offset < tensor.size(); ++offset) {
+    numbers.push_back(tensor.number(offset));
+  }
+  return numbers;
+}
+
+/// Whether a model with one input gives `expected`, to float32's rounding.
+bool gives(const Graph& graph, const std::vector<double>& input,
+           const std::vector<double>& expected) {
+  const TensorType& type = graph.inputs().at(0).value.type;
+  std::vector<Word> words;
+  for (const double number : input) {
+    words.push_back(literal(type.dtype, number)->literal);
+  }
+  const Tensor tensor = Tensor::of_words(type, words);
+  const std::vector<double> actual = numbers_in(evaluate(graph, {&tensor, 1}).at(0));
+  UNSCOPED_INFO(Catch::Detail::stringify(actual));
+  return std::ranges::equal(actual, expected, [](double left, double right) {
+    return std::abs(left - right) <= 1e-5 * (1 + std::abs(right));
+  });
+}
+
+std::string task_names(const Graph& graph) {
+  std::vector<std::string> names;
+  std::ranges::transform(extract_tasks(graph), std::back_inserter(names), &Task::name);
+  return join(names, " ");
+}
+
+/// Whether there are sums, and all are of integers.
+bool sums_only_integers(const Graph& graph) {
+  std::vector<DType> types;
+  for (const Graph::Entry& entry : graph.entries()) {
+    if (entry.stage && entry.stage->reduces() && entry.stage->reducer == Reducer::Sum) {
+      types.push_back(entry.type.dtype);
+    }
+  }
+  return !types.empty() && std::ranges::count(types, DType::I32) == std::ssize(types);
+}
+
+const char* const dynamic_reshape = R"((float[batch, sequence, 2] x) => (float[batch, n] y)
+    <int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
+  shape = Shape(x)
+  first = Gather(shape, zero)
+  list = Unsqueeze(first, axes)
+  target = Concat<axis = 0>(list, rest)
+  flat = Reshape(x, target)
+  y = Neg(flat)
+})";
+
+TEST_CASE("ONNX: symbolic sizes are bound, and arithmetic on shapes leaves no task") {
+  const auto result_shape = [](const SizeBindings& sizes) {
+    return graph_of(dynamic_reshape, sizes).outputs()[0].value.shape();
+  };
+  CHECK(result_shape({.dimensions = {{"sequence", 3}}}) == Shape{1, 6});
+  CHECK(result_shape({.shapes = {{"x", {4, 5, 2}}}}) == Shape{4, 10});
+  CHECK(task_names(graph_of(dynamic_reshape, {.dimensions = {{"sequence", 3}}})) == "neg_0");
+  CHECK_THROWS_WITH(result_shape({}), contains("input 'x' has the unbound dimension 'sequence'") &&
+                                          contains("--dim sequence="));
+}
+
+TEST_CASE("ONNX: nodes may be in any order, and dead ones are ignored") {
+  CHECK(gives(graph_of(R"((float[1] x, float[1] w) => (float[1] y) <float[1] w = {3}> {
+    y = Add(a, w)
+    unused = LSTM(x)
+    a = Neg(x)
+  })"),
+              {1}, {2}));
+}
+
+TEST_CASE("ONNX: every unsupported operator is listed at once") {
+  CHECK_THROWS_WITH(graph_of(R"((float[1] x) => (float[1] y) {
+    a = GRU(x)
+    b = GRU(a)
+    y = com.example.Magic(b)
+  })"),
+                    contains("GRU (2 uses)") && contains("com.example.Magic (1 use)"));
+}
+
+TEST_CASE("ONNX: a broken graph is refused with its cause") {
+  const auto [nodes, message] = GENERATE(table<std::string, std::string>({
+      {"a = Neg(y) y = Add(a, x)", "cycle"},
+      {"y = Add(x, nothing)", "Add 'y': no node, input or initializer defines 'nothing'"},
+      {"z = Neg(x)", "defines 'y'"},
+      {"y = Neg(x) y = Abs(x)", "'y' is defined twice"},
+      {"y = Add(x)", "missing"},
+      {"y = Neg(x, x)", "takes at most 1"},
+      {"y = Add(x, three)", "Add 'y': the shapes 2 and 3 do not broadcast"},
+      {"y = Add(x, short)", "initializer 'short': it holds 4 bytes, but float32[2] needs 8"},
+      {"y = Relu<slope = 2>(x)", "the attribute 'slope' is not supported"},
+      {"y = Softmax<axis = 1.5>(x)", "the attribute 'axis' has the wrong type"},
+      {"y = Expand(x, huge)", "elements"},
+      {"y = Gather(x, huge)", "index"},
+      {"y = Cast<to = 11>(x)", "float64 is not supported"},
+      {"y = Cast<to = 6>(x)", "output 'y': it is declared as float32, but computed as int32"},
+      {"n = Cast<to = 7>(x) y = Reshape(x, n)", "it depends on the model's input 'x'"},
+  }));
+  CHECK_THROWS_WITH(graph_of(R"((float[2] x) => (float[2] y)
+      <float[3] three = {1, 2, 3}, float[2] short = {1}, int64[3] huge = {4000000, 4000000, 2}> {)" +
+                             nodes + "}"),
+                    contains(message));
+}
+
+TEST_CASE("ONNX: operators keep the meaning of their own opset") {
+  const std::string softmax = "(float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax(x) }";
+  CHECK(gives(graph_of(model_of(softmax, 11)), {0, 0, 0, 0}, {0.25, 0.25, 0.25, 0.25}));
+  CHECK(gives(graph_of(model_of(softmax, 13)), {0, 0, 0, 0}, {0.5, 0.5, 0.5, 0.5}));
+  CHECK_THROWS_WITH(graph_of(model_of("(float[1] x) => (float[1] y) { y = PRelu(x, x) }", 6)),
+                    contains("opset, 6, is older than 7"));
+}
+
+TEST_CASE("ONNX: a backward slice from before the start takes the first element") {
+  CHECK(gives(graph_of(R"((float[3] x) => (float[1] y)
+      <int64[1] from = {-7}, int64[1] axis = {0}, int64[1] step = {-1}> {
+    y = Slice(x, from, from, axis, step)
+  })"),
+              {4, 5, 6}, {4}));
+}
+
+std::string normalized_convolution(const std::string& outputs) {
+  return "(float[1, 1, 2] x) => (" + outputs + R"()
+      <float[2, 1, 1] w = {1, 2}, float[2] b = {1, 0}, float[2] scale = {4, 6},
+       float[2] shift = {1, 2}, float[2] mean = {2, 1}, float[2] variance = {4, 9},
+       float[2, 1] gain = {1, -1}, float[2] along_width = {0, 100}> {
+    c = Conv(x, w, b)
+    n = BatchNormalization<epsilon = 0.0>(c, scale, shift, mean, variance)
+    column = Identity(gain)
+    m = Mul(column, n)
+    y = Add(m, along_width)
+  })";
+}
+
+TEST_CASE("ONNX: batch normalization and factors for each channel fold into a convolution") {
+  const Graph folded = graph_of(normalized_convolution("float[1, 2, 2] y"));
+  CHECK(gives(folded, {1, 3}, {1, 105, -4, 88}));
+  CHECK(std::ranges::count(folded.operations(), "batch_norm", &Graph::Operation::kind) == 0);
+  CHECK(std::ranges::count(folded.operations(), "mul", &Graph::Operation::kind) == 0);
+
+  SECTION("but not past a result that something else needs") {
+    CHECK(gives(graph_of(normalized_convolution("float[1, 2, 2] c, float[1, 2, 2] y")), {1, 3},
+                {2, 4, 2, 6}));
+    CHECK(gives(graph_of(normalized_convolution("float[1, 2, 2] y, float[1, 2, 2] c")), {1, 3},
+                {1, 105, -4, 88}));
+  }
+}
+
+TEST_CASE("ONNX: a layer normalization that is written out becomes one task") {
+  const auto written_out = [](int variance_axis) {
+    return graph_of(fmt::format(R"((float[2, 2] x) => (float[2, 2] y)
+        <float two = {{2}}, float epsilon = {{0}}> {{
+      mean = ReduceMean<axes = [1]>(x)
+      centered = Sub(x, mean)
+      squares = Pow(centered, two)
+      variance = ReduceMean<axes = [{}]>(squares)
+      padded = Add(variance, epsilon)
+      spread = Sqrt(padded)
+      y = Div(centered, spread)
+    }})",
+                                variance_axis));
+  };
+  CHECK(task_names(written_out(1)) == "layer_norm_0");
+  CHECK(gives(written_out(1), {0, 2, 14, 0}, {-1, 1, 1, -1}));
+  CHECK(gives(written_out(0), {0, 2, 14, 0}, {-0.2, 0.2, 1.4, -1.4}));
+}
+
+TEST_CASE("ONNX: a QDQ convolution is one integer kernel, with ties to even") {
+  const Graph graph = graph_of(R"((uint8[1, 1, 6] x) => (uint8[1, 1, 5] y)
+      <float half = {0.5}, float one = {1}, uint8 ten = {10}, int8[1, 1, 2] w = {1, 2},
+       int32[1] b = {2}> {
+    real = DequantizeLinear(x, half, ten)
+    weights = DequantizeLinear(w, one)
+    bias = DequantizeLinear(b, half)
+    sums = Conv(real, weights, bias)
+    active = Relu(sums)
+    y = QuantizeLinear(active, one, ten)
+  })");
+  CHECK(gives(graph, {0, 9, 10, 11, 13, 255}, {10, 10, 12, 14, 255}));
+  CHECK(sums_only_integers(graph));
+  CHECK(task_names(graph) == "conv_0");
+}
+
+TEST_CASE("ONNX: dequantized values are not rounded again unless the model says so") {
+  CHECK(gives(graph_of(R"((uint8[1] x) => (float[2] y) <float one = {1}, float small = {0.125}> {
+    coarse = DequantizeLinear(x, one)
+    fine = DequantizeLinear(x, small)
+    both = Concat<axis = 0>(coarse, fine)
+    y = Clip(both, small)
+  })"),
+              {3}, {3, 0.375}));
+}
+
+TEST_CASE("ONNX: a dynamically quantized product keeps to integers") {
+  const Graph graph = graph_of(R"((float[1, 2] x) => (int32[1, 2] y)
+      <int8[2, 2] w = {2, 3, 4, 6}, int8 one = {1}> {
+    q, scale, zero = DynamicQuantizeLinear(x)
+    y = MatMulInteger(q, w, zero, one)
+  })");
+  CHECK(gives(graph, {-55, 200}, {545, 890}));
+  CHECK(gives(graph, {0, 0}, {0, 0}));
+  CHECK(sums_only_integers(graph));
+}
+
+TEST_CASE("ONNX: the operators of ONNX Runtime's quantizer") {
+  const Graph graph = graph_of(R"((uint8[1, 1, 2] x) => (uint8[1, 1] y)
+      <float one = {1}, float two = {2}, uint8 zero = {4}, int8[1, 2] w = {1, -2}, int8 none = {0},
+       int32[1] b = {100}> {
+    sum = com.microsoft.QLinearAdd(x, one, zero, x, two, zero, one, zero)
+    both = com.microsoft.QLinearConcat<axis = 1>(one, zero, sum, one, zero, x, two, zero)
+    mean = com.microsoft.QLinearGlobalAveragePool(both, one, zero, one, zero)
+    flat = Flatten(mean)
+    y = com.microsoft.QGemm<transB = 1>(flat, one, zero, w, one, none, b, two, zero)
+  })");
+  // The reals are 2 and 10; their means are 18 and 12; and (18 - 24 + 100) / 2 + 4 is 51.
+  CHECK(gives(graph, {6, 14}, {51}));
+  CHECK(sums_only_integers(graph));
+}
+
+TEST_CASE("ONNX: external data comes from the model's own folder only") {
+  const testing::TemporaryFolder root;
+  const std::filesystem::path folder = root / "model";
+  std::filesystem::create_directory(folder);
+  const std::string data(Tensor::of_floats({3}, {{7, 1, 2}}).bytes());
+  write_file(folder / "weights", data);
+  write_file(root / "outside", data);
+  std::filesystem::create_symlink(root / "outside", folder / "link");
+  const auto read = [&](const std::string& location, const std::string& offset = "4") {
+    onnx::ModelProto model =
+        model_of("(float[2] x) => (float[2] y) <float[2] w = {0, 0}> { y = Add(x, w) }");
+    onnx::TensorProto& weights = *model.mutable_graph()->mutable_initializer(0);
+    weights.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto& [key, value] : {std::pair("location", location), {"offset", offset}}) {
+      onnx::StringStringEntryProto& entry = *weights.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+    write_file(folder / "model.onnx", model.SerializeAsString());
+    return read_model(folder / "model.onnx");
+  };
+  CHECK(gives(read("weights"), {10, 20}, {11, 22}));
+  CHECK_THROWS_WITH(read("weights", "8"), contains("truncated"));
+  CHECK_THROWS_WITH(read("weights", "-4"), contains("the offset '-4'"));
+  CHECK_THROWS_WITH(read("absent"), contains("keep it beside the model"));
+  CHECK_THROWS_WITH(read("."), contains("not a regular file"));
+  CHECK_THROWS_WITH(read("../outside"), contains("outside the model's folder"));
+  CHECK_THROWS_WITH(read(root / "outside"), contains("outside the model's folder"));
+  CHECK_THROWS_WITH(read("link"), contains("outside the model's folder"));
+}
+
+TEST_CASE("ONNX: float16 weights are read as float32") {
+  onnx::ModelProto model =
+      model_of(R"((float[3] x) => (float[3] y) <int32[3] w = {49152, 1, 31743}> {
+    wide = Cast<to = 1>(w)
+    y = Mul(x, wide)
+  })");
+  model.mutable_graph()->mutable_initializer(0)->set_data_type(onnx::TensorProto::FLOAT16);
+  CHECK(gives(graph_of(model), {1, 0x1p24, 1}, {-2, 1, 65504}));
+}
+
+TEST_CASE("ONNX: a cut or damaged file is a user's error, never a crash") {
+  const std::string bytes =
+      model_of(normalized_convolution("float[1, 2, 2] y")).SerializeAsString();
+  for (size_t length = 1; length < bytes.size() - 30; ++length) {
+    REQUIRE_THROWS_WITH(parse_model(bytes.substr(0, length), {}), contains("truncated"));
+  }
+  Random random(1);
+  int refused = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string damaged = bytes;
+    damaged[random.below(std::ssize(bytes))] = static_cast<char>(random.below(128));
+    try {
+      parse_model(damaged, {});
+    } catch (const UserError&) {
+      ++refused;
+    }
+  }
+  CHECK(refused > 1000);
+}
+
+}  // namespace
+}  // namespace whet
