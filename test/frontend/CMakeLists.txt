@@ -1,4 +1,4 @@
-whet_test(frontend whet_frontend)
+whet_test(frontend whet_frontend whet_tflite_schema)
 
 # ONNX's library parses the text form in which the tests write their models.
 target_link_libraries(test_frontend PRIVATE onnx)

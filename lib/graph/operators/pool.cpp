@@ -4,6 +4,7 @@
 #include "operators/families.h"
 #include "operators/fused_activation.h"
 #include "operators/integer_kernels.h"
+#include "operators/movement.h"
 #include "operators/quantization.h"
 #include "operators/window.h"
 #include "whet/support/arithmetic.h"
@@ -52,6 +53,9 @@ Value window_counts(Graph& graph, const Window& window, bool count_padding) {
     const bool always_full = taps_at(axis, 0, count_padding) == axis.size &&
                              taps_at(axis, axis.output - 1, count_padding) == axis.size;
     shape.push_back(always_full ? 1 : axis.output);
+    if (element_count(shape) > max_table_size) {
+      throw UserError("a padded average has more positions than the limit of {}", max_table_size);
+    }
     std::vector<Word> longer;
     for (const Word count : counts) {
       for (int64_t position = 0; position < shape.back(); ++position) {
