@@ -1,1 +1,2 @@
-whet_layer(database LAYERS target workload)
+find_package(simdjson REQUIRED)
+whet_layer(database LAYERS target workload PRIVATE simdjson::simdjson)

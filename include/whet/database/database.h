@@ -1,6 +1,7 @@
 // The union of tuning logs, in memory. docs/logs.md has the format.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -42,7 +43,7 @@ class Database {
 
  private:
   std::deque<Record> records_;
-  std::map<Equality, std::unordered_map<Hash, Records>> indexes_;
+  std::array<std::unordered_map<Hash, Records>, equalities.size()> indexes_;
   std::map<Hash, std::string> texts_;
 };
 

@@ -1,6 +1,7 @@
 // One trial, as a tuning log remembers it.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -20,6 +21,7 @@ inline constexpr int log_format_version = 1;
 
 /// When two tasks count as the same.
 enum class Equality : uint8_t { Exact, Structure, Anchor };
+inline constexpr std::array equalities{Equality::Exact, Equality::Structure, Equality::Anchor};
 
 /// "exact", "structure" or "anchor".
 std::string_view to_string(Equality equality);
@@ -38,12 +40,15 @@ struct WorkloadHashes {
 
 WorkloadHashes hashes_of(const WorkloadKey& key);
 
+/// As many of a hash's digits as people need.
+std::string abbreviate(const Hash& hash);
+
 using Date = std::chrono::sys_time<std::chrono::microseconds>;
 
 Date current_date();
 /// RFC 3339 in UTC, as "2025-03-01T12:00:00.250000Z".
 std::string format_date(Date date);
-/// Reads RFC 3339, with any fraction of a second and any offset.
+/// Reads RFC 3339, with any fraction of a second and any offset, in the years from 1970.
 std::optional<Date> parse_date(std::string_view text);
 
 struct Failure {
@@ -75,7 +80,8 @@ struct Record {
   std::optional<Failure> failure;
 };
 
-/// The record's line in a log, without the newline: one JSON object.
-std::string to_json(const Record& record);
+/// One JSON object, whose "workload" is the hash under `equality`. By default this is the record's
+/// line in a log, without the newline.
+std::string to_json(const Record& record, Equality equality = Equality::Structure);
 
 }  // namespace whet
