@@ -1,1 +1,1 @@
-whet_layer(report LAYERS support)
+whet_layer(report LAYERS database)
