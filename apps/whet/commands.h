@@ -1,0 +1,49 @@
+// The commands: a function and a row of a table each.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "flags.h"
+#include "options.h"
+
+namespace whet::cli {
+
+enum class Status : uint8_t {
+  Done = 0,
+  GateFailed = 1,
+  BadInput = 2,  ///< Reported by throwing UserError.
+  Failed = 3,    ///< Reported by throwing anything else.
+  Interrupted = 130,
+};
+
+/// How many values a command takes for a flag.
+enum class Times : uint8_t {
+  AtMostOnce,
+  Once,
+  Any,          ///< One each time that the flag is given.
+  AtLeastOnce,  ///< Several may follow one flag.
+};
+
+struct Argument {
+  const Flag& flag;
+  Times times = Times::AtMostOnce;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view example;
+  Status (*run)(const Options& options);
+  /// Every command also takes --json, --quiet, --verbose and --config.
+  std::vector<Argument> arguments;
+};
+
+const std::vector<Command>& commands();
+
+Status run_query(const Options& options);
+Status run_merge(const Options& options);
+Status run_targets(const Options& options);
+
+}  // namespace whet::cli

@@ -1,0 +1,59 @@
+// Everything that the command line can say, already checked. A command reads the fields of the
+// flags that its row in commands.cpp lists.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "whet/database/record.h"
+#include "whet/frontend/model.h"
+#include "whet/target/target.h"
+
+namespace whet::cli {
+
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
+struct Options {
+  std::vector<std::filesystem::path> models;
+  SizeBindings sizes;
+  std::vector<std::filesystem::path> logs;
+  Equality equality = Equality::Structure;
+  std::optional<std::string> target;  ///< As typed; target_of() reads it.
+  std::optional<int> threads;
+  std::vector<std::string> tasks;
+  std::vector<std::string> runners;
+
+  std::optional<std::chrono::duration<double>> time;
+  std::optional<int64_t> trials;
+  std::optional<uint64_t> seed;
+  Shard shard;
+  std::optional<std::string> strategy;
+
+  std::optional<std::string> workload;  ///< The start of a hash, in lower case.
+  std::optional<size_t> top;
+  bool failed = false;
+  bool summary = false;
+
+  std::optional<std::filesystem::path> trace;
+  std::optional<std::string> emit;  ///< "trace", "loops", "llvm" or "asm".
+  bool require_tuned = false;
+  std::filesystem::path output;
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path output_folder;
+
+  bool json = false;
+};
+
+/// The target of --target and --threads. Throws UserError.
+inline Target target_of(const Options& options) {
+  return parse_target(options.target.value_or("host"), options.threads);
+}
+
+}  // namespace whet::cli
