@@ -25,17 +25,17 @@ constexpr auto register_files = std::to_array<Registers>({
 });
 
 struct Caches {
-  std::string_view cpus;  ///< Separated by spaces.
+  std::string_view signs;  ///< CPUs, or features that give them away, separated by spaces.
   int64_t l1_kib;
   int64_t l2_kib;  ///< One core's share, in the usual configuration.
 };
 
 constexpr Caches usual_caches{"", 32, 256};
 constexpr auto known_caches = std::to_array<Caches>({
+    {"amx-tile", 48, 2048},  // LLVM mistakes the Xeons that are newer than it for other CPUs.
     {"skylake-avx512 cascadelake cooperlake x86-64-v4 znver4", 32, 1024},
     {"icelake-client rocketlake", 48, 512},
     {"icelake-server tigerlake alderlake", 48, 1280},
-    {"sapphirerapids emeraldrapids graniterapids graniterapids-d", 48, 2048},
     {"raptorlake meteorlake arrowlake arrowlake-s lunarlake", 48, 2048},
     {"znver1 znver2 znver3", 32, 512},
     {"znver5", 48, 1024},
@@ -58,7 +58,9 @@ Resources resources_of(const Target& target) {
   }
 
   const auto* known = std::ranges::find_if(known_caches, [&](const Caches& row) {
-    return std::ranges::count(split(row.cpus, " "), target.cpu) > 0;
+    return std::ranges::any_of(split(row.signs, " "), [&](const std::string& sign) {
+      return sign == target.cpu || target.has(sign);
+    });
   });
   const Caches& caches = known == known_caches.end() ? usual_caches : *known;
   resources.l1_bytes = caches.l1_kib * 1024;
