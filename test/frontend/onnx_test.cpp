@@ -113,6 +113,20 @@ TEST_CASE("ONNX: every unsupported operator is listed at once") {
                     contains("GRU (2 uses)") && contains("com.example.Magic (1 use)"));
 }
 
+TEST_CASE("ONNX: the manual lists only operators that are read") {
+  const std::vector<std::string> pieces = split(read_file(WHET_SOURCE_DIR "/docs/onnx.md"), "`");
+  for (const auto& [first, domain] : {std::pair("\nAbs ", ""), {"\nBiasGelu ", "com.microsoft."}}) {
+    const auto list = std::ranges::find_if(
+        pieces, [start = first](const std::string& piece) { return piece.starts_with(start); });
+    REQUIRE(list != pieces.end());
+    for (const std::string& type : split(*list, " \n")) {
+      CHECK_THROWS_WITH(
+          graph_of("(float x) => (float y) { y = " + (domain + type) + "<unheard_of = 1>() }"),
+          contains("the attribute 'unheard_of' is not supported"));
+    }
+  }
+}
+
 TEST_CASE("ONNX: a broken graph is refused with its cause") {
   const auto [nodes, message] = GENERATE(table<std::string, std::string>({
       {"a = Neg(y) y = Add(a, x)", "cycle"},

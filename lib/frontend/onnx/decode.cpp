@@ -202,8 +202,7 @@ Port decode_port(const ::onnx::ValueInfoProto& proto) {
   }
   check_limit(proto.graph().node_size(), max_nodes, "nodes");
   check_limit(proto.graph().initializer_size(), max_tensors, "initializers");
-  check_limit(proto.graph().input_size(), max_tensors, "inputs");
-  check_limit(proto.graph().output_size(), max_nodes, "outputs");
+  check_limit(proto.graph().output_size(), max_ports, "outputs");
   if (!proto.graph().sparse_initializer().empty()) {
     throw UserError("sparse initializers are not supported\n  store them densely");
   }
@@ -244,6 +243,7 @@ Model decode_model(std::string_view bytes, const std::filesystem::path& folder) 
       model.inputs.push_back(decode_port(input));
     }
   }
+  check_limit(model.inputs.size(), max_ports, "inputs");
   std::ranges::transform(graph.output(), std::back_inserter(model.outputs), decode_port);
   return model;
 }

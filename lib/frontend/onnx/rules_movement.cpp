@@ -1,6 +1,7 @@
 // Operators that rearrange elements. Quantized values pass through them as they are stored.
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "model_limits.h"
 #include "onnx/rules.h"
@@ -45,11 +46,11 @@ Results translate_squeeze(const Site& site) {
   if (axes.empty()) {
     std::erase(shape, 1);
   }
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (shape[*axis] != 1) {
-      throw UserError("axis {} of {} does not have the size 1", *axis, to_string(input.type));
+  for (const int64_t axis : std::views::reverse(axes)) {
+    if (shape[axis] != 1) {
+      throw UserError("axis {} of {} does not have the size 1", axis, to_string(input.type));
     }
-    shape.erase(shape.begin() + *axis);
+    shape.erase(shape.begin() + axis);
   }
   return {site.reshape(input, shape)};
 }

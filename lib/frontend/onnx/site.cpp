@@ -121,11 +121,11 @@ double Site::number(std::string_view name, std::optional<double> fallback) const
   return attribute_of(node, name, fallback);
 }
 
-std::string Site::text(std::string_view name, std::optional<std::string> fallback) const {
+std::string Site::text(std::string_view name, const std::optional<std::string>& fallback) const {
   return attribute_of(node, name, fallback);
 }
 
-Integers Site::integers(std::string_view name, std::optional<Integers> fallback) const {
+Integers Site::integers(std::string_view name, const std::optional<Integers>& fallback) const {
   return attribute_of(node, name, fallback);
 }
 

@@ -46,8 +46,8 @@ struct Site {
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
   bool flag(std::string_view name, bool fallback = false) const;
   double number(std::string_view name, std::optional<double> fallback = {}) const;
-  std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
-  Integers integers(std::string_view name, std::optional<Integers> fallback = {}) const;
+  std::string text(std::string_view name, const std::optional<std::string>& fallback = {}) const;
+  Integers integers(std::string_view name, const std::optional<Integers>& fallback = {}) const;
   std::vector<double> numbers(std::string_view name) const;
   /// A list that is an attribute in older opsets and an input in newer ones; empty if neither.
   Integers list(std::string_view attribute, size_t input) const;

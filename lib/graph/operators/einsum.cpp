@@ -15,6 +15,7 @@ using Labels = std::string;
 
 constexpr std::string_view ellipsis = "...";
 constexpr char last_unnamed = 'A' - 1;
+constexpr size_t most_factors = 64;
 
 /// An ellipsis stands for `unnamed` dimensions. They line up at the right, as in broadcasting.
 Labels labels_of(std::string_view term, int64_t unnamed) {
@@ -40,6 +41,9 @@ struct Factor {
 std::vector<Factor> factors_of(std::string_view terms, const std::vector<Value>& operands) {
   if (std::ranges::count(terms, ',') + 1 != std::ssize(operands)) {
     throw UserError("the equation does not have a term for each of {} inputs", operands.size());
+  }
+  if (operands.size() > most_factors) {
+    throw UserError("{} inputs are more than the limit of {}", operands.size(), most_factors);
   }
   std::vector<Factor> factors;
   for (const Value& operand : operands) {

@@ -1,6 +1,7 @@
 // Resampling. Where each result reads, and with what weights, is worked out ahead for each axis.
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "operators/elementwise.h"
 #include "operators/families.h"
@@ -181,18 +182,18 @@ std::vector<Value> define_resize(Graph& graph, const Call& call) {
   }
   require_domain(Domain::Floats, operands_of(call));
   // From the innermost axis outward, so that the last and largest pass reads whole rows.
-  const std::vector<int>& order = call.input(0).order;
   Value result = call.input(0);
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    if (scalings[*axis].changes()) {
-      result = interpolated(graph, result, *axis, taps_of(call, scalings[*axis]));
+  for (const int axis : std::views::reverse(call.input(0).order)) {
+    if (scalings[axis].changes()) {
+      result = interpolated(graph, result, axis, taps_of(call, scalings[axis]));
     }
   }
   return {result};
 }
 
 std::vector<Value> quantized_resize(Graph& graph, const Call& call, const Definition& define) {
-  return (call.text("mode") == "nearest" ? on_stored_values : integer_interpolation)(graph, call, define);
+  return (call.text("mode") == "nearest" ? on_stored_values : integer_interpolation)(graph, call,
+                                                                                     define);
 }
 
 }  // namespace
