@@ -166,7 +166,7 @@ const std::string& Field::text() const {
 }
 
 int64_t Field::integer() const {
-  expect(is_integer(*value_), "an integer, no larger than 2^53");
+  expect(is_integer(*value_), is_number() ? "an integer, no larger than 2^53" : "an integer");
   return value_->get<int64_t>();
 }
 

@@ -61,7 +61,8 @@ std::pair<double, double> default_range(const TensorType& type) {
   }
   double bound = 0.1;
   if (type.shape.size() > 1 && type.elements() > 0) {
-    bound = std::sqrt(6.0 / static_cast<double>(type.elements() / type.shape[0]));
+    const int64_t fan_in = type.elements() / type.shape[0];
+    bound = std::sqrt(6.0 / static_cast<double>(fan_in));
   }
   return {-bound, bound};
 }

@@ -150,12 +150,10 @@ class ContractionBuilder {
 
   /// What is added to the sums: the bias, less all that the input's zero point put into them.
   Value offsets(bool with_bias) const {
-    const Value bias = with_bias ? contraction_.spread(call_.input(2))
-                                 : graph_.constant(Tensor::of_words({type_, {}}, {{0}}));
-    if (input_.zero_points[0] == 0 && with_bias) {
-      return bias;
-    }
-    if (input_.zero_points[0] == 0 && !graph_.is_constant(contraction_.weights)) {
+    Value bias = with_bias ? contraction_.spread(call_.input(2))
+                           : graph_.constant(Tensor::of_words({type_, {}}, {{0}}));
+    // Where it is free, a missing bias is spelled out, so that the zero point alters no workload.
+    if (input_.zero_points[0] == 0 && (with_bias || !graph_.is_constant(contraction_.weights))) {
       return bias;
     }
     const Value weights = sum_of_weights();

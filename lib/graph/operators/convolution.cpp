@@ -5,6 +5,7 @@
 #include "operators/contraction.h"
 #include "operators/families.h"
 #include "operators/fused_activation.h"
+#include "operators/movement.h"
 #include "operators/window.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
@@ -153,25 +154,29 @@ Value phase_weights(Graph& graph, const Value& weights, const std::vector<Window
   return graph.compute(shape, weight, Layout::RowMajor);
 }
 
-/// Moves the phases out of the channels, to their places in the result.
-Value interleave(Graph& graph, const Value& phases, const std::vector<WindowAxis>& axes,
-                 const Shape& channels) {
-  const Shape shape = Window{axes}.result_shape(phases.shape()[0], {channels[0] * channels.back()});
-  const auto element = [&](Indices point) {
-    Indices channel{point.back() / channels.back()};
-    for (size_t dimension = 1; dimension <= axes.size(); ++dimension) {
-      const WindowAxis& axis = axes[dimension - 1];
-      const Index place = point[dimension] + (axis.before % axis.stride);
-      point[dimension] = place / axis.stride;
-      channel.push_back(place % axis.stride);
+/// Moves each phase out of the channels, to just after its dimension, where it costs no division.
+Value interleave(Graph& graph, const Value& phases, const Shape& channels) {
+  const int last = phases.rank() - 1;
+  Shape merged = phases.shape();
+  Shape spread{merged[0]};
+  for (int dimension = 1; dimension < last; ++dimension) {
+    spread.insert(spread.end(), {merged[dimension], channels[dimension]});
+    merged[dimension] *= channels[dimension];
+  }
+  spread.insert(spread.end(), {channels[0], channels.back()});
+  merged.back() = channels[0] * channels.back();
+  const auto element = [&](const Indices& point) {
+    Indices source{point[0]};
+    Indices channel{point.end()[-2]};
+    for (size_t axis = 1; axis + 2 < point.size(); axis += 2) {
+      source.push_back(point[axis]);
+      channel.push_back(point[axis + 1]);
     }
-    channel.push_back(point.back() % channels.back());
-    point.back() = flatten(channel, channels);
-    return phases(point);
+    channel.push_back(point.back());
+    source.push_back(flatten(channel, channels));
+    return phases(source);
   };
-  Value result = graph.compute(shape, element, Layout::RowMajor);
-  result.quantization = phases.quantization;
-  return result;
+  return graph.reshape(graph.compute(spread, element, Layout::RowMajor), merged);
 }
 
 std::vector<Value> define_conv_transpose(Graph& graph, const Call& call) {
@@ -190,7 +195,14 @@ std::vector<Value> define_conv_transpose(Graph& graph, const Call& call) {
   groups.outputs = element_count(channels) / groups.count;
   const Value weights = phase_weights(graph, centered_weights(graph, call), axes, channels);
   const Value phases = convolve(graph, call, weights, phase_window(axes), groups, channel_of);
-  return {interleave(graph, phases, axes, channels)};
+  Value result = interleave(graph, phases, channels);
+  // Apart from the crop, each sum is read just once, and can be finished in its register.
+  graph.begin({.kind = "slice", .name = call.name});
+  for (size_t dimension = 1; const WindowAxis& axis : axes) {
+    result = narrowed(graph, result, dimension++, axis.before % axis.stride, axis.output);
+  }
+  result.quantization = phases.quantization;
+  return {result};
 }
 
 }  // namespace

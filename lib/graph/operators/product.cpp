@@ -47,19 +47,19 @@ Value multiply(Graph& graph, const Call& call, Value right) {
   shape.push_back(left.shape()[left.rank() - 2]);
   shape.push_back(right.shape().back());
   const std::optional<Quantization>& scales = call.input(1).quantization;
+  const auto left_at = [&](const Indices& point, const Indices& inner) {
+    return element_of(left, point, point.end()[-2], inner[0]);
+  };
+  const auto right_at = [&](const Indices& point, const Indices& inner) {
+    return element_of(right, point, inner[0], point.back());
+  };
   const Value result = contract(graph, call,
                                 {.shape = shape,
                                  .reduction = {depth},
                                  .input = left,
-                                 .input_at =
-                                     [&](const Indices& point, const Indices& tap) {
-                                       return element_of(left, point, point.end()[-2], tap[0]);
-                                     },
+                                 .input_at = left_at,
                                  .weights = right,
-                                 .weights_at =
-                                     [&](const Indices& point, const Indices& tap) {
-                                       return element_of(right, point, tap[0], point.back());
-                                     },
+                                 .weights_at = right_at,
                                  .channels = shape.back(),
                                  .scales_in_float = !scales || !scales->per_axis()});
   if (is_row) {

@@ -66,7 +66,7 @@ Attribute checked(const AttributeSpec& spec, const Attribute& given) {
   if (spec.choices.empty()) {
     return *value;
   }
-  const std::string choice = lower_case(std::get<std::string>(*value));
+  std::string choice = lower_case(std::get<std::string>(*value));
   if (std::ranges::count(spec.choices, choice) == 0) {
     throw UserError("'{}' cannot be '{}'\n  the choices are {}", spec.name, choice,
                     join(spec.choices, ", "));
