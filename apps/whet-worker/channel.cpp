@@ -68,7 +68,7 @@ void send(const protocol::Reply& reply) {
   write_bytes(protocol::frame_of(reply));
 }
 
-void fail(uint32_t program, Failure::Cause cause, std::string message) {
+void fail(uint32_t program, Fault::Cause cause, std::string message) {
   send(protocol::Failed{program, {cause, std::move(message)}});
   std::_Exit(EXIT_FAILURE);
 }

@@ -20,7 +20,7 @@ void send_heartbeat();
 void send(const protocol::Reply& reply);
 
 /// Reports the fault of a job's program, and exits: it may have damaged this process.
-[[noreturn]] void fail(uint32_t program, Failure::Cause cause, std::string message);
+[[noreturn]] void fail(uint32_t program, Fault::Cause cause, std::string message);
 
 /// Reports why the worker cannot go on, and exits.
 [[noreturn]] void refuse(std::string reason);

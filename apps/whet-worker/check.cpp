@@ -113,7 +113,7 @@ Outcome run_once(const Kernel& kernel, std::vector<GuardedBuffer>& buffers, Plac
   const Outcome outcome{kernel(pointers.data()), stopwatch.elapsed_us()};
   for (const GuardedBuffer& buffer : buffers) {
     if (const auto stray = buffer.stray_write()) {
-      fail(kernel.position, Failure::Cause::Wrong, *stray);
+      fail(kernel.position, Fault::Cause::Wrong, *stray);
     }
   }
   return outcome;
@@ -138,7 +138,7 @@ double check(const LoadedJob& job, const Kernel& kernel) {
     for (size_t i = 0; i < job.outputs.size(); ++i) {
       const std::string_view got = buffers[job.inputs.size() + i].view();
       if (const auto difference = describe_difference(job.outputs[i], got)) {
-        fail(kernel.position, Failure::Cause::Wrong,
+        fail(kernel.position, Fault::Cause::Wrong,
              "output " + std::to_string(i) + " " + *difference);
       }
     }

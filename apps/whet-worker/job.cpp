@@ -59,7 +59,7 @@ Pages executable_copy(std::string_view image) {
 
 void Kernel::require_done(int status) const {
   if (status != static_cast<int>(Status::Done)) {
-    fail(position, Failure::Cause::Wrong, "it returned the status " + std::to_string(status));
+    fail(position, Fault::Cause::Wrong, "it returned the status " + std::to_string(status));
   }
 }
 

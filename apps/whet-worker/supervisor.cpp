@@ -100,7 +100,7 @@ int64_t fault_offset_from(const char* start) {
 void explain_bad_access(const Suspect& guilty, const Pages& stack) {
   constexpr auto guard = static_cast<int64_t>(Pages::guard_bytes);
   if (const int64_t offset = fault_offset_from(stack.data()); -guard <= offset && offset < 0) {
-    fail(guilty.program, Failure::Cause::Crash,
+    fail(guilty.program, Fault::Cause::Crash,
          "SIGSEGV: it overflowed a stack of " + std::to_string(stack_bytes >> 10) + " KB");
   }
   for (const Region& region : guilty.regions) {
@@ -108,10 +108,10 @@ void explain_bad_access(const Suspect& guilty, const Pages& stack) {
     const auto size = static_cast<int64_t>(region.bytes);
     const std::string place = "byte " + std::to_string(offset) + " of " + region.name;
     if (0 <= offset && offset < size) {
-      fail(guilty.program, Failure::Cause::Wrong, "it overwrote " + place);
+      fail(guilty.program, Fault::Cause::Wrong, "it overwrote " + place);
     }
     if (-guard <= offset && offset < size + guard) {
-      fail(guilty.program, Failure::Cause::Crash,
+      fail(guilty.program, Fault::Cause::Crash,
            "SIGSEGV at " + place + ", whose size is " + std::to_string(size));
     }
   }
@@ -127,14 +127,14 @@ void explain_bad_access(const Suspect& guilty, const Pages& stack) {
   if (fault_signal == SIGSEGV) {
     explain_bad_access(*suspect, stack);
   }
-  fail(suspect->program, Failure::Cause::Crash, description);
+  fail(suspect->program, Fault::Cause::Crash, description);
 }
 
 void count_tick() {
   const std::scoped_lock lock(suspect_mutex);
   // The first tick may come at any time after the start.
   if (suspect && 1e3 * tick_ms * static_cast<double>(suspect->ticks++) >= suspect->limit_us) {
-    fail(suspect->program, Failure::Cause::Hang,
+    fail(suspect->program, Fault::Cause::Hang,
          "no result after " + std::to_string(std::llround(suspect->limit_us / 1e3)) + " ms");
   }
 }

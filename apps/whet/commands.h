@@ -42,6 +42,12 @@ struct Command {
 
 const std::vector<Command>& commands();
 
+Status run_tune(const Options& options);
+Status run_tasks(const Options& options);
+Status run_replay(const Options& options);
+Status run_compile(const Options& options);
+Status run_run(const Options& options);
+Status run_bench(const Options& options);
 Status run_query(const Options& options);
 Status run_merge(const Options& options);
 Status run_targets(const Options& options);

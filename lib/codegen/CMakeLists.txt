@@ -1,1 +1,6 @@
-whet_layer(codegen LAYERS lower PRIVATE whet_llvm)
+find_library(LLD_ELF_LIBRARY lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+find_library(LLD_COMMON_LIBRARY lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_package(ZLIB REQUIRED)
+whet_layer(codegen LAYERS lower
+  PRIVATE ${LLD_ELF_LIBRARY} ${LLD_COMMON_LIBRARY} whet_llvm ${ZSTD_LIBRARY} ZLIB::ZLIB)

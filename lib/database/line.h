@@ -17,7 +17,7 @@ inline constexpr std::string_view line_start = R"({"format":"whet-log",)";
 
 /// A line of a later version, or of a kind that this one does not know.
 struct NewerLine {
-  int64_t version = 0;
+  int version = 0;
 };
 
 enum class Damage : uint8_t {

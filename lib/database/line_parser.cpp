@@ -1,3 +1,5 @@
+#include <cmath>
+#include <limits>
 #include <unordered_map>
 
 #include <simdjson.h>
@@ -45,6 +47,13 @@ class Fields {
     return value;
   }
 
+  /// Tools that rewrite JSON may turn 4 into 4.0.
+  int count(std::string_view name, int most) {
+    const double value = positive(name);
+    check(value <= most && value == std::floor(value), name);
+    return static_cast<int>(value);
+  }
+
   /// `parse` takes the field's text to an optional value.
   template <typename Parse>
   auto parsed(std::string_view name, Parse parse) {
@@ -87,9 +96,7 @@ SharedTarget read_target(Fields fields) {
   target.abi = fields.has("abi") ? fields.text("abi") : "";
   target.model = fields.text("model");
   target.keys = fields.texts<std::vector<std::string>>("keys");
-  const auto threads = fields.get<int64_t>("threads");
-  fields.check(threads >= 1 && threads <= max_threads, "threads");
-  target.threads = static_cast<int>(threads);
+  target.threads = fields.count("threads", max_threads);
   return {std::make_shared<const Target>(std::move(target)), !fields.all_read()};
 }
 
@@ -138,8 +145,7 @@ Line read_record(Fields& fields, Targets& targets) {
 
 Line read_line(Fields fields, Targets& targets) {
   fields.text("format");
-  const auto version = fields.get<int64_t>("version");
-  fields.check(version >= 1, "version");
+  const int version = fields.count("version", std::numeric_limits<int>::max());
   if (version <= log_format_version) {
     const auto kind = fields.get<std::string_view>("kind");
     if (kind == "record") {

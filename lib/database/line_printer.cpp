@@ -124,7 +124,9 @@ std::string to_json(const WorkloadKey& workload) {
 }
 
 std::string to_json(const Record& record, Equality equality) {
+  constexpr size_t room_for_fields = 1024;
   std::string line(line_start);
+  line.reserve(room_for_fields + record.trace.size());
   Members members(line);
   add_header(members, "record", record.workload, equality);
   add_target(members, *record.target);

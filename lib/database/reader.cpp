@@ -27,6 +27,8 @@ struct Signature {
   std::string_view description;
 };
 
+constexpr std::string_view tvm_database = "a TVM database, whose records whet cannot use";
+
 /// Files that get mistaken for logs, by how they begin.
 constexpr auto signatures = std::to_array<Signature>({
     {4, "TFL3", "a TFLite model"},
@@ -35,11 +37,12 @@ constexpr auto signatures = std::to_array<Signature>({
     {0, "\xff\xfe", "UTF-16 text; convert it to UTF-8"},
     {0, "\xfe\xff", "UTF-16 text; convert it to UTF-8"},
     {0, "version https://git-lfs", "a Git LFS pointer; run 'git lfs pull'"},
-    {0, R"({"input":)", "a TVM database, whose records whet cannot use"},
-    {0, R"({"i":)", "a TVM database, whose records whet cannot use"},
-    {0, R"([")", "a TVM database, whose records whet cannot use"},
-    {2, ",[[", "a TVM database, whose records whet cannot use"},
-    {0, R"("format")", "indented JSON; a log has one object a line, as from 'jq -c'"},
+    {0, R"({"input":)", tvm_database},
+    {0, R"({"i":)", tvm_database},
+    {0, R"([")", tvm_database},
+    {2, ",[[", tvm_database},
+    {0, R"("format": "whet-log")", "indented JSON; a log has one object a line, as from 'jq -c'"},
+    {0, "[", "a JSON array; a log has one object a line, as from \"jq -c '.[]'\""},
     {0, "\"", "a JSON document, perhaps a model"},
     {0, "{", "a JSON document, perhaps a model"},
 });
@@ -142,17 +145,21 @@ class Reader {
 
  private:
   void read_text(std::string_view text, const LineVisitor& visit) {
+    if (text.empty()) {
+      return;
+    }
+    Line line = parser_.parse(text);
+    const auto* damaged = std::get_if<DamagedLine>(&line.content);
+    if (damaged == nullptr || damaged->damage != Damage::NotJson ||
+        text.find(line_start, 1) == std::string_view::npos) {
+      take_note(line, text);
+      visit(std::move(line), text);
+      return;
+    }
+    // `cat` joins a torn line to the whole one after it.
     while (!text.empty()) {
-      std::string_view piece = text;
-      Line line = parser_.parse(piece);
-      // `cat` joins a torn line to the whole one after it.
-      const auto* damaged = std::get_if<DamagedLine>(&line.content);
-      if (damaged != nullptr && damaged->damage == Damage::NotJson) {
-        piece = text.substr(0, text.find(line_start, 1));
-        line = parser_.parse(trim(piece));
-      }
-      take_note(line, trim(piece));
-      visit(std::move(line), trim(piece));
+      const std::string_view piece = text.substr(0, text.find(line_start, 1));
+      read_text(trim(piece), visit);
       text.remove_prefix(piece.size());
     }
   }

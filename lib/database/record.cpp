@@ -45,7 +45,8 @@ class Scanner {
 };
 
 chrono::minutes scan_hours_and_minutes(Scanner& scanner, std::string_view separators) {
-  const chrono::hours hours(scanner.number(2, 23, ":"));
+  const chrono::hours hours(scanner.number(2, 23));
+  scanner.accept(":");  // Many tools leave it out of an offset.
   return hours + chrono::minutes(scanner.number(2, 59, separators));
 }
 

@@ -54,16 +54,18 @@ bool only_moves(const Stage& stage) {
 
 /// `reader` with `producer` computed in place of its loads, unless that needs division or padding.
 std::optional<Expr> inlined(const Stage& reader, TensorId tensor, const Stage& producer) {
+  const Stage joined = canonical_form(producer);
+  std::map<Index, Expr> elements;  // Loads of one element share it, or diamonds would double.
   bool possible = true;
   const Expr body = rewrite(reader.body, [&](const Expr& node) {
     if (node->op != Op::Load || node->access.tensor != tensor) {
       return node;
     }
-    const Stage joined = canonical_form(producer);
-    const Indices axes = unflatten(node->access.offset(), joined.shape);
+    const Index offset = node->access.offset();
+    const Indices axes = unflatten(offset, joined.shape);
     possible = possible && !node->access.fill && !node->access.is_gather() &&
                std::ranges::all_of(axes, &Index::is_affine);
-    return possible ? substitute(joined.body, axes) : node;
+    return possible ? elements.emplace(offset, substitute(joined.body, axes)).first->second : node;
   });
   return possible ? std::optional(body) : std::nullopt;
 }

@@ -1,1 +1,1 @@
-whet_layer(report LAYERS database)
+whet_layer(report LAYERS deploy)

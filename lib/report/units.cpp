@@ -59,7 +59,7 @@ std::string format_bytes(int64_t bytes) {
 std::string format_count(int64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (auto position = std::ssize(digits) - 3; position > 0; position -= 3) {
-    digits.insert(position, ",");
+    digits.insert(position, 1, ',');
   }
   return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }

@@ -1,2 +1,3 @@
 find_package(TBB REQUIRED)
-whet_layer(search LAYERS graph codegen database measure PRIVATE TBB::tbb)
+find_library(XGBOOST_LIBRARY xgboost REQUIRED)
+whet_layer(search LAYERS graph codegen database measure PRIVATE TBB::tbb ${XGBOOST_LIBRARY})

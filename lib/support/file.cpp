@@ -17,6 +17,21 @@ namespace whet {
 
 namespace fs = std::filesystem;
 
+TemporaryFolder::TemporaryFolder() {
+  std::error_code problem;
+  std::string name = (std::filesystem::temp_directory_path(problem) / "whet-XXXXXX").string();
+  if (problem || mkdtemp(name.data()) == nullptr) {
+    throw EnvironmentError("cannot make a temporary folder: {}\n  set TMPDIR to a place for one",
+                           problem ? problem.message() : last_system_error());
+  }
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 std::string last_system_error() {
   return std::generic_category().message(errno);
 }

@@ -117,6 +117,12 @@ Expr replace(const Expr& expr, const std::function<std::optional<Expr>(const Exp
   });
 }
 
+Expr replace(const Expr& expr, const Expr& node, const Expr& replacement) {
+  return replace(expr, [&](const Expr& each) {
+    return each.identity() == node.identity() ? std::optional(replacement) : std::nullopt;
+  });
+}
+
 Expr substitute(const Expr& expr, const Substitution& substitution) {
   return map_once(expr, [&](const Expr& node, const Mapping& recurse) {
     if (node->op == Op::Position) {

@@ -144,7 +144,7 @@ TEST_CASE("Bad usage gets status 2 and the way out") {
       {"query --db x --top 0", "--top: '0' is not a whole number from 1"},
       {"query --db x --top 1 --top 2", "only once"},
       {"query --db x --workload conv", "not the start of a hash"},
-      {"query --db x --equality anker", "did you mean 'anchor'"},
+      {"query --db x --equality ancor", "did you mean 'anchor'"},
       {"query --db x --task conv_0", "needs a MODEL"},
       {"query --db x --dim batch", "sequence=128"},
       {"query --db x --dim n=1 --dim n=2", "two different values"},

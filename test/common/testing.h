@@ -15,6 +15,7 @@
 #endif
 
 #include "whet/support/error.h"
+#include "whet/support/file.h"
 
 namespace whet::testing {
 
@@ -27,26 +28,6 @@ inline auto contains(const std::string& part) {
 #endif
 }
 
-/// An empty folder that is removed, with its content, at the end of the scope.
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::string name = (std::filesystem::temp_directory_path() / "whet-test-XXXXXX").string();
-    ensure(mkdtemp(name.data()) != nullptr, "cannot make a temporary folder");
-    path_ = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_;
-};
+using whet::TemporaryFolder;
 
 }  // namespace whet::testing

@@ -76,7 +76,7 @@ TEST_CASE("Dates are RFC 3339") {
   const Date noon(std::chrono::seconds(1'740'830'400));
   CHECK(parse_date("2025-03-01T12:00:00Z") == noon);
   CHECK(parse_date("2025-03-01 13:30:00.000000999+01:30") == noon);
-  CHECK(parse_date("2025-02-28T23:00:00-13:00") == noon);
+  CHECK(parse_date("2025-02-28T23:00:00-1300") == noon);
   for (const char* bad : {"", "2025-03-01", "2025-02-30T12:00:00Z", "2025-03-01T12:00:00",
                           "2025-03-01T24:00:00Z", "01/03/2025 12:00:00Z", "1969-12-31T23:59:59Z"}) {
     CAPTURE(bad);
@@ -125,6 +125,7 @@ TEST_CASE("Editors and version control do no harm to records") {
       replaced(log, "\n", "\n \t\n\n  "),
       replaced(log, "\n", "\r"),
       replaced(replaced(log, "\":", "\": "), "ü", "\\u00fc"),
+      replaced(log, ":1,", ":1.0,"),
       "<<<<<<< HEAD\n" + log + "=======\n" + log + ">>>>>>> theirs\n",
       std::string(4096, '\0') + log,
       log + std::string(17 << 20, '[') + "\n" + log,
@@ -160,6 +161,7 @@ TEST_CASE("A file that is no log is named, and left alone") {
       {"\x08\x07\x12\x04torch", "ONNX model"},
       {"{\n  \"inputs\": []\n}\n", "JSON document"},
       {"{}", "JSON document"},
+      {R"([{"format":"whet-log","version":1}])", "JSON array"},
       {"{\"input\": [\"llvm\", \"conv2d\"], \"version\": 0.2}\n", "TVM database"},
       {"[0,[[[],[]],[1e10],{}]]\n", "TVM database"},
       {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},

@@ -16,7 +16,7 @@
 namespace whet::testing {
 namespace {
 
-using Cause = Failure::Cause;
+using Cause = Fault::Cause;
 
 constexpr const char* executable = WHET_BINARY_DIR "/whet-worker";
 
@@ -45,7 +45,7 @@ Problem copying(const Tensor& input = counting()) {
 /// Empty if the trial passes.
 std::string fault_of(Worker& worker, const Problem& problem, const Program& program) {
   const TrialResult result = worker.trial(problem, program);
-  return std::holds_alternative<Failure>(result) ? std::get<Failure>(result).message : "";
+  return std::holds_alternative<Fault>(result) ? std::get<Fault>(result).message : "";
 }
 
 bool passes(Worker& worker, const Problem& problem = copying()) {
@@ -107,9 +107,9 @@ TEST_CASE("a faulty candidate costs one trial, and its fault is told in words",
   for (const Row& row : rows) {
     CAPTURE(row.quirk);
     const TrialResult result = worker.trial(copying(), program_of({row.quirk}));
-    REQUIRE(std::holds_alternative<Failure>(result));
-    CHECK(std::get<Failure>(result).cause == row.cause);
-    CHECK_THAT(std::get<Failure>(result).message, contains(row.words));
+    REQUIRE(std::holds_alternative<Fault>(result));
+    CHECK(std::get<Fault>(result).cause == row.cause);
+    CHECK_THAT(std::get<Fault>(result).message, contains(row.words));
     CHECK(passes(worker));
   }
 }
@@ -238,7 +238,7 @@ TEST_CASE("a busy worker is not taken for a lost one", "[S8]") {
   options.longest_silence = Seconds(1);
   options.shortest_hang = Seconds(1.5);
   Worker worker(options);
-  CHECK(std::get<Failure>(worker.trial(copying(), program_of({Quirk::Hangs}))).cause ==
+  CHECK(std::get<Fault>(worker.trial(copying(), program_of({Quirk::Hangs}))).cause ==
         Cause::Hang);
 }
 

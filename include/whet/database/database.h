@@ -24,8 +24,8 @@ class Database {
   /// UserError if a file is unreadable or is no log.
   explicit Database(std::span<const std::filesystem::path> logs);
 
-  Database(Database&&) = default;
-  Database& operator=(Database&&) = default;
+  Database(Database&&) noexcept = default;
+  Database& operator=(Database&&) noexcept = default;
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database() = default;

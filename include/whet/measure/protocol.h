@@ -85,7 +85,7 @@ using Steps = std::vector<double>;
 
 struct Failed {
   uint32_t program = 0;  ///< Its position in the Job.
-  Failure failure;
+  Fault failure;
 };
 
 /// The worker could not do as it was asked, through no fault of a program.
@@ -115,13 +115,13 @@ template <> inline constexpr auto fields<Timing> = std::tuple(&Timing::latency_u
 template <> inline constexpr auto fields<Standing> = std::tuple(
     &Standing::median_us, &Standing::min_us, &Standing::ratio, &Standing::ratio_low,
     &Standing::ratio_high);
-template <> inline constexpr auto fields<Failure> = std::tuple(&Failure::cause, &Failure::message);
+template <> inline constexpr auto fields<Fault> = std::tuple(&Fault::cause, &Fault::message);
 template <> inline constexpr auto fields<Failed> = std::tuple(&Failed::program, &Failed::failure);
 template <> inline constexpr auto fields<Refused> = std::tuple(&Refused::reason);
 
 template <> inline constexpr auto last<Array::Kind> = Array::Kind::Float;
 template <> inline constexpr auto last<Job::Action> = Job::Action::Profile;
-template <> inline constexpr auto last<Failure::Cause> = Failure::Cause::Wrong;
+template <> inline constexpr auto last<Fault::Cause> = Fault::Cause::Wrong;
 // clang-format on
 
 }  // namespace whet::protocol

@@ -20,7 +20,7 @@ struct WorkerInfo {
 };
 
 /// A program's own fault, never that of the machine or the link.
-struct Failure {
+struct Fault {
   enum class Cause : uint8_t { Crash, Hang, Wrong };
 
   Cause cause = Cause::Crash;
@@ -34,7 +34,7 @@ struct Timing {
   double ratio = 1;       ///< Of that to the yardstick's lowest in the same window. Rank by this.
 };
 
-using TrialResult = std::variant<Timing, Failure>;
+using TrialResult = std::variant<Timing, Fault>;
 
 /// One program's result in a race.
 struct Standing {

@@ -32,6 +32,21 @@ class AtomicFile {
 /// Writes a whole AtomicFile.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// An empty folder that is removed, with its content, at the end of the scope.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 /// The system's words for the current `errno`.
 std::string last_system_error();
 

@@ -30,6 +30,7 @@ struct Interval {
   int64_t max = 0;
 
   bool within(int64_t extent) const { return min >= 0 && max < extent; }
+  auto operator<=>(const Interval&) const = default;
 };
 
 class Index;

@@ -28,6 +28,9 @@ Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule);
 /// Rebuilds from the root down. Where `rule` returns a replacement, the walk goes no deeper.
 Expr replace(const Expr& expr, const std::function<std::optional<Expr>(const Expr&)>& rule);
 
+/// Replaces one node, wherever it is shared.
+Expr replace(const Expr& expr, const Expr& node, const Expr& replacement);
+
 /// Replaces variables in every index.
 Expr substitute(const Expr& expr, const Substitution& substitution);
 /// Replaces variable N by `values[N]`.

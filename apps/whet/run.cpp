@@ -1,0 +1,46 @@
+#include <list>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "output.h"
+#include "setting.h"
+#include "whet/deploy/execute.h"
+#include "whet/support/error.h"
+#include "whet/support/file.h"
+#include "whet/support/log.h"
+#include "whet/support/npy.h"
+
+namespace whet::cli {
+
+Status run_run(const Options& options) {
+  const Setting setting(options);
+  std::vector<Tensor> inputs = read_inputs(setting.model, options.inputs);
+  Worker worker = start_worker(options);
+  const std::vector<Tensor> outputs =
+      run_model(setting.model, setting.source(), worker, std::move(inputs));
+
+  std::error_code problem;
+  std::filesystem::create_directories(options.output_folder, problem);
+  if (problem) {
+    throw UserError("{}: {}", options.output_folder.string(), problem.message());
+  }
+  std::list<AtomicFile> files;
+  Json list = Json::array();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::filesystem::path path = options.output_folder / fmt::format("output_{}.npy", i);
+    files.emplace_back(path).write(encode_npy(outputs[i]));
+    list.push_back({{"name", setting.model.outputs[i].name}, {"file", path.string()}});
+    log::note("{}: '{}', {}", path.string(), setting.model.outputs[i].name,
+              to_string(outputs[i].type()));
+  }
+  for (AtomicFile& file : files) {
+    file.commit();
+  }
+  if (options.json) {
+    print_json({{"outputs", list}});
+  }
+  return Status::Done;
+}
+
+}  // namespace whet::cli

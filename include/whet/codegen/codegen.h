@@ -1,0 +1,53 @@
+// From the loop IR to machine code. LLVM stays behind this header, and all of it is thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "whet/codegen/program.h"
+#include "whet/lower/lower.h"
+
+namespace whet {
+
+/// Kernels that run one after another, on the buffers of an EntryPoint.
+struct Module {
+  struct Place {
+    int buffer = 0;
+    int64_t offset = 0;  ///< In bytes.
+  };
+
+  struct Call {
+    size_t function = 0;
+    std::vector<Place> arguments;
+  };
+
+  int inputs = 0;
+  int outputs = 0;
+  std::vector<ir::Function> functions;
+  std::vector<Call> calls;
+  std::string constants;
+  int64_t workspace_bytes = 0;
+
+  int constants_buffer() const { return inputs + outputs; }
+  int workspace_buffer() const { return inputs + outputs + 1; }
+};
+
+/// A module of one call.
+Module module_of(Kernel kernel);
+
+enum class Profiling : uint8_t { Off, MarkCalls };
+
+Program compile_program(Module module, const Target& target, Profiling profiling = Profiling::Off);
+
+std::string emit_llvm(const Module& module, const Target& target);
+std::string emit_assembly(const Module& module, const Target& target);
+
+enum class LibraryFormat : uint8_t { Object, Archive, Shared };
+
+/// The bytes of a file that holds the constants and exports NAME_run and NAME_workspace_size.
+std::string compile_library(Module module, const Target& target, std::string_view name,
+                            LibraryFormat format);
+
+}  // namespace whet

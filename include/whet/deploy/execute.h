@@ -1,0 +1,37 @@
+// Whole models in whet-worker.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "whet/deploy/build.h"
+#include "whet/measure/worker.h"
+
+namespace whet {
+
+/// One .npy file for each of the model's inputs. Throws UserError, naming the file and the input.
+std::vector<Tensor> read_inputs(const Model& model, std::span<const std::filesystem::path> files);
+
+/// Throws UserError if an input holds an index outside its table.
+std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
+                              std::vector<Tensor> inputs);
+
+struct Benchmark {
+  Standing whole;
+  std::vector<double> task_us;  ///< Of each task, inside the whole model.
+  std::vector<Selection> selections;
+};
+
+Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration);
+
+struct Comparison {
+  double default_us = 0;
+  double tuned_us = 0;
+  bool is_clearly_slower = false;
+};
+
+/// Races the model as the log compiles it against the model with default schedules.
+Comparison compare_with_default(const Model& model, const Source& source, Worker& worker);
+
+}  // namespace whet

@@ -1,0 +1,30 @@
+// The compiled model as files.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "whet/codegen/codegen.h"
+#include "whet/deploy/model.h"
+
+namespace whet {
+
+struct LibraryPaths {
+  /// Throws UserError unless `output` ends in .so, .a or .o.
+  explicit LibraryPaths(std::filesystem::path output);
+
+  std::filesystem::path library;
+  std::filesystem::path header;
+  LibraryFormat format = LibraryFormat::Shared;
+  /// What the C functions start with: the file's stem, with '_' for what C does not allow.
+  std::string name;
+};
+
+std::string c_header(const Model& model, const Target& target, const std::string& name,
+                     int64_t workspace_bytes);
+
+/// Writes both files whole, or neither. Returns the library's size.
+int64_t write_library(const Model& model, Module module, const Target& target,
+                      const LibraryPaths& paths);
+
+}  // namespace whet

@@ -1,0 +1,153 @@
+// How a workload is to be computed: its own copy of the stages, each as a nest of loops.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "whet/target/intrinsics.h"
+#include "whet/workload/workload.h"
+
+namespace whet {
+
+struct Loop {
+  enum class Role : uint8_t {
+    Spatial,
+    Reduction,
+    Partial,  ///< A reduction whose iterations have an accumulator each, combined at the end.
+  };
+  enum class Kind : uint8_t {
+    Serial,
+    Parallel,
+    Unrolled,
+    Vector,
+    Group,  ///< The reduction inside a dot-product instruction.
+  };
+  /// What gets iterations of its own, so that the others need no test.
+  enum class Peeling : uint8_t { Nothing, Tails, TailsAndPadding };
+
+  std::string name;
+  Var var;  ///< Unique in the schedule.
+  Role role = Role::Spatial;
+  Kind kind = Kind::Serial;
+  Peeling peeling = Peeling::Tails;
+  bool initializes = false;  ///< Accumulators get their first value before this loop.
+  bool collects = false;     ///< Results are finished and stored after this loop.
+
+  bool is_spatial() const { return role == Role::Spatial; }
+  bool is_lanes() const { return kind == Kind::Vector || kind == Kind::Group; }
+};
+
+/// The condition 0 <= index < extent.
+struct Bound {
+  Index index;
+  int64_t extent = 1;
+};
+
+/// A sum of products, as an instruction computes it.
+struct Dot {
+  const Intrinsic* intrinsic = nullptr;
+  std::array<Expr, 2> operands;  ///< In the instruction's types and order.
+  /// What was added to the operand that is not constant, to give it the instruction's signedness.
+  /// Lowering, which knows the other's values, takes the effect out of the initial value.
+  int64_t shift = 0;
+  /// Whether a constant operand is stored in the instruction's type, or widened as it is read.
+  bool stores_widened = false;
+};
+
+struct Reduction {
+  Reducer reducer = Reducer::Sum;
+  Expr initial;
+  std::variant<Expr, Dot> term;
+};
+
+/// A stage. All its indices are over its own loops and those around it.
+struct Nest {
+  std::string name;
+  std::vector<Loop> loops;    ///< The outermost first.
+  std::vector<Bound> bounds;  ///< The points that exist, where loops overshoot.
+  std::optional<Reduction> reduction;
+  Expr result;  ///< What is stored. Op::Accumulator stands for the reduction.
+  Access store;
+  /// The loop of another nest at the top of whose body this one runs.
+  std::optional<VarId> host;
+  bool is_cache = false;
+
+  /// Throws UserError, listing the loops that there are.
+  size_t position_of(std::string_view loop) const;
+  const Loop& loop(std::string_view loop) const { return loops[position_of(loop)]; }
+  Loop& loop(std::string_view loop) { return loops[position_of(loop)]; }
+  /// Null unless the nest is tensorized.
+  const Dot* dot() const { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
+  Dot* dot() { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
+  /// The bounds that cut the reduction short, as opposed to the result.
+  std::vector<Bound> reduction_bounds() const;
+  /// Whether there is still one serial loop for each dimension, in order, outside any others.
+  bool has_plain_loops() const;
+  /// The result for an element, if the loops are plain.
+  Expr result_at(const Indices& element) const;
+  /// The reduction's term and initial value, if any, and the result.
+  std::vector<Expr> expressions() const;
+  std::vector<Expr> loads() const;
+  void transform(const std::function<Expr(const Expr&)>& mapping);
+  void substitute(const Substitution& substitution);
+};
+
+/// Positions among a nest's loops. Each level lies just outside the loop at that position.
+struct Levels {
+  size_t initial = 0;    ///< Where accumulators start.
+  size_t finish = 0;     ///< Where they become results.
+  size_t registers = 0;  ///< From here in, they are held in registers; further out, in memory.
+};
+
+struct Buffer {
+  enum class Kind : uint8_t { Input, Constant, Scratch, Output };
+
+  std::string name;
+  TensorType type;
+  Kind kind = Kind::Scratch;
+};
+
+struct Schedule {
+  /// Every stage as plain loops over its axes. Stages are named "anchor", "epilogue" or "stageN",
+  /// and loops "i0", "i1", ... and "r0", "r1", ...
+  explicit Schedule(const Workload& workload);
+
+  std::vector<Buffer> buffers;  ///< By TensorId; the workload's tensors keep their numbers.
+  std::vector<Nest> nests;      ///< Each after those that it reads.
+  int32_t variables = 0;
+
+  const Buffer& operator[](TensorId id) const { return buffers[static_cast<size_t>(id)]; }
+  Buffer& operator[](TensorId id) { return buffers[static_cast<size_t>(id)]; }
+  /// These throw UserError, listing the names that there are.
+  const Nest& nest(std::string_view name) const;
+  Nest& nest(std::string_view name);
+  TensorId tensor(std::string_view name) const;
+
+  Var new_var(int64_t extent) { return {static_cast<VarId>(variables++), extent}; }
+  /// A nest of plain loops that computes `stage` into a new buffer of the same name.
+  Nest new_nest(const std::string& name, const Stage& stage);
+
+  std::vector<Nest*> readers_of(TensorId tensor);
+  bool is_host(const Loop& loop) const;
+  /// The loops of other nests that `nest` runs in, the outermost first.
+  std::vector<Loop> loops_around(const Nest& nest) const;
+  /// Those, and then its own.
+  std::vector<Loop> loops_through(const Nest& nest) const;
+  Levels levels(const Nest& nest) const;
+  /// Whether the value is known when the model is compiled.
+  bool is_constant(const Expr& expr) const;
+  /// Those that the nests are tensorized with.
+  std::vector<const Intrinsic*> intrinsics() const;
+  /// What a machine must have to run this.
+  Features features() const;
+};
+
+/// The loop nests, for people to read.
+std::string to_string(const Schedule& schedule);
+
+}  // namespace whet

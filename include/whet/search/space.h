@@ -1,0 +1,32 @@
+// The schedules worth trying. Rules write a trace, asking at each open question for a decision;
+// so a trace is varied by changing its decisions and running the rules again.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "whet/schedule/trace.h"
+#include "whet/support/random.h"
+
+namespace whet {
+
+/// A question that the rules asked, given the decisions before it.
+struct Choice {
+  std::string name;
+  std::vector<int64_t> options;
+};
+
+struct Proposal {
+  Trace trace;
+  Schedule schedule;
+  std::vector<Choice> choices;
+};
+
+/// Each decision is the option nearest to the `wanted` one; failing that a random one, if there is
+/// a source; and failing that what a formula over registers and caches suggests. Throws UserError
+/// if the decisions lead past a limit, which the formula's never do.
+Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted = {},
+                 Random* random = nullptr);
+
+}  // namespace whet

@@ -1,0 +1,38 @@
+// The dot-product instructions that `tensorize` can use.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "whet/support/tensor.h"
+#include "whet/target/target.h"
+
+namespace whet {
+
+/// Adds to each i32 lane the products of `group` neighbouring elements of two operands.
+struct Intrinsic {
+  /// How LLVM's function is called.
+  enum class Call : uint8_t {
+    Accumulating,  ///< f(sum, left, right)
+    Packed,        ///< The same, with each group passed as one i32.
+    Products,      ///< sum + f(left, right)
+  };
+
+  std::string_view name;  ///< Traces hold it, so it never changes.
+  DType left = DType::I8;
+  DType right = DType::I8;
+  int lanes = 1;
+  int group = 1;
+  Features features;
+  std::string_view llvm_name;
+  Call call = Call::Accumulating;
+};
+
+/// Of the rows that a target has for some lanes, the earlier is the faster.
+std::span<const Intrinsic> intrinsics();
+
+/// Throws UserError, with a suggestion.
+const Intrinsic& find_intrinsic(std::string_view name);
+
+}  // namespace whet

@@ -1,0 +1,180 @@
+#include "arithmetic.h"
+
+#include "whet/support/error.h"
+
+namespace whet::codegen {
+namespace {
+
+namespace id = llvm::Intrinsic;
+
+bool is_signed(DType type) {
+  return min_of(type) < 0;
+}
+
+llvm::Value* number(llvm::Value* like, int64_t value) {
+  return llvm::ConstantInt::get(like->getType(), value, true);
+}
+
+llvm::Value* emit_cast(Builder& builder, DType to, DType from, llvm::Value* value) {
+  llvm::Type* type = type_of(builder, {to, lanes_of(value)});
+  if (to == DType::Bool) {
+    llvm::Value* zero = llvm::Constant::getNullValue(value->getType());
+    return from == DType::F32 ? builder.CreateFCmpUNE(value, zero)
+                              : builder.CreateICmpNE(value, zero);
+  }
+  if (from == DType::F32) {
+    return builder.CreateIntrinsic(type, is_signed(to) ? id::fptosi_sat : id::fptoui_sat, {value});
+  }
+  if (to == DType::F32) {
+    return builder.CreateSIToFP(
+        size_of(from) < 4 ? emit_cast(builder, DType::I32, from, value) : value, type);
+  }
+  return builder.CreateIntCast(value, type, is_signed(from));
+}
+
+llvm::Value* emit_saturate(Builder& builder, DType to, DType from, llvm::Value* value) {
+  if (min_of(to) > min_of(from)) {
+    value = builder.CreateBinaryIntrinsic(id::smax, value, number(value, min_of(to)));
+  }
+  if (max_of(to) < max_of(from)) {
+    value = builder.CreateBinaryIntrinsic(is_signed(from) ? id::smin : id::umin, value,
+                                          number(value, max_of(to)));
+  }
+  return emit_cast(builder, to, from, value);
+}
+
+/// The select is one instruction on x86, and passes on a NaN in `second`.
+llvm::Value* emit_float_extreme(Builder& builder, Op op, llvm::Value* first, llvm::Value* second) {
+  if (llvm::isa<llvm::Constant>(second)) {
+    std::swap(first, second);
+  }
+  llvm::Value* wins =
+      op == Op::Min ? builder.CreateFCmpOLT(first, second) : builder.CreateFCmpOGT(first, second);
+  llvm::Value* extreme = builder.CreateSelect(wins, first, second);
+  llvm::Value* is_nan = builder.CreateFCmpUNO(first, first);
+  const auto* known = llvm::dyn_cast<llvm::Constant>(is_nan);
+  return known != nullptr && known->isNullValue() ? extreme
+                                                  : builder.CreateSelect(is_nan, first, extreme);
+}
+
+llvm::Value* emit_float(Builder& builder, Op op, const Values& operands) {
+  llvm::Value* a = operands.front();
+  llvm::Value* b = operands.back();
+  const auto intrinsic = [&](id::ID which) {
+    return builder.CreateIntrinsic(a->getType(), which, operands);
+  };
+  switch (op) {
+    case Op::Neg: return builder.CreateFNeg(a);
+    case Op::Abs: return intrinsic(id::fabs);
+    case Op::Floor: return intrinsic(id::floor);
+    case Op::Ceil: return intrinsic(id::ceil);
+    case Op::Round: return intrinsic(id::roundeven);
+    case Op::Sqrt: return intrinsic(id::sqrt);
+    case Op::MulAdd: return intrinsic(id::fmuladd);
+    case Op::Add: return builder.CreateFAdd(a, b);
+    case Op::Sub: return builder.CreateFSub(a, b);
+    case Op::Mul: return builder.CreateFMul(a, b);
+    case Op::Div: return builder.CreateFDiv(a, b);
+    case Op::Min:
+    case Op::Max: return emit_float_extreme(builder, op, a, b);
+    case Op::Equal: return builder.CreateFCmpOEQ(a, b);
+    case Op::Less: return builder.CreateFCmpOLT(a, b);
+    case Op::LessEqual: return builder.CreateFCmpOLE(a, b);
+    default: throw InternalError("{} on floats was not lowered", name_of(op));
+  }
+}
+
+/// The machine's division traps on 0, and on -1 with the least dividend.
+llvm::Value* emit_division(Builder& builder, Op op, bool has_sign, llvm::Value* a, llvm::Value* b) {
+  llvm::Value* traps = builder.CreateICmpEQ(b, number(b, 0));
+  if (has_sign) {
+    traps = builder.CreateOr(traps, builder.CreateICmpEQ(b, number(b, -1)));
+  }
+  llvm::Value* divisor = builder.CreateSelect(traps, number(b, 1), b);
+  if (op == Op::Rem) {
+    return has_sign ? builder.CreateSRem(a, divisor) : builder.CreateURem(a, divisor);
+  }
+  llvm::Value* quotient =
+      has_sign ? builder.CreateSDiv(a, divisor) : builder.CreateUDiv(a, divisor);
+  return builder.CreateSelect(traps, builder.CreateMul(a, b), quotient);
+}
+
+llvm::Value* emit_mul_high(Builder& builder, llvm::Value* a, llvm::Value* b) {
+  llvm::Type* wide = a->getType()->getWithNewBitWidth(64);
+  llvm::Value* product =
+      builder.CreateMul(builder.CreateSExt(a, wide), builder.CreateSExt(b, wide));
+  return builder.CreateTrunc(
+      builder.CreateLShr(builder.CreateAdd(product, number(product, 1 << 30)), 31), a->getType());
+}
+
+llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& operands) {
+  llvm::Value* a = operands.front();
+  llvm::Value* b = operands.back();
+  const bool has_sign = is_signed(type);
+  const auto count = [&] { return builder.CreateAnd(b, (8 * size_of(type)) - 1); };
+  switch (op) {
+    case Op::Neg: return builder.CreateNeg(a);
+    case Op::Abs:
+      return has_sign ? builder.CreateBinaryIntrinsic(id::abs, a, builder.getFalse()) : a;
+    case Op::LeadingZeros: return builder.CreateBinaryIntrinsic(id::ctlz, a, builder.getFalse());
+    case Op::Add: return builder.CreateAdd(a, b);
+    case Op::Sub: return builder.CreateSub(a, b);
+    case Op::Mul: return builder.CreateMul(a, b);
+    case Op::Div:
+    case Op::Rem: return emit_division(builder, op, has_sign, a, b);
+    case Op::Min: return builder.CreateBinaryIntrinsic(has_sign ? id::smin : id::umin, a, b);
+    case Op::Max: return builder.CreateBinaryIntrinsic(has_sign ? id::smax : id::umax, a, b);
+    case Op::And: return builder.CreateAnd(a, b);
+    case Op::Or: return builder.CreateOr(a, b);
+    case Op::Xor: return builder.CreateXor(a, b);
+    case Op::ShiftLeft: return builder.CreateShl(a, count());
+    case Op::ShiftRight:
+      return has_sign ? builder.CreateAShr(a, count()) : builder.CreateLShr(a, count());
+    case Op::MulHigh: return emit_mul_high(builder, a, b);
+    case Op::Equal: return builder.CreateICmpEQ(a, b);
+    case Op::Less: return has_sign ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b);
+    case Op::LessEqual: return has_sign ? builder.CreateICmpSLE(a, b) : builder.CreateICmpULE(a, b);
+    default: throw InternalError("{} on integers was not lowered", name_of(op));
+  }
+}
+
+}  // namespace
+
+llvm::Value* emit_operation(Builder& builder, const Operation& operation, const Target& target) {
+  const auto& [op, type, operand_type, operands] = operation;
+  if (llvm::Value* special =
+          target.has("sse2") ? emit_for_x86(builder, operation, target) : nullptr) {
+    return special;
+  }
+  llvm::Value* first = operands.front();
+  switch (op) {
+    case Op::Cast: return emit_cast(builder, type, operand_type, first);
+    case Op::Saturate: return emit_saturate(builder, type, operand_type, first);
+    case Op::Bitcast:
+      return builder.CreateBitCast(first, type_of(builder, {type, lanes_of(first)}));
+    case Op::Truncate:
+      return builder.CreateFPToSI(first, type_of(builder, {type, lanes_of(first)}));
+    case Op::Select: return builder.CreateSelect(first, operands[1], operands[2]);
+    default: break;
+  }
+  return operand_type == DType::F32 ? emit_float(builder, op, operands)
+                                    : emit_integer(builder, op, operand_type, operands);
+}
+
+llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value* sum,
+                      llvm::Value* left, llvm::Value* right) {
+  llvm::Type* type = sum->getType();
+  switch (intrinsic.call) {
+    case Intrinsic::Call::Products:
+      return builder.CreateAdd(sum,
+                               call_intrinsic(builder, intrinsic.llvm_name, type, {left, right}));
+    case Intrinsic::Call::Packed:
+      left = builder.CreateBitCast(left, type);
+      right = builder.CreateBitCast(right, type);
+      break;
+    case Intrinsic::Call::Accumulating: break;
+  }
+  return call_intrinsic(builder, intrinsic.llvm_name, type, {sum, left, right});
+}
+
+}  // namespace whet::codegen

@@ -1,0 +1,289 @@
+#include "kernel.h"
+
+#include <algorithm>
+
+#include "arithmetic.h"
+#include "machine.h"
+#include "whet/codegen/program.h"
+
+namespace whet::codegen {
+namespace {
+
+llvm::Constant* constant_of(Builder& builder, const ir::Definition& definition) {
+  llvm::Type* element = type_of(builder, {definition.type.element});
+  std::vector<llvm::Constant*> lanes;
+  for (const Word word : definition.constant) {
+    if (element->isFloatTy()) {
+      lanes.push_back(llvm::ConstantFP::get(builder.getContext(), llvm::APFloat(float_of(word))));
+    } else {
+      lanes.push_back(llvm::ConstantInt::get(element, word, word < 0));
+    }
+  }
+  return lanes.size() == 1 ? lanes.front() : llvm::ConstantVector::get(lanes);
+}
+
+/// Fills one LLVM function: the kernel, or the body of one of its parallel regions.
+class Emitter {
+ public:
+  Emitter(llvm::Function* output, const ir::Function& function, const Target& target)
+      : builder_(&output->getEntryBlock()),
+        function_(function),
+        target_(target),
+        values_(function.values.size()) {}
+
+  void emit_kernel() {
+    for (llvm::Argument& argument : output()->args()) {
+      environment_.push_back(&argument);
+    }
+    environment_.push_back(builder_.CreateAlloca(builder_.getInt32Ty()));
+    builder_.CreateStore(builder_.getInt32(0), status());
+    emit(function_.body);
+    builder_.CreateRet(builder_.CreateLoad(builder_.getInt32Ty(), status()));
+  }
+
+ private:
+  llvm::Function* output() { return builder_.GetInsertBlock()->getParent(); }
+  llvm::Value* runtime() const { return environment_.front(); }
+  llvm::Value* status() const { return environment_.back(); }
+  llvm::BasicBlock* new_block() {
+    return llvm::BasicBlock::Create(builder_.getContext(), "", output());
+  }
+  llvm::Value*& slot(ir::Value value) { return values_[static_cast<size_t>(value)]; }
+
+  llvm::Value* operator[](ir::Value value) {
+    if (slot(value) == nullptr) {
+      slot(value) = constant_of(builder_, function_[value]);
+    }
+    return slot(value);
+  }
+
+  Values operator[](const std::vector<ir::Value>& list) {
+    Values all(list.size());
+    std::ranges::transform(list, all.begin(), [&](ir::Value value) { return (*this)[value]; });
+    return all;
+  }
+
+  void emit(const ir::Block& block) {
+    for (const ir::Instruction& instruction : block) {
+      std::visit([&](const auto& action) { this->emit(action, instruction.result); },
+                 instruction.action);
+    }
+  }
+
+  void emit(const ir::Compute& compute, ir::Value result) {
+    const Operation operation{compute.op, function_[result].type.element,
+                              function_[compute.operands.back()].type.element,
+                              (*this)[compute.operands]};
+    slot(result) = emit_operation(builder_, operation, target_);
+  }
+
+  void emit(const ir::Shuffle& picking, ir::Value result) {
+    slot(result) = shuffle(builder_, (*this)[picking.sources], picking.picks);
+  }
+
+  void emit(const ir::Dot& dot, ir::Value result) {
+    slot(result) =
+        emit_dot(builder_, *dot.intrinsic, (*this)[dot.sum], (*this)[dot.left], (*this)[dot.right]);
+  }
+
+  static ir::Type in_memory(ir::Type type) {
+    return {type.element == DType::Bool ? DType::U8 : type.element, type.lanes};
+  }
+
+  llvm::Value* pointer_to(const ir::Address& address, DType element) {
+    llvm::Value* base = environment_[1 + address.argument];
+    llvm::Type* type = type_of(builder_, {element});
+    llvm::Value* index = (*this)[address.index];
+    // The constant goes on last, to end up as a displacement; but a gather wants a scalar base.
+    if (lanes_of(index) > 1) {
+      return builder_.CreateGEP(
+          type, builder_.CreateConstGEP1_64(builder_.getInt8Ty(), base, address.bytes), index);
+    }
+    llvm::Value*& row = rows_[{builder_.GetInsertBlock(), base, type, index}];
+    row = row != nullptr ? row : builder_.CreateGEP(type, base, index);
+    return builder_.CreateConstGEP1_64(builder_.getInt8Ty(), row, address.bytes);
+  }
+
+  /// Null if the first `count` lanes are best moved as a shorter vector, with no mask.
+  llvm::Value* mask_for(const ir::Address& address, int lanes) {
+    if (address.mask) {
+      return (*this)[*address.mask];
+    }
+    if (std::has_single_bit(static_cast<unsigned>(address.count)) || !target_.has("avx512bw")) {
+      return nullptr;
+    }
+    std::vector<Word> first(lanes, 0);
+    std::fill_n(first.begin(), address.count, 1);
+    return constant_of(builder_, {{DType::Bool, lanes}, first});
+  }
+
+  void emit(const ir::Load& load, ir::Value result) {
+    const auto [element, lanes] = in_memory(function_[result].type);
+    llvm::Type* type = type_of(builder_, {element, lanes});
+    llvm::Value* pointer = pointer_to(load.address, element);
+    const llvm::Align alignment(size_of(element));
+    llvm::Value* value = nullptr;
+    if (lanes_of(pointer) > 1) {
+      value = builder_.CreateMaskedGather(type, pointer, alignment);
+    } else if (llvm::Value* mask = mask_for(load.address, lanes)) {
+      value = builder_.CreateMaskedLoad(type, pointer, alignment, mask,
+                                        llvm::Constant::getNullValue(type));
+    } else {
+      value = slice(builder_,
+                    builder_.CreateAlignedLoad(type_of(builder_, {element, load.address.count}),
+                                               pointer, alignment),
+                    0, lanes);
+    }
+    slot(result) =
+        function_[result].type.element == DType::Bool ? builder_.CreateIsNotNull(value) : value;
+  }
+
+  void emit(const ir::Store& store, ir::Value /*result*/) {
+    const auto [element, lanes] = in_memory(function_[store.value].type);
+    llvm::Value* value =
+        builder_.CreateZExtOrBitCast((*this)[store.value], type_of(builder_, {element, lanes}));
+    llvm::Value* pointer = pointer_to(store.address, element);
+    const llvm::Align alignment(size_of(element));
+    llvm::Value* mask = mask_for(store.address, lanes);
+    if (lanes_of(pointer) > 1) {
+      builder_.CreateMaskedScatter(value, pointer, alignment, mask);
+    } else if (mask != nullptr) {
+      builder_.CreateMaskedStore(value, pointer, alignment, mask);
+    } else {
+      builder_.CreateAlignedStore(slice(builder_, value, 0, store.address.count), pointer,
+                                  alignment);
+    }
+  }
+
+  void emit_if(llvm::Value* condition, const std::function<void()>& body) {
+    llvm::BasicBlock* then = new_block();
+    llvm::BasicBlock* after = new_block();
+    builder_.CreateCondBr(condition, then, after);
+    builder_.SetInsertPoint(then);
+    body();
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
+  }
+
+  void emit(const ir::If& branch, ir::Value /*result*/) {
+    emit_if((*this)[branch.condition], [&] { emit(branch.body); });
+  }
+
+  void emit(const ir::Fail& fail, ir::Value /*result*/) {
+    llvm::Value* condition = (*this)[fail.condition];
+    emit_if(lanes_of(condition) > 1 ? builder_.CreateOrReduce(condition) : condition, [&] {
+      llvm::Value* code = builder_.getInt32(static_cast<uint32_t>(Status::IndexOutOfRange));
+      builder_.CreateStore(code, status())->setAtomic(llvm::AtomicOrdering::Unordered);
+    });
+  }
+
+  void emit(const ir::Loop& loop, ir::Value counter) {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* top = new_block();
+    builder_.CreateBr(top);
+    builder_.SetInsertPoint(top);
+    const auto carry = [&](ir::Value current, ir::Value initial) {
+      llvm::PHINode* phi = builder_.CreatePHI((*this)[initial]->getType(), 2);
+      phi->addIncoming((*this)[initial], before);
+      slot(current) = phi;
+    };
+    const auto pass_on = [&](ir::Value current, llvm::Value* next) {
+      llvm::cast<llvm::PHINode>(slot(current))->addIncoming(next, builder_.GetInsertBlock());
+    };
+    carry(counter, loop.begin);
+    for (const ir::Loop::Carried& each : loop.carried) {
+      carry(each.current, each.initial);
+    }
+    emit(loop.body);
+    llvm::Value* next =
+        builder_.CreateNSWAdd(slot(counter), llvm::ConstantInt::get(slot(counter)->getType(), 1));
+    pass_on(counter, next);
+    for (const ir::Loop::Carried& each : loop.carried) {
+      pass_on(each.current, (*this)[each.next]);
+    }
+    llvm::BasicBlock* after = new_block();
+    builder_.CreateCondBr(builder_.CreateICmpNE(next, (*this)[loop.end]), top, after);
+    builder_.SetInsertPoint(after);
+  }
+
+  /// The body becomes a function that is handed the environment as an array of pointers.
+  void emit(const ir::Parallel& region, ir::Value /*result*/) {
+    llvm::Type* pointer = builder_.getPtrTy();
+    llvm::FunctionType* type = llvm::FunctionType::get(builder_.getVoidTy(), {pointer}, false);
+    llvm::Function* outlined =
+        new_function(*output()->getParent(), type, target_, output()->getName().str() + ".share");
+    Emitter inner(outlined, function_, target_);
+
+    llvm::BasicBlock& entry = output()->getEntryBlock();
+    llvm::Value* array = Builder(&entry, entry.begin())
+                             .CreateAlloca(llvm::ArrayType::get(pointer, environment_.size()));
+    for (unsigned i = 0; i < environment_.size(); ++i) {
+      builder_.CreateStore(environment_[i], builder_.CreateConstGEP1_32(pointer, array, i));
+      inner.environment_.push_back(inner.builder_.CreateLoad(
+          pointer, inner.builder_.CreateConstGEP1_32(pointer, outlined->getArg(0), i)));
+    }
+    call_runtime(builder_, runtime(), Service::Parallel,
+                 {outlined, array, builder_.getInt32(region.threads), builder_.getInt32(0)});
+    inner.emit_share(region);
+  }
+
+  void emit_share(const ir::Parallel& region) {
+    llvm::Type* type = type_of(builder_, function_[region.thread].type);
+    slot(region.thread) =
+        builder_.CreateZExt(call_runtime(builder_, runtime(), Service::ThreadNumber, {}), type);
+    slot(region.team_size) =
+        builder_.CreateZExt(call_runtime(builder_, runtime(), Service::ThreadCount, {}), type);
+    emit(region.body);
+    builder_.CreateRetVoid();
+  }
+
+  Builder builder_;
+  const ir::Function& function_;
+  const Target& target_;
+  Values values_;
+  Values environment_;  ///< The runtime, the function's arguments, and where the status goes.
+  std::map<std::tuple<llvm::BasicBlock*, llvm::Value*, llvm::Type*, llvm::Value*>, llvm::Value*>
+      rows_;
+};
+
+}  // namespace
+
+llvm::Function* new_function(llvm::Module& module, llvm::FunctionType* type, const Target& target,
+                             const std::string& name) {
+  llvm::Function* function =
+      llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
+  llvm::BasicBlock::Create(module.getContext(), "", function);
+  function->setDoesNotThrow();
+  function->addFnAttr("target-features", feature_string(target));
+  function->addFnAttr("tune-cpu", target.cpu);
+  // Unless both say so, some processors' tuning splits the widest vectors, and fails on intrinsics.
+  const std::string width = std::to_string(8 * resources_of(target).vector_bytes);
+  function->addFnAttr("prefer-vector-width", width);
+  function->addFnAttr("min-legal-vector-width", width);
+  return function;
+}
+
+llvm::Value* call_runtime(Builder& builder, llvm::Value* runtime, Service service,
+                          const Values& arguments) {
+  std::vector<llvm::Type*> types(arguments.size());
+  std::ranges::transform(arguments, types.begin(), &llvm::Value::getType);
+  llvm::Type* result = arguments.empty() ? builder.getInt32Ty() : builder.getVoidTy();
+  llvm::Value* member =
+      builder.CreateConstGEP1_32(builder.getPtrTy(), runtime, static_cast<unsigned>(service));
+  return builder.CreateCall(llvm::FunctionType::get(result, types, false),
+                            builder.CreateLoad(builder.getPtrTy(), member), arguments);
+}
+
+llvm::Function* emit_kernel(llvm::Module& module, const ir::Function& function,
+                            const Target& target, const std::string& name) {
+  llvm::LLVMContext& context = module.getContext();
+  const std::vector<llvm::Type*> pointers(1 + function.arguments,
+                                          llvm::PointerType::get(context, 0));
+  llvm::Function* kernel = new_function(
+      module, llvm::FunctionType::get(llvm::Type::getInt32Ty(context), pointers, false), target,
+      name);
+  Emitter(kernel, function, target).emit_kernel();
+  return kernel;
+}
+
+}  // namespace whet::codegen

@@ -1,0 +1,105 @@
+#include "machine.h"
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "whet/support/error.h"
+#include "whet/support/log.h"
+
+namespace whet::codegen {
+namespace {
+
+/// LLVM cannot be unwound through. Logs and outputs are whole at every moment, so leaving is safe.
+void exit_on_fatal_error(void* /*data*/, const char* reason, bool /*diagnose*/) {
+  log::write(log::Level::Error, fmt::format("LLVM failed: {}\n  this is a bug in whet", reason));
+  std::_Exit(3);
+}
+
+void start_llvm() {
+  llvm::InitializeAllTargetInfos();
+  llvm::InitializeAllTargets();
+  llvm::InitializeAllTargetMCs();
+  llvm::InitializeAllAsmPrinters();
+  llvm::InitializeAllAsmParsers();
+  llvm::install_fatal_error_handler(exit_on_fatal_error);
+}
+
+/// The machine has the architecture's bare minimum. Functions that want more say so themselves.
+std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
+  static std::once_flag started;
+  std::call_once(started, start_llvm);
+
+  const llvm::Triple triple(target.triple);
+  std::string problem;
+  const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(target.triple, problem);
+  if (back_end == nullptr || triple.isNVPTX()) {
+    throw UserError("whet cannot make code for {}", target.triple);
+  }
+  llvm::TargetOptions options;
+  options.MCOptions.ABIName = target.abi;
+  options.MCOptions.AsmVerbose = true;
+  if (!target.float_abi.empty()) {
+    options.FloatABIType = target.float_abi == "hard" ? llvm::FloatABI::Hard : llvm::FloatABI::Soft;
+  }
+  const bool is_hosted = triple.getOS() != llvm::Triple::UnknownOS;
+  return std::unique_ptr<llvm::TargetMachine>(back_end->createTargetMachine(
+      target.triple, triple.isX86() ? "x86-64" : "", triple.isX86() ? "" : feature_string(target),
+      options, is_hosted ? llvm::Reloc::PIC_ : llvm::Reloc::Static));
+}
+
+/// Making one takes as long as compiling a small kernel.
+llvm::TargetMachine& machine_for(const Target& target) {
+  thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine>& machine = machines[to_string(target)];
+  if (!machine) {
+    machine = new_machine(target);
+  }
+  return *machine;
+}
+
+}  // namespace
+
+std::string feature_string(const Target& target) {
+  std::string text = target.has("avx512f") ? "+evex512" : "";
+  for (const std::string& feature : target.features) {
+    text += (text.empty() ? "+" : ",+") + feature;
+  }
+  return text;
+}
+
+std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const Target& target) {
+  context.setDiscardValueNames(true);
+  auto module = std::make_unique<llvm::Module>("whet", context);
+  module->setTargetTriple(target.triple);
+  module->setDataLayout(machine_for(target).createDataLayout());
+  return module;
+}
+
+std::string run_back_end(llvm::Module& module, const Target& target, Output output) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (llvm::verifyModule(module, &stream)) {
+    throw InternalError("the generated code is malformed: {}", text);
+  }
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream file(bytes);
+  {
+    llvm::legacy::PassManager passes;
+    const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
+                                               : llvm::CodeGenFileType::AssemblyFile;
+    ensure(!machine_for(target).addPassesToEmitFile(passes, file, nullptr, type),
+           "LLVM cannot write this kind of file");
+    passes.run(module);
+  }
+  return std::string(bytes);
+}
+
+}  // namespace whet::codegen

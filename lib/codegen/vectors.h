@@ -1,0 +1,34 @@
+// Moving lanes about in LLVM's IR. A value of one lane is a scalar.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "whet/lower/ir.h"
+
+namespace whet::codegen {
+
+using Builder = llvm::IRBuilder<>;
+using Values = std::vector<llvm::Value*>;
+
+llvm::Type* type_of(Builder& builder, ir::Type type);
+llvm::Type* with_lanes(llvm::Type* element, int lanes);
+int lanes_of(const llvm::Value* value);
+
+llvm::Value* shuffle(Builder& builder, Values sources, std::vector<int> picks);
+/// `count` lanes from `first` on. Those past the end hold anything.
+llvm::Value* slice(Builder& builder, llvm::Value* value, int first, int count);
+llvm::Value* concatenate(Builder& builder, const Values& parts);
+
+/// Applies `operation`, which takes `lanes` lanes, to operands of any one length.
+llvm::Value* in_pieces(Builder& builder, const Values& operands, int lanes,
+                       const std::function<llvm::Value*(const Values&)>& operation);
+
+/// Calls one of LLVM's functions for a particular processor.
+llvm::Value* call_intrinsic(Builder& builder, std::string_view name, llvm::Type* result,
+                            const Values& operands);
+
+}  // namespace whet::codegen

@@ -1,0 +1,104 @@
+#include "whet/deploy/execute.h"
+
+#include <array>
+
+#include <tbb/parallel_invoke.h>
+
+#include "whet/search/problem.h"
+#include "whet/support/error.h"
+#include "whet/support/npy.h"
+
+namespace whet {
+namespace {
+
+constexpr Seconds comparison_time{0.25};
+
+Problem problem_with(const Model& model, std::vector<Tensor> inputs) {
+  Problem problem{std::move(inputs)};
+  for (const Model::Port& port : model.outputs) {
+    problem.outputs.push_back(port.type);
+  }
+  return problem;
+}
+
+/// Wide integers are 0, the one index that every table has.
+Problem sample_problem(const Model& model) {
+  Random random(0);
+  std::vector<Tensor> inputs;
+  inputs.reserve(model.inputs.size());
+  for (const Model::Port& port : model.inputs) {
+    inputs.push_back(random_tensor(port.type, random, 0));
+  }
+  return problem_with(model, std::move(inputs));
+}
+
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+}  // namespace
+
+std::vector<Tensor> read_inputs(const Model& model, std::span<const std::filesystem::path> files) {
+  if (files.size() != model.inputs.size()) {
+    std::string wanted;
+    for (const Model::Port& port : model.inputs) {
+      wanted += fmt::format("\n  '{}': {}", port.name, to_string(port.type));
+    }
+    throw UserError("--input is given {} times, but the model takes {}{}", files.size(),
+                    model.inputs.size(), wanted);
+  }
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const Model::Port& port = model.inputs[i];
+    in_context(fmt::format("input '{}'", port.name), [&] {
+      const Tensor tensor = read_npy(files[i], port.type.dtype);
+      if (without_ones(tensor.shape()) != without_ones(port.type.shape)) {
+        throw UserError("{} has the shape {}, but the model takes {}", files[i].string(),
+                        to_string(tensor.shape()), to_string(port.type.shape));
+      }
+      inputs.push_back(tensor.reshaped(port.type.shape));
+    });
+  }
+  return inputs;
+}
+
+std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
+                              std::vector<Tensor> inputs) {
+  require_runnable(source.target, worker.info());
+  const Program program = compile_program(build_model(model, source).module, source.target);
+  RunResult result = worker.run(problem_with(model, std::move(inputs)), program);
+  if (result.status != Status::Done) {
+    throw UserError("an input holds an index that is outside the table it selects from");
+  }
+  return std::move(result.outputs);
+}
+
+Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration) {
+  require_runnable(source.target, worker.info());
+  Build build = build_model(model, source);
+  std::array<Program, 2> programs;
+  tbb::parallel_invoke(
+      [&] { programs[0] = compile_program(build.module, source.target); },
+      [&] { programs[1] = compile_program(build.module, source.target, Profiling::MarkCalls); });
+  const Problem problem = sample_problem(model);
+  const Standing whole = worker.race(problem, std::span(programs).first(1), duration / 2).front();
+  return {whole, worker.profile(problem, programs[1], duration / 2), std::move(build.selections)};
+}
+
+Comparison compare_with_default(const Model& model, const Source& source, Worker& worker) {
+  const Database empty;
+  std::array<Program, 2> programs;
+  tbb::parallel_invoke(
+      [&] {
+        programs[0] =
+            compile_program(build_model(model, {empty, source.target}).module, source.target);
+      },
+      [&] { programs[1] = compile_program(build_model(model, source).module, source.target); });
+  const std::vector<Standing> standings =
+      worker.race(sample_problem(model), programs, comparison_time);
+  return {standings[0].median_us, standings[0].median_us * standings[1].ratio,
+          standings[1].ratio_low > 1.03};
+}
+
+}  // namespace whet

@@ -1,0 +1,43 @@
+#include "whet/deploy/library.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "whet/support/error.h"
+#include "whet/support/file.h"
+
+namespace whet {
+
+LibraryPaths::LibraryPaths(std::filesystem::path output)
+    : library(std::move(output)), header(library), name(library.stem().string()) {
+  const std::map<std::string, LibraryFormat> formats{{".so", LibraryFormat::Shared},
+                                                     {".a", LibraryFormat::Archive},
+                                                     {".o", LibraryFormat::Object}};
+  const auto found = formats.find(library.extension().string());
+  if (found == formats.end()) {
+    throw UserError("{}: the ending does not say what to write\n  use .so, .a or .o",
+                    library.string());
+  }
+  format = found->second;
+  header.replace_extension(".h");
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '_');
+  if (std::isalpha(static_cast<unsigned char>(name.front())) == 0) {
+    name.insert(0, "model_");
+  }
+}
+
+int64_t write_library(const Model& model, Module module, const Target& target,
+                      const LibraryPaths& paths) {
+  AtomicFile library(paths.library);
+  AtomicFile header(paths.header);
+  header.write(c_header(model, target, paths.name, module.workspace_bytes));
+  const std::string bytes = compile_library(std::move(module), target, paths.name, paths.format);
+  library.write(bytes);
+  library.commit();
+  header.commit();
+  return std::ssize(bytes);
+}
+
+}  // namespace whet

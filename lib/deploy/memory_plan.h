@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace whet {
+
+/// Bytes that must be left alone from one step to another, both included.
+struct Lifetime {
+  int64_t bytes = 0;
+  size_t first = 0;
+  size_t last = 0;
+};
+
+struct MemoryPlan {
+  std::vector<int64_t> offsets;  ///< Aligned to buffer_alignment.
+  int64_t bytes = 0;
+};
+
+MemoryPlan plan_memory(std::span<const Lifetime> lifetimes);
+
+}  // namespace whet

@@ -1,0 +1,223 @@
+#include "builder.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "whet/support/error.h"
+#include "whet/workload/evaluate.h"
+
+namespace whet::ir {
+namespace {
+
+/// LLVM would take many seconds over a larger function, and the processor could not cache it.
+constexpr size_t most_values = 100'000;
+
+// Tags that tell keys apart from those of operations.
+constexpr int64_t shuffle_tag = -1;
+constexpr int64_t dot_tag = -2;
+
+}  // namespace
+
+Builder::Builder(int arguments) : function_{.arguments = arguments} {}
+
+Function Builder::finish() && {
+  function_.body = std::move(scopes_.front().block);
+  return std::move(function_);
+}
+
+std::optional<Word> Builder::uniform(Value value) const {
+  const std::vector<Word>& lanes = function_[value].constant;
+  const bool same = !lanes.empty() && std::ranges::count(lanes, lanes[0]) == std::ssize(lanes);
+  return same ? std::optional(lanes[0]) : std::nullopt;
+}
+
+Value Builder::constant(DType type, std::vector<Word> lanes) {
+  const auto [place, is_new] = constants_.try_emplace({type, lanes});
+  if (is_new) {
+    const Type whole{type, static_cast<int>(lanes.size())};
+    place->second = define(whole, 0, std::move(lanes));
+  }
+  return place->second;
+}
+
+Value Builder::compute(Op op, std::vector<Value> operands) {
+  const DType type = type_of(operands.back()).element;
+  std::vector<std::optional<Word>> known(operands.size());
+  std::ranges::transform(operands, known.begin(), [&](Value value) { return uniform(value); });
+  if (const std::optional<size_t> kept = deciding_operand(op, type, known)) {
+    return operands[*kept];
+  }
+  return lanewise(op, is_comparison(op) ? DType::Bool : type, std::move(operands));
+}
+
+Value Builder::convert(Op op, DType type, Value value) {
+  return type_of(value).element == type ? value : lanewise(op, type, {value});
+}
+
+Value Builder::broadcast(Value value, int lanes) {
+  return type_of(value).lanes == lanes ? value : shuffle({value}, std::vector(lanes, 0));
+}
+
+Value Builder::shuffle(std::vector<Value> sources, std::vector<int> picks) {
+  const Type source = type_of(sources.front());
+  const Type type{source.element, static_cast<int>(picks.size())};
+  int lane = 0;
+  const auto stays = [&](int pick) { return pick == lane++ || pick == Shuffle::any; };
+  if (type == source && std::ranges::all_of(picks, stays)) {
+    return sources.front();
+  }
+  if (std::ranges::none_of(sources,
+                           [&](Value value) { return function_[value].constant.empty(); })) {
+    std::vector<Word> lanes;
+    for (const int pick : picks) {
+      const int place = std::max(pick, 0);
+      lanes.push_back(function_[sources[place / source.lanes]].constant[place % source.lanes]);
+    }
+    return constant(type.element, std::move(lanes));
+  }
+  Key key{shuffle_tag, type.lanes};
+  key.insert(key.end(), picks.begin(), picks.end());
+  return pure(type, sources, std::move(key), Shuffle{sources, picks});
+}
+
+Value Builder::dot(const Intrinsic& intrinsic, Value sum, Value left, Value right) {
+  if (uniform(left) == 0 || uniform(right) == 0) {
+    return sum;
+  }
+  const int elements = intrinsic.lanes * intrinsic.group;
+  const Dot made{&intrinsic, broadcast(sum, intrinsic.lanes), broadcast(left, elements),
+                 broadcast(right, elements)};
+  return pure(type_of(made.sum), std::array{made.sum, made.left, made.right}, {dot_tag}, made);
+}
+
+Value Builder::load(Type type, const Address& address) {
+  Scope& scope = scopes_.back();
+  const auto [place, is_new] = scope.loaded.try_emplace({address, type.element, type.lanes});
+  if (is_new) {
+    place->second = define(type, scopes_.size() - 1);
+    scope.block.push_back({Load{address}, place->second});
+  }
+  return place->second;
+}
+
+void Builder::store(const Address& address, Value value) {
+  define({}, 0);  // Counts toward the limit on size.
+  scopes_.back().block.push_back({Store{address, value}});
+  scopes_.back().has_effects = true;
+  std::erase_if(scopes_.back().loaded, [&](const auto& entry) {
+    return std::get<Address>(entry.first).argument == address.argument;
+  });
+}
+
+void Builder::fail(Value condition) {
+  if (uniform(condition) != 0) {
+    append_effect(Fail{condition});
+  }
+}
+
+void Builder::loop(Value begin, Value end, std::span<Value> carried,
+                   const std::function<void(Value)>& body) {
+  const size_t depth = scopes_.size();
+  const Value counter = define(type_of(begin), depth);
+  Loop made{begin, end};
+  for (Value& value : carried) {
+    made.carried.push_back({define(type_of(value), depth), value});
+    value = made.carried.back().current;
+  }
+  Scope scope = enclose([&] { body(counter); });
+
+  bool changes = scope.has_effects;
+  for (size_t i = 0; i < carried.size(); ++i) {
+    Loop::Carried& each = made.carried[i];
+    each.next = broadcast(carried[i], type_of(each.current).lanes);
+    changes = changes || each.next != each.current;
+    carried[i] = each.next == each.current ? each.initial : each.next;
+    size_t& own_depth = depths_[static_cast<size_t>(carried[i])];
+    own_depth = std::min(own_depth, depth - 1);
+  }
+  if (changes) {
+    made.body = std::move(scope.block);
+    append_effect(std::move(made), counter);
+  }
+}
+
+void Builder::when(Value condition, const std::function<void()>& body) {
+  if (uniform(condition) == 1) {
+    body();
+  } else if (uniform(condition) != 0) {
+    append_effect(If{condition, enclose(body).block});
+  }
+}
+
+void Builder::parallel(int threads, DType type, const std::function<void(Value, Value)>& body) {
+  const Value thread = define({type}, scopes_.size());
+  const Value team_size = define({type}, scopes_.size());
+  append_effect(
+      Parallel{threads, thread, team_size, enclose([&] { body(thread, team_size); }).block});
+}
+
+Value Builder::define(Type type, size_t depth, std::vector<Word> constant) {
+  if (function_.values.size() == most_values) {
+    throw UserError("the code would have over {} instructions; unroll or partition less",
+                    most_values);
+  }
+  function_.values.push_back({type, std::move(constant)});
+  depths_.push_back(depth);
+  return static_cast<Value>(function_.values.size() - 1);
+}
+
+Value Builder::pure(Type type, std::span<const Value> operands, Key key,
+                    decltype(Instruction::action) action) {
+  size_t depth = 0;
+  for (const Value operand : operands) {
+    depth = std::max(depth, depths_[static_cast<size_t>(operand)]);
+    key.push_back(static_cast<int64_t>(operand));
+  }
+  Scope& scope = scopes_[depth];
+  const auto [place, is_new] = scope.computed.try_emplace(std::move(key));
+  if (is_new) {
+    place->second = define(type, depth);
+    scope.block.push_back({std::move(action), place->second});
+  }
+  return place->second;
+}
+
+Value Builder::lanewise(Op op, DType type, std::vector<Value> operands) {
+  int lanes = 1;
+  for (const Value operand : operands) {
+    lanes = std::max(lanes, type_of(operand).lanes);
+  }
+  for (Value& operand : operands) {
+    operand = broadcast(operand, lanes);
+  }
+  if (std::ranges::any_of(operands,
+                          [&](Value value) { return function_[value].constant.empty(); })) {
+    return pure({type, lanes}, operands, {static_cast<int64_t>(op), static_cast<int64_t>(type)},
+                Compute{op, operands});
+  }
+  std::vector<Word> results(lanes);
+  std::vector<Word> words(operands.size());
+  for (int lane = 0; lane < lanes; ++lane) {
+    std::ranges::transform(operands, words.begin(),
+                           [&](Value value) { return function_[value].constant[lane]; });
+    results[lane] = apply(op, type, type_of(operands[0]).element, words);
+  }
+  return constant(type, std::move(results));
+}
+
+void Builder::append_effect(decltype(Instruction::action) action, Value result) {
+  Scope& scope = scopes_.back();
+  scope.block.push_back({std::move(action), result});
+  scope.loaded.clear();
+  scope.has_effects = true;
+}
+
+Builder::Scope Builder::enclose(const std::function<void()>& body) {
+  scopes_.emplace_back();
+  body();
+  Scope scope = std::move(scopes_.back());
+  scopes_.pop_back();
+  return scope;
+}
+
+}  // namespace whet::ir

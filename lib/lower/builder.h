@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "whet/lower/ir.h"
+
+namespace whet::ir {
+
+/// Builds a function that needs no optimizing: constants are folded, nothing is computed twice,
+/// and arithmetic goes outside every loop that it does not depend on.
+class Builder {
+ public:
+  explicit Builder(int arguments);
+  Function finish() &&;
+
+  Type type_of(Value value) const { return function_[value].type; }
+  /// The value of every lane, if that is a constant.
+  std::optional<Word> uniform(Value value) const;
+
+  Value constant(DType type, std::vector<Word> lanes);
+  Value scalar(DType type, Word word) { return constant(type, {word}); }
+  /// Scalars among the operands are broadcast.
+  Value compute(Op op, std::vector<Value> operands);
+  Value convert(Op op, DType type, Value value);
+  Value broadcast(Value value, int lanes);
+  Value shuffle(std::vector<Value> sources, std::vector<int> picks);
+  Value dot(const Intrinsic& intrinsic, Value sum, Value left, Value right);
+
+  Value load(Type type, const Address& address);
+  void store(const Address& address, Value value);
+  void fail(Value condition);
+
+  /// `body` gets the counter. It finds this iteration's values in `carried`, and leaves the next's.
+  void loop(Value begin, Value end, std::span<Value> carried,
+            const std::function<void(Value)>& body);
+  void when(Value condition, const std::function<void()>& body);
+  /// `body` gets the thread's number and the team's size.
+  void parallel(int threads, DType type, const std::function<void(Value, Value)>& body);
+
+ private:
+  using Key = std::vector<int64_t>;
+
+  struct Scope {
+    Block block;
+    std::map<Key, Value> computed;
+    std::map<std::tuple<Address, DType, int>, Value> loaded;  ///< Since the last store.
+    bool has_effects = false;
+  };
+
+  Value define(Type type, size_t depth, std::vector<Word> constant = {});
+  Value pure(Type type, std::span<const Value> operands, Key key,
+             decltype(Instruction::action) action);
+  Value lanewise(Op op, DType type, std::vector<Value> operands);
+  void append_effect(decltype(Instruction::action) action, Value result = {});
+  Scope enclose(const std::function<void()>& body);
+
+  Function function_;
+  std::vector<size_t> depths_;  ///< Of each value's scope.
+  std::vector<Scope> scopes_{1};
+  std::map<std::pair<DType, std::vector<Word>>, Value> constants_;
+};
+
+}  // namespace whet::ir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "whet/schedule/schedule.h"
+
+namespace whet {
+
+/// The values of a schedule's constants, and of those that lowering derives from them.
+class Constants {
+ public:
+  Constants(Schedule& schedule, std::span<const Tensor> parameters);
+
+  const Schedule& schedule() const { return schedule_; }
+  const Tensor& operator[](TensorId id) const { return values_.at(id); }
+
+  /// A constant expression at all values of `vars`, summed over `summed` if there are any.
+  Tensor tabulate(const Expr& expr, std::span<const Var> vars,
+                  std::span<const Var> summed = {}) const;
+  /// Reads a table that has a dimension for each of `vars`. A uniform one becomes a literal.
+  Expr look_up(const Tensor& table, std::span<const Var> vars);
+  TensorId add(const Tensor& tensor);
+
+ private:
+  Schedule& schedule_;
+  std::map<TensorId, Tensor> values_;
+};
+
+/// Those of `loops` that any of the expressions depends on, in order.
+std::vector<Var> vars_used(std::span<const Expr> expressions, std::span<const Loop> loops);
+
+/// Replaces loads of constants that hold one value by literals.
+Expr fold_uniform(const Expr& expr, const Constants& constants);
+
+}  // namespace whet

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "constants.h"
+#include "whet/lower/lower.h"
+
+namespace whet {
+
+/// Emits the nests of a schedule whose constants have been packed.
+Kernel emit_kernel(const Constants& constants, const Target& target, const Storages& storages);
+
+}  // namespace whet

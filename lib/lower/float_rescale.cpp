@@ -1,0 +1,95 @@
+// Both the reference and the float form rise with x. So they agree everywhere if they agree at the
+// ends of the range and on either side of each of the reference's at most 255 steps.
+#include "float_rescale.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <vector>
+
+#include "whet/workload/evaluate.h"
+
+namespace whet {
+namespace {
+
+constexpr int most_nudges = 8;
+constexpr size_t most_proofs_kept = 1 << 16;
+
+int64_t exact(const RescaleProblem& problem, int64_t x) {
+  const Word result = apply(Op::Rescale, DType::I32, DType::I32,
+                            std::array{x, problem.multiplier, problem.exponent});
+  return std::clamp(result, problem.outputs.min, problem.outputs.max);
+}
+
+int64_t in_floats(const RescaleProblem& problem, const FloatRescale& form, int64_t x) {
+  const auto real = static_cast<float>(x);
+  const float offset = problem.keeps_negatives() ? std::copysign(form.offset, real) : form.offset;
+  const std::array operands{word_of(real), word_of(form.high),
+                            word_of(std::fma(real, form.low, offset))};
+  const float result = float_of(apply(Op::MulAddTowardZero, DType::F32, DType::F32, operands));
+  return std::clamp(static_cast<int64_t>(result), problem.outputs.min, problem.outputs.max);
+}
+
+/// The ends of the inputs, and the inputs before and after each step.
+std::vector<int64_t> witnesses(const RescaleProblem& problem, double scale, double offset) {
+  const auto [first, last] = problem.inputs;
+  std::vector<int64_t> inputs{first, last};
+  for (int64_t level = exact(problem, first) + 1, top = exact(problem, last); level <= top;
+       ++level) {
+    const double edge = static_cast<double>(level) - (level > 0 ? offset : 1 - offset);
+    int64_t x = std::clamp(static_cast<int64_t>(edge / scale), first + 1, last);
+    while (exact(problem, x) < level) {
+      ++x;
+    }
+    while (exact(problem, x - 1) >= level) {
+      --x;
+    }
+    inputs.insert(inputs.end(), {x - 1, x});
+  }
+  return inputs;
+}
+
+std::optional<FloatRescale> search(const RescaleProblem& problem) {
+  const auto exponent = static_cast<int>(problem.exponent);
+  const double scale = std::ldexp(static_cast<double>(problem.multiplier), exponent - 31);
+  const auto reach = static_cast<double>(std::max(-problem.inputs.min, problem.inputs.max));
+  // The left shift must not wrap, and the result must fit an i32.
+  if (problem.multiplier < 0 || std::abs(exponent) > 31 ||
+      (exponent > 0 ? std::ldexp(reach, exponent) : reach * scale) >= 0x1p30) {
+    return std::nullopt;
+  }
+  FloatRescale form{.high = static_cast<float>(scale)};
+  form.high = form.high > scale ? std::nextafter(form.high, 0.0F) : form.high;
+  form.low = static_cast<float>(scale - form.high);  // Never negative, which keeps the form rising.
+
+  // The first rounding adds half a unit of the second's.
+  const double offset = exponent < 0 ? 0.5 + std::ldexp(0.5, exponent) : 0.5;
+  const std::vector<int64_t> inputs = witnesses(problem, scale, offset);
+  for (int nudge = 0; nudge <= most_nudges; ++nudge) {
+    const int ulps = nudge % 2 == 0 ? nudge / 2 : -(nudge + 1) / 2;
+    form.offset = float_of(word_of(static_cast<float>(offset)) + ulps);
+    if (std::ranges::all_of(
+            inputs, [&](int64_t x) { return in_floats(problem, form, x) == exact(problem, x); })) {
+      return form;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<FloatRescale> prove_float_rescale(const RescaleProblem& problem) {
+  // Every candidate of a task asks about the same channels.
+  thread_local std::map<RescaleProblem, std::optional<FloatRescale>> proofs;
+  if (proofs.size() == most_proofs_kept) {
+    proofs.clear();
+  }
+  const auto [place, is_new] = proofs.try_emplace(problem);
+  if (is_new) {
+    place->second = search(problem);
+  }
+  return place->second;
+}
+
+}  // namespace whet

@@ -1,0 +1,29 @@
+#include "whet/lower/lower.h"
+
+#include <fmt/format.h>
+
+#include "emit.h"
+#include "passes.h"
+#include "whet/support/error.h"
+
+namespace whet {
+
+Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const Target& target,
+             const Storages& storages) {
+  if (const Features missing = missing_features(target, schedule.features()); !missing.empty()) {
+    throw UserError("the trace needs {}, which the target lacks", fmt::join(missing, " and "));
+  }
+  Schedule specialized = schedule;
+  Constants values(specialized, constants);
+  for (Nest& nest : specialized.nests) {
+    nest.transform([&](const Expr& expr) { return fold_uniform(expr, values); });
+    expand_rescales(nest, values, target);
+    complete_dot(nest, values);
+    hoist_bias(nest, specialized);
+    pack_constants(nest, values);
+    expand_math(nest, target);
+  }
+  return emit_kernel(values, target, storages);
+}
+
+}  // namespace whet

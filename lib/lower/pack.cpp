@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "passes.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet {
+namespace {
+
+/// A table repeats elements where windows overlap or a fused loop wraps around. Past this much
+/// growth, the constant is read as it lies.
+constexpr double most_growth = 16;
+constexpr double growth_allowance = 16384;
+
+/// Processors gather 32-bit elements only, so small tables of narrower ones are widened.
+constexpr int64_t largest_widened_table = 4096;
+
+class Packer {
+ public:
+  Packer(const Nest& nest, Constants& constants)
+      : constants_(constants),
+        loops_(constants.schedule().loops_through(nest)),
+        widens_(nest.dot() != nullptr && nest.dot()->stores_widened) {
+    std::ranges::stable_partition(loops_, [](const Loop& loop) { return !loop.is_lanes(); });
+  }
+
+  Expr pack(const Expr& expr) {
+    return replace(expr, [&](const Expr& node) -> std::optional<Expr> {
+      if (constants_.schedule().is_constant(node)) {
+        return worth_packing(node) ? table_of(node) : std::nullopt;
+      }
+      return node->op == Op::Load && node->access.is_gather() ? widened_gather(node) : std::nullopt;
+    });
+  }
+
+ private:
+  /// Widening at run time costs an instruction, and halves the traffic.
+  bool worth_packing(const Expr& node) const {
+    const bool widening =
+        node->op == Op::Cast && size_of(node->type) > size_of(node->operands[0]->type);
+    return !loads_in(node).empty() && (!widening || (widens_ && size_of(node->type) == 2));
+  }
+
+  std::optional<Expr> table_of(const Expr& node) {
+    // A table that varies between lanes has all of them, to be read with one plain load.
+    std::vector<Var> vars = vars_used({&node, 1}, loops_);
+    const auto is_used = [&](const Loop& loop) { return std::ranges::count(vars, loop.var) > 0; };
+    const auto is_vector = [](const Loop& loop) { return loop.kind == Loop::Kind::Vector; };
+    const bool in_lanes = std::ranges::any_of(
+        loops_, [&](const Loop& loop) { return is_vector(loop) && is_used(loop); });
+    std::vector<Var> dimensions;
+    double size = 1;
+    for (const Loop& loop : loops_) {
+      if (is_used(loop) || (in_lanes && is_vector(loop))) {
+        dimensions.push_back(loop.var);
+        size *= static_cast<double>(loop.var.extent);
+      }
+    }
+    double sources = 0;
+    for (const Expr& read : loads_in(node)) {
+      sources += static_cast<double>(constants_[read->access.tensor].size());
+    }
+    if (size > (most_growth * sources) + growth_allowance) {
+      return std::nullopt;
+    }
+    return constants_.look_up(constants_.tabulate(node, dimensions), dimensions);
+  }
+
+  std::optional<Expr> widened_gather(const Expr& node) {
+    const Buffer table = constants_.schedule()[node->access.tensor];
+    if (table.kind != Buffer::Kind::Constant || size_of(node->type) >= 4 ||
+        table.type.elements() > largest_widened_table) {
+      return std::nullopt;
+    }
+    Access access = node->access;
+    access.tensor = constants_.add(
+        Tensor::of_words({DType::I32, table.type.shape}, constants_[access.tensor].words()));
+    return cast(node->type, pack(load(DType::I32, access)));
+  }
+
+  Constants& constants_;
+  std::vector<Loop> loops_;
+  bool widens_;
+};
+
+}  // namespace
+
+void pack_constants(Nest& nest, Constants& constants) {
+  Packer packer(nest, constants);
+  nest.transform([&](const Expr& expr) { return packer.pack(expr); });
+}
+
+}  // namespace whet

@@ -1,0 +1,107 @@
+#include "whet/report/tasks.h"
+
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "whet/report/units.h"
+
+namespace whet {
+namespace {
+
+std::string rate(const Workload& workload, double microseconds) {
+  return microseconds > 0 ? format_number(workload.operations() / microseconds / 1000) : "-";
+}
+
+}  // namespace
+
+std::string describe(const Workload& workload) {
+  const Stage& anchor = workload.stages[workload.anchor()];
+  const std::string result =
+      fmt::format("{}[{}]", name_of(workload.output_type().dtype), fmt::join(anchor.shape, ","));
+  return anchor.reduces() ? fmt::format("{} over [{}]", result, fmt::join(anchor.reduction, ","))
+                          : result;
+}
+
+std::string describe(const Selection& selection) {
+  const auto& [record, match, label] = selection.candidate;
+  if (match == Match::None) {
+    return "default: " + selection.miss;
+  }
+  return fmt::format("{} '{}', {}{}{}", to_string(match), label, format_latency(record->latency_us),
+                     record->confirmed ? "" : ", unconfirmed",
+                     record->emulated ? ", emulated" : "");
+}
+
+Table task_table(const Model& model, std::span<const TaskGroup> groups, Equality equality,
+                 std::span<const Selection> selections) {
+  Table table{{{"task"}, {"count", Align::Right}, {"workload"}, {"computes"}}};
+  if (!selections.empty()) {
+    table.columns.push_back({"record"});
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Task& task = model.tasks[groups[i].front()];
+    table.rows.push_back({task.name, std::to_string(groups[i].size()),
+                          abbreviate(hashes_of(task.key).under(equality)),
+                          describe(task.workload)});
+    if (!selections.empty()) {
+      table.rows.back().push_back(describe(selections[i]));
+    }
+  }
+  return table;
+}
+
+std::string progress_line(const Progress& progress) {
+  double before = 0;
+  double after = 0;
+  for (const TaskProgress& task : progress.tasks) {
+    before += static_cast<double>(task.count) * task.default_us;
+    after += static_cast<double>(task.count) * task.best_us;
+  }
+  return fmt::format("{:>5}  {} ({:.0f}/s){}  tasks sum to {}, from {}",
+                     format_duration(progress.seconds), format_count(progress.trials, "trial"),
+                     static_cast<double>(progress.trials) / progress.seconds,
+                     progress.failed > 0 ? fmt::format(", {} failed", progress.failed) : "",
+                     format_latency(after), format_latency(before));
+}
+
+Table tuning_table(const Progress& progress) {
+  Table table{{{"task"},
+               {"count", Align::Right},
+               {"trials", Align::Right},
+               {"default", Align::Right},
+               {"tuned", Align::Right},
+               {"speed-up", Align::Right},
+               {"GOP/s", Align::Right}}};
+  for (const auto& [task, count, trials, default_us, best_us] : progress.tasks) {
+    const bool measured = best_us > 0;
+    table.rows.push_back({task->name, std::to_string(count), std::to_string(trials),
+                          measured ? format_latency(default_us) : "-",
+                          measured ? format_latency(best_us) : "-",
+                          measured ? fmt::format("{:.2f}x", default_us / best_us) : "-",
+                          rate(task->workload, best_us)});
+  }
+  return table;
+}
+
+Table benchmark_table(const Model& model, const Benchmark& benchmark) {
+  Table table{{{"task"},
+               {"computes"},
+               {"schedule"},
+               {"time", Align::Right},
+               {"share", Align::Right},
+               {"GOP/s", Align::Right}}};
+  const double total = std::reduce(benchmark.task_us.begin(), benchmark.task_us.end());
+  for (size_t i = 0; i < model.tasks.size(); ++i) {
+    const Task& task = model.tasks[i];
+    const double time = benchmark.task_us[i];
+    table.rows.push_back(
+        {task.name, describe(task.workload),
+         benchmark.selections[i].candidate.match == Match::None ? "default" : "tuned",
+         format_latency(time), fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
+         rate(task.workload, time)});
+  }
+  return table;
+}
+
+}  // namespace whet

@@ -1,0 +1,193 @@
+// Caches. Their shape comes from how the reader's loops walk the tensor, not from the tensor: gaps
+// that strides leave are closed, and padding and the overshoot of tiles are included.
+#include <algorithm>
+#include <numeric>
+
+#include "whet/schedule/primitives.h"
+#include "whet/support/error.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::primitives {
+namespace {
+
+/// A cache's dimensions, and how its reader indexes them.
+struct Layout {
+  std::vector<Subscript> subscripts;
+
+  /// Adds a dimension for the values of `index`, and returns `index` in terms of the new axis.
+  Index add(const Index& index) {
+    const Interval range = index.bounds();
+    const Var axis{static_cast<VarId>(subscripts.size()), range.max - range.min + 1};
+    subscripts.push_back({index - range.min, axis.extent});
+    return Index(axis) + range.min;
+  }
+};
+
+/// Folds each subscript that is always inside into the one before it, so that a padded row of
+/// pixels is copied as one run however few its channels.
+std::vector<Subscript> rows_of(const Access& access, const std::vector<Bound>& bounds) {
+  std::vector<Subscript> rows;
+  for (const Subscript& next : access.subscripts) {
+    const bool inside = !access.fill || next.index.bounds().within(next.extent) ||
+                        std::ranges::any_of(bounds, [&](const Bound& bound) {
+                          return bound.index == next.index && bound.extent <= next.extent;
+                        });
+    if (inside && !rows.empty()) {
+      rows.back() = {(rows.back().index * next.extent) + next.index,
+                     rows.back().extent * next.extent};
+    } else {
+      rows.push_back(next);
+    }
+  }
+  return rows;
+}
+
+/// Terms whose values touch or overlap share a dimension.
+Index add_dimensions(Layout& layout, std::vector<Index::Term> terms) {
+  std::ranges::sort(terms, {}, [](const Index::Term& term) { return std::abs(term.coefficient); });
+  std::vector<std::pair<Index, int64_t>> runs;  // With the step between their values.
+  for (const Index::Term& term : terms) {
+    const int64_t step = std::abs(term.coefficient);
+    const Interval reach = runs.empty() ? Interval{} : runs.back().first.bounds();
+    if (runs.empty() || step > reach.max - reach.min + runs.back().second) {
+      runs.emplace_back(0, step);
+    }
+    runs.back() = {runs.back().first + Index(term), std::gcd(runs.back().second, step)};
+  }
+  Index sum;
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    sum = sum + (layout.add(run->first / run->second) * run->second);
+  }
+  return sum;
+}
+
+/// The stage that tabulates `value`, which is `source` or a conversion of it.
+Stage cache_stage(const Expr& value, const Expr& source, const Nest& reader,
+                  const std::vector<Var>& innermost, Layout& layout) {
+  Access access = source->access;
+  access.subscripts = rows_of(access, reader.bounds);
+  const std::vector<Subscript> rows = access.subscripts;
+  for (Subscript& subscript : access.subscripts) {
+    std::vector<Index::Term> terms = subscript.index.terms();
+    std::erase_if(terms, [&](const Index::Term& term) {
+      return !term.atom.dividend && std::ranges::count(innermost, term.atom.var) > 0;
+    });
+    subscript.index = add_dimensions(layout, terms) + subscript.index.constant();
+  }
+  for (const Var var : innermost) {
+    const Index axis = layout.add(var);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const std::optional<int64_t> stride = rows[i].index.stride(var.id);
+      if (!stride) {
+        throw UserError("a loop that is inside a division cannot become a dimension");
+      }
+      access.subscripts[i].index = access.subscripts[i].index + (axis * *stride);
+    }
+  }
+  const Expr body = replace(value, source, load(source->type, access));
+  return {Access{.subscripts = layout.subscripts}.shape(), {}, Reducer::Sum, body};
+}
+
+/// Makes `reader` take `value` from a new cache, and returns the cache.
+Nest cache_value(Schedule& schedule, Nest& reader, const std::string& name, const Expr& value,
+                 const std::vector<Var>& innermost) {
+  const Expr source = loads_in(value).back();
+  if (source->access.is_gather() ||
+      (source->access.fill && !indices_in(*source->access.fill).empty())) {
+    throw UserError("a gather or a concatenation cannot be cached");
+  }
+  Layout layout;
+  Nest cache = schedule.new_nest(name, cache_stage(value, source, reader, innermost, layout));
+  cache.is_cache = true;
+  const Expr cached = load(value->type, {cache.store.tensor, layout.subscripts});
+  reader.transform([&](const Expr& expr) { return replace(expr, value, cached); });
+  return cache;
+}
+
+Expr sole_load(const Schedule& schedule, const Nest& reader, TensorId tensor) {
+  // The reduction goes first: its epilogue may read the same tensor, and is not worth caching.
+  for (const Expr& expr : reader.expressions()) {
+    std::vector<Expr> reads = loads_in(expr);
+    std::erase_if(reads, [&](const Expr& read) { return read->access.tensor != tensor; });
+    if (!reads.empty()) {
+      return reads.front();
+    }
+  }
+  throw UserError("'{}' does not read '{}'", reader.name, schedule[tensor].name);
+}
+
+/// A load, with its conversion to an intrinsic's type if it has one.
+Expr as_operand(const Nest& reader, const Expr& read) {
+  if (reader.dot() == nullptr) {
+    return read;
+  }
+  for (const Expr& operand : reader.dot()->operands) {
+    Expr inside = operand;
+    while (!inside->operands.empty() &&
+           (is_conversion(inside->op) || inside->operands.back()->op == Op::Literal)) {
+      inside = inside->operands[0];
+    }
+    if (inside.identity() == read.identity()) {
+      return operand;
+    }
+  }
+  return read;
+}
+
+void require_at_root(const Schedule& schedule, TensorId tensor) {
+  for (const Nest& nest : schedule.nests) {
+    if (nest.store.tensor == tensor && nest.host) {
+      throw UserError("'{}' is already computed inside another stage", nest.name);
+    }
+  }
+}
+
+}  // namespace
+
+void cache_read(Schedule& schedule, Name stage, Name tensor) {
+  Nest& reader = schedule.nest(stage);
+  const TensorId source = schedule.tensor(tensor);
+  const Expr read = sole_load(schedule, reader, source);
+  if (schedule[source].kind == Buffer::Kind::Constant) {
+    if (reader.dot() != nullptr) {
+      reader.dot()->stores_widened = true;
+    }
+    return;
+  }
+  require_at_root(schedule, source);
+  const std::string name = fmt::format("{}.{}", stage, tensor);
+  if (reader.is_cache || std::ranges::count(schedule.nests, name, &Nest::name) > 0) {
+    throw UserError("'{}' is already cached", tensor);
+  }
+  Nest cache = cache_value(schedule, reader, name, as_operand(reader, read), {});
+  schedule.nests.insert(schedule.nests.begin() + (&reader - schedule.nests.data()),
+                        std::move(cache));
+}
+
+void transform_layout(Schedule& schedule, Name cache, Names loops) {
+  Nest& old = schedule.nest(cache);
+  if (!old.is_cache || old.host || !old.has_plain_loops()) {
+    throw UserError("'{}' is not a cache that is yet to be scheduled", cache);
+  }
+  const TensorId tensor = old.store.tensor;
+  Nest& reader = *schedule.readers_of(tensor).front();
+  std::vector<Var> innermost;
+  for (const std::string& name : loops) {
+    if (std::ranges::count(loops, name) > 1) {
+      throw UserError("'{}' is named twice", name);
+    }
+    innermost.push_back(reader.loop(name).var);
+  }
+
+  // The cache is undone, and made again with the new dimensions.
+  const Expr read = sole_load(schedule, reader, tensor);
+  const Expr value = old.result_at(read->access.indices());
+  if (loads_in(value).empty() || schedule.is_constant(value)) {
+    throw UserError("'{}' holds only padding", cache);
+  }
+  reader.transform([&](const Expr& expr) { return replace(expr, read, value); });
+  schedule[tensor] = {.type = {.shape = {0}}};
+  old = cache_value(schedule, reader, old.name, value, innermost);
+}
+
+}  // namespace whet::primitives

@@ -1,0 +1,144 @@
+// What must hold after every step. The limits keep a stranger's trace from costing time or memory.
+#include <algorithm>
+#include <set>
+
+#include "whet/schedule/primitives.h"
+#include "whet/support/error.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::primitives {
+namespace {
+
+constexpr size_t most_loops = 48;
+constexpr double most_lanes = 256;
+constexpr double most_unrolled = 2048;
+constexpr double most_iterations = 1e15;
+constexpr size_t most_atoms = 256;
+constexpr int64_t scratch_allowance = int64_t{16} << 20;
+constexpr int64_t scratch_per_parameter_byte = 64;
+
+using Kind = Loop::Kind;
+
+template <typename Predicate>
+double iterations(std::span<const Loop> loops, Predicate counts) {
+  double product = 1;
+  for (const Loop& loop : loops) {
+    product *= counts(loop) ? static_cast<double>(loop.var.extent) : 1;
+  }
+  return product;
+}
+
+size_t atoms_in(const Index& index) {
+  size_t count = 0;
+  for (const Index::Term& term : index.terms()) {
+    count += 1 + (term.atom.dividend ? atoms_in(*term.atom.dividend) : 0);
+  }
+  return count;
+}
+
+void check_order(const Schedule& schedule, const Nest& nest) {
+  std::set<std::string> names;
+  const Loop* outer = nullptr;
+  for (const Loop& loop : nest.loops) {
+    if (!names.insert(loop.name).second) {
+      throw UserError("two loops are named '{}'", loop.name);
+    }
+    if (loop.kind == Kind::Parallel &&
+        (nest.host || (outer != nullptr && outer->kind != Kind::Parallel))) {
+      throw UserError("the parallel loop '{}' is inside one that is not parallel", loop.name);
+    }
+    if (loop.kind == Kind::Parallel && (loop.initializes || loop.collects)) {
+      throw UserError("threads would share the accumulators around '{}'", loop.name);
+    }
+    // The loop after the lanes may be about to become an intrinsic's group.
+    const bool is_group = &loop == &nest.loops.back() && loop.role == Loop::Role::Reduction;
+    if (outer != nullptr &&
+        (outer->kind == Kind::Group ||
+         (outer->kind == Kind::Vector && loop.kind != Kind::Vector && !is_group))) {
+      throw UserError("'{}' is inside the vector loop '{}', which must be innermost", loop.name,
+                      outer->name);
+    }
+    if (schedule.is_host(loop) && (loop.is_lanes() || (outer != nullptr && outer->is_lanes()))) {
+      throw UserError("a stage cannot be computed inside the vector loop '{}'", loop.name);
+    }
+    outer = &loop;
+  }
+}
+
+void check_lanes(const Nest& nest) {
+  const double lanes =
+      iterations(nest.loops, [](const Loop& loop) { return loop.kind == Kind::Vector; });
+  if (lanes > most_lanes) {
+    throw UserError("a vector of {} lanes is over the limit of {}", lanes, most_lanes);
+  }
+  const Intrinsic* intrinsic = nest.dot() != nullptr ? nest.dot()->intrinsic : nullptr;
+  if (intrinsic != nullptr && lanes != intrinsic->lanes) {
+    throw UserError("{} has {} lanes, but the vector loops have {}", intrinsic->name,
+                    intrinsic->lanes, lanes);
+  }
+}
+
+void check_size(const Schedule& schedule, const Nest& nest) {
+  const std::vector<Loop> loops = schedule.loops_through(nest);
+  const double copies =
+      iterations(loops, [](const Loop& loop) { return loop.kind == Kind::Unrolled; });
+  if (copies > most_unrolled) {
+    throw UserError("unrolling makes {:.0f} copies, over the limit of {}", copies, most_unrolled);
+  }
+  size_t atoms = atoms_in(nest.store.offset());
+  for (const Expr& expr : nest.expressions()) {
+    for (const Index& index : indices_in(expr)) {
+      atoms = std::max(atoms, atoms_in(index));
+    }
+  }
+  for (const Bound& bound : nest.bounds) {
+    atoms = std::max(atoms, atoms_in(bound.index));
+  }
+  if (loops.size() > most_loops || atoms > most_atoms ||
+      iterations(loops, [](const Loop&) { return true; }) > most_iterations) {
+    throw UserError("the loops of '{}' are split or fused too many times", nest.name);
+  }
+}
+
+/// A guest inside the reduction is gone by the time the result is finished.
+void check_guests(const Schedule& schedule, const Nest& nest) {
+  const std::span inside = std::span(nest.loops).subspan(schedule.levels(nest).finish);
+  for (const Expr& read : loads_in(nest.result)) {
+    for (const Nest& guest : schedule.nests) {
+      const auto hosts = [&](const Loop& loop) { return guest.host == loop.var.id; };
+      if (guest.store.tensor == read->access.tensor && std::ranges::any_of(inside, hosts)) {
+        throw UserError("'{}' is computed inside the reduction of '{}', but read after it",
+                        guest.name, nest.name);
+      }
+    }
+  }
+}
+
+void check_caches(const Schedule& schedule) {
+  int64_t own = 0;
+  int64_t cached = 0;
+  for (const Buffer& buffer : schedule.buffers) {
+    own += buffer.type.bytes();
+  }
+  for (const Nest& nest : schedule.nests) {
+    cached += nest.is_cache ? schedule[nest.store.tensor].type.bytes() : 0;
+  }
+  const int64_t limit = scratch_allowance + (scratch_per_parameter_byte * (own - cached));
+  if (cached > limit) {
+    throw UserError("the caches take {} bytes, over the limit of {}", cached, limit);
+  }
+}
+
+}  // namespace
+
+void check(const Schedule& schedule) {
+  for (const Nest& nest : schedule.nests) {
+    check_order(schedule, nest);
+    check_lanes(nest);
+    check_size(schedule, nest);
+    check_guests(schedule, nest);
+  }
+  check_caches(schedule);
+}
+
+}  // namespace whet::primitives

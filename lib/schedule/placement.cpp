@@ -1,0 +1,188 @@
+// The primitives that move one stage into another.
+#include <algorithm>
+
+#include "whet/schedule/primitives.h"
+#include "whet/support/error.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::primitives {
+namespace {
+
+void require_unscheduled(const Schedule& schedule, const Nest& nest) {
+  const auto hosts = [&](const Loop& loop) { return schedule.is_host(loop); };
+  if (nest.host || !nest.has_plain_loops() || std::ranges::any_of(nest.loops, hosts)) {
+    throw UserError("'{}' must be placed before its loops are scheduled", nest.name);
+  }
+}
+
+void require_plain_read(const Nest& reader, const Access& access, Name stage) {
+  if (access.fill || access.is_gather()) {
+    throw UserError("'{}' pads or gathers '{}'", reader.name, stage);
+  }
+}
+
+/// The element that an access reads, in the producer's own shape.
+Indices element_read(const Access& access, const Shape& shape) {
+  return access.shape() == shape ? access.indices() : unflatten(access.offset(), shape);
+}
+
+/// Replaces the loads of a tensor in all nests.
+void redirect(Schedule& schedule, TensorId tensor,
+              const std::function<Expr(const Expr&)>& mapping) {
+  for (Nest* reader : schedule.readers_of(tensor)) {
+    reader->transform([&](const Expr& expr) {
+      return rewrite(expr, [&](const Expr& node) {
+        return node->op == Op::Load && node->access.tensor == tensor ? mapping(node) : node;
+      });
+    });
+  }
+}
+
+void remove(Schedule& schedule, const Nest& nest) {
+  schedule.nests.erase(schedule.nests.begin() + (&nest - schedule.nests.data()));
+}
+
+/// The part of one dimension that an iteration reads: `start + range`.
+struct Span {
+  Index start;
+  Interval range;
+};
+
+bool depends_only_on(const Index& index, const std::vector<Loop>& loops) {
+  return std::ranges::all_of(index.terms(), [&](const Index::Term& term) {
+    return term.atom.dividend ? depends_only_on(*term.atom.dividend, loops)
+                              : std::ranges::count(loops, term.atom.var, &Loop::var) > 0;
+  });
+}
+
+Span span_of(const Index& index, const std::vector<Loop>& outer) {
+  Index start;
+  for (const Index::Term& term : index.terms()) {
+    start = depends_only_on(Index(term), outer) ? start + Index(term) : start;
+  }
+  return {start, (index - start).bounds()};
+}
+
+Span cover(const Span& first, const Span& second, int64_t extent) {
+  if (first.start != second.start) {
+    return {0, {0, extent - 1}};
+  }
+  return {
+      first.start,
+      {std::min(first.range.min, second.range.min), std::max(first.range.max, second.range.max)}};
+}
+
+/// What the readers of `producer` need of it while the `outer` loops stand still.
+std::vector<Span> region_read(Schedule& schedule, const Nest& producer,
+                              const std::vector<Loop>& outer) {
+  const Shape shape = producer.store.shape();
+  std::vector<Span> region;
+  for (const Nest* reader : schedule.readers_of(producer.store.tensor)) {
+    if (std::ranges::count(schedule.loops_through(*reader), outer.back().var, &Loop::var) == 0) {
+      throw UserError("'{}' reads '{}' outside '{}'", reader->name, producer.name,
+                      outer.back().name);
+    }
+    for (const Expr& read : reader->loads()) {
+      if (read->access.tensor != producer.store.tensor) {
+        continue;
+      }
+      require_plain_read(*reader, read->access, producer.name);
+      const Indices element = element_read(read->access, shape);
+      for (size_t i = 0; i < shape.size(); ++i) {
+        const Span span = span_of(element[i], outer);
+        if (region.size() == i) {
+          region.push_back(span);
+        }
+        region[i] = cover(region[i], span, shape[i]);
+      }
+    }
+  }
+  return region;
+}
+
+void inline_epilogue(Schedule& schedule) {
+  Nest& anchor = schedule.nest("anchor");
+  const Nest& epilogue = schedule.nest("epilogue");
+  require_unscheduled(schedule, epilogue);
+  if (anchor.host || &anchor + 1 != &epilogue) {
+    throw UserError("the epilogue must be inlined before stages are placed in it or cached for it");
+  }
+  const Shape shape = epilogue.store.shape();
+  const Stage stage{shape, {}, Reducer::Sum, epilogue.result_at(axes_over(shape))};
+  const std::optional<Indices> axes =
+      invert_access(stage, anchor.store.tensor, anchor.store.offset());
+  if (!axes) {
+    throw UserError("the epilogue does not read each element of the anchor once");
+  }
+  const TensorId accumulated = anchor.store.tensor;
+  anchor.result = rewrite(substitute(stage.body, *axes), [&](const Expr& node) {
+    return node->op == Op::Load && node->access.tensor == accumulated ? anchor.result : node;
+  });
+  anchor.store = {epilogue.store.tensor, {{flatten(*axes, shape), element_count(shape)}}};
+  remove(schedule, epilogue);
+}
+
+}  // namespace
+
+void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
+  Nest& nest = schedule.nest(stage);
+  const Nest& hosting = schedule.nest(host);
+  if (&hosting <= &nest || schedule.readers_of(nest.store.tensor).empty()) {
+    throw UserError("'{}' does not come after '{}'", host, stage);
+  }
+  require_unscheduled(schedule, nest);
+  nest.host = hosting.loop(loop).var.id;
+  const std::vector<Span> region = region_read(schedule, nest, schedule.loops_around(nest));
+
+  const Shape whole = nest.store.shape();
+  Indices starts;
+  for (size_t i = 0; i < region.size(); ++i) {
+    const Var old = nest.loops[i].var;
+    const Var part = schedule.new_var(region[i].range.max - region[i].range.min + 1);
+    starts.push_back(region[i].start + region[i].range.min);
+    nest.loops[i].var = part;
+    nest.substitute([&](Var var) { return var == old ? starts[i] + part : var; });
+    nest.store.subscripts[i] = {part, part.extent};
+    if (!(starts[i] + part).bounds().within(whole[i])) {
+      nest.bounds.push_back({starts[i] + part, whole[i]});
+    }
+  }
+  const Access local = nest.store;
+  schedule[local.tensor].type.shape = local.shape();
+  redirect(schedule, local.tensor, [&](const Expr& read) {
+    Access access = local;
+    const Indices element = element_read(read->access, whole);
+    for (size_t i = 0; i < element.size(); ++i) {
+      access.subscripts[i].index = element[i] - starts[i];
+    }
+    return load(read->type, std::move(access));
+  });
+}
+
+void compute_inline(Schedule& schedule, Name stage) {
+  if (stage == "epilogue") {
+    if (std::ranges::count(schedule.nests, stage, &Nest::name) > 0) {
+      inline_epilogue(schedule);
+    }
+    return;
+  }
+  const Nest& nest = schedule.nest(stage);
+  const std::vector<Nest*> readers = schedule.readers_of(nest.store.tensor);
+  if (nest.reduction || readers.empty()) {
+    throw UserError("'{}' is a reduction or the output, and must be stored", stage);
+  }
+  require_unscheduled(schedule, nest);
+  for (const Nest* reader : readers) {
+    if (reader->is_cache || reader->dot() != nullptr) {
+      throw UserError("'{}' must be inlined before it is cached or its reader is tensorized",
+                      stage);
+    }
+  }
+  redirect(schedule, nest.store.tensor, [&](const Expr& read) {
+    require_plain_read(*readers.front(), read->access, stage);
+    return nest.result_at(element_read(read->access, nest.store.shape()));
+  });
+  remove(schedule, nest);
+}
+
+}  // namespace whet::primitives

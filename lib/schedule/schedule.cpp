@@ -1,0 +1,230 @@
+#include "whet/schedule/schedule.h"
+
+#include <algorithm>
+
+#include "whet/support/error.h"
+#include "whet/support/text.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet {
+namespace {
+
+template <typename Named>
+size_t find_named(const std::vector<Named>& all, std::string_view name, std::string_view kind) {
+  const auto found = std::ranges::find(all, name, &Named::name);
+  if (found != all.end()) {
+    return found - all.begin();
+  }
+  std::vector<std::string> names;
+  names.reserve(all.size());
+  for (const Named& each : all) {
+    names.push_back(each.name);
+  }
+  throw UserError("there is no {} '{}' (there is: {})", kind, name,
+                  names.empty() ? "none" : join(names, ", "));
+}
+
+std::string role_of(const Workload& workload, size_t stage) {
+  if (stage == workload.anchor()) {
+    return "anchor";
+  }
+  const bool is_last = stage + 1 == workload.stages.size();
+  return is_last && workload.has_epilogue() ? "epilogue" : fmt::format("stage{}", stage);
+}
+
+}  // namespace
+
+size_t Nest::position_of(std::string_view loop) const {
+  return find_named(loops, loop, "loop");
+}
+
+bool Nest::has_plain_loops() const {
+  const auto spans = [](const Subscript& subscript, const Loop& loop) {
+    return loop.is_spatial() && loop.kind == Loop::Kind::Serial &&
+           loop.var.extent == subscript.extent && subscript.index == loop.var;
+  };
+  const size_t rank = std::ranges::count_if(loops, &Loop::is_spatial);
+  return bounds.empty() &&
+         std::ranges::equal(store.subscripts, std::span(loops).first(rank), spans);
+}
+
+Expr Nest::result_at(const Indices& element) const {
+  return whet::substitute(result, [&](Var var) {
+    return element.at(std::ranges::find(loops, var, &Loop::var) - loops.begin());
+  });
+}
+
+std::vector<Bound> Nest::reduction_bounds() const {
+  std::vector<Bound> cutting = bounds;
+  std::erase_if(cutting, [&](const Bound& bound) {
+    return std::ranges::none_of(loops, [&](const Loop& each) {
+      return !each.is_spatial() && bound.index.uses(each.var.id);
+    });
+  });
+  return cutting;
+}
+
+std::vector<Expr> Nest::expressions() const {
+  if (dot() != nullptr) {
+    return {dot()->operands[0], dot()->operands[1], reduction->initial, result};
+  }
+  return reduction ? std::vector{std::get<Expr>(reduction->term), reduction->initial, result}
+                   : std::vector{result};
+}
+
+std::vector<Expr> Nest::loads() const {
+  std::vector<Expr> all;
+  for (const Expr& expr : expressions()) {
+    std::ranges::copy(loads_in(expr), std::back_inserter(all));
+  }
+  return all;
+}
+
+void Nest::transform(const std::function<Expr(const Expr&)>& mapping) {
+  if (dot() != nullptr) {
+    dot()->operands = {mapping(dot()->operands[0]), mapping(dot()->operands[1])};
+  } else if (reduction) {
+    reduction->term = mapping(std::get<Expr>(reduction->term));
+  }
+  if (reduction) {
+    reduction->initial = mapping(reduction->initial);
+  }
+  result = mapping(result);
+}
+
+void Nest::substitute(const Substitution& substitution) {
+  transform([&](const Expr& expr) { return whet::substitute(expr, substitution); });
+  for (Bound& bound : bounds) {
+    bound.index = bound.index.substitute(substitution);
+  }
+  for (Subscript& subscript : store.subscripts) {
+    subscript.index = subscript.index.substitute(substitution);
+  }
+}
+
+Schedule::Schedule(const Workload& workload) {
+  for (const Parameter& parameter : workload.parameters) {
+    buffers.push_back({workload.name_of(static_cast<TensorId>(buffers.size())), parameter.type,
+                       parameter.constant ? Buffer::Kind::Constant : Buffer::Kind::Input});
+  }
+  for (size_t i = 0; i < workload.stages.size(); ++i) {
+    nests.push_back(new_nest(role_of(workload, i), workload.stages[i]));
+  }
+  buffers.back().kind = Buffer::Kind::Output;
+}
+
+const Nest& Schedule::nest(std::string_view name) const {
+  return nests[find_named(nests, name, "stage")];
+}
+
+Nest& Schedule::nest(std::string_view name) {
+  return nests[find_named(nests, name, "stage")];
+}
+
+TensorId Schedule::tensor(std::string_view name) const {
+  return static_cast<TensorId>(find_named(buffers, name, "tensor"));
+}
+
+Nest Schedule::new_nest(const std::string& name, const Stage& stage) {
+  Nest made{.name = name, .result = stage.body, .store = {static_cast<TensorId>(buffers.size())}};
+  buffers.push_back({name, stage.type()});
+  Indices axes;
+  for (size_t i = 0; i < stage.shape.size(); ++i) {
+    made.loops.push_back({fmt::format("i{}", i), new_var(stage.shape[i])});
+    axes.emplace_back(made.loops.back().var);
+    made.store.subscripts.push_back({axes.back(), stage.shape[i]});
+  }
+  for (size_t i = 0; i < stage.reduction.size(); ++i) {
+    made.loops.push_back(
+        {fmt::format("r{}", i), new_var(stage.reduction[i]), Loop::Role::Reduction});
+    axes.emplace_back(made.loops.back().var);
+  }
+  made.result = whet::substitute(stage.body, axes);
+  if (stage.reduces()) {
+    const DType type = stage.body->type;
+    made.reduction = {stage.reducer, identity_of(stage.reducer, type), made.result};
+    made.result = accumulator(type);
+  }
+  return made;
+}
+
+std::vector<Nest*> Schedule::readers_of(TensorId tensor) {
+  std::vector<Nest*> readers;
+  for (Nest& each : nests) {
+    if (std::ranges::any_of(each.loads(),
+                            [&](const Expr& read) { return read->access.tensor == tensor; })) {
+      readers.push_back(&each);
+    }
+  }
+  return readers;
+}
+
+bool Schedule::is_host(const Loop& loop) const {
+  return std::ranges::any_of(nests, [&](const Nest& each) { return each.host == loop.var.id; });
+}
+
+std::vector<Loop> Schedule::loops_around(const Nest& nest) const {
+  for (const Nest& other : nests) {
+    const auto host = std::ranges::find_if(
+        other.loops, [&](const Loop& loop) { return nest.host == loop.var.id; });
+    if (host != other.loops.end()) {
+      std::vector<Loop> around = loops_around(other);
+      around.insert(around.end(), other.loops.begin(), host + 1);
+      return around;
+    }
+  }
+  return {};
+}
+
+std::vector<Loop> Schedule::loops_through(const Nest& nest) const {
+  std::vector<Loop> loops = loops_around(nest);
+  loops.insert(loops.end(), nest.loops.begin(), nest.loops.end());
+  return loops;
+}
+
+Levels Schedule::levels(const Nest& nest) const {
+  const std::vector<Loop>& loops = nest.loops;
+  const auto first = [&](auto predicate) -> size_t {
+    return std::ranges::find_if(loops, predicate) - loops.begin();
+  };
+  size_t tile = 0;
+  for (size_t i = 0; i < loops.size(); ++i) {
+    const bool repeats =
+        loops[i].kind == Loop::Kind::Serial || loops[i].kind == Loop::Kind::Parallel;
+    tile = loops[i].is_spatial() && (repeats || is_host(loops[i])) ? i + 1 : tile;
+  }
+  if (!nest.reduction) {
+    return {tile, tile, tile};
+  }
+  const size_t reducing =
+      first([](const Loop& loop) { return !loop.is_spatial() || loop.is_lanes(); });
+  return {std::min(reducing, first(&Loop::initializes)), std::min(reducing, first(&Loop::collects)),
+          std::max(reducing, tile)};
+}
+
+bool Schedule::is_constant(const Expr& expr) const {
+  return std::ranges::none_of(post_order(expr), [&](const Expr& node) {
+    return node->op == Op::Accumulator || node->op == Op::Require ||
+           (node->op == Op::Load && (*this)[node->access.tensor].kind != Buffer::Kind::Constant);
+  });
+}
+
+std::vector<const Intrinsic*> Schedule::intrinsics() const {
+  std::vector<const Intrinsic*> used;
+  for (const Nest& each : nests) {
+    if (each.dot() != nullptr) {
+      used.push_back(each.dot()->intrinsic);
+    }
+  }
+  return used;
+}
+
+Features Schedule::features() const {
+  Features needed;
+  for (const Intrinsic* intrinsic : intrinsics()) {
+    needed.insert(intrinsic->features.begin(), intrinsic->features.end());
+  }
+  return needed;
+}
+
+}  // namespace whet

@@ -1,0 +1,111 @@
+// Matches a sum of products against an instruction. Layout plays no part: lowering gathers each
+// operand's lanes from wherever they lie, and caches and packing make that cheap.
+#include <algorithm>
+#include <array>
+
+#include "whet/schedule/primitives.h"
+#include "whet/support/error.h"
+
+namespace whet::primitives {
+namespace {
+
+bool fits(const Expr& value, DType type) {
+  return min_of(value->type) >= min_of(type) && max_of(value->type) <= max_of(type);
+}
+
+std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest) {
+  const auto is_widened = [](const Expr& factor) {
+    return factor->op == Op::Cast && size_of(factor->operands[0]->type) <= 2;
+  };
+  if (!nest.reduction || nest.dot() != nullptr || nest.reduction->reducer != Reducer::Sum) {
+    return std::nullopt;
+  }
+  const auto& term = std::get<Expr>(nest.reduction->term);
+  if (term->op != Op::Mul || term->type != DType::I32 ||
+      !std::ranges::all_of(term->operands, is_widened)) {
+    return std::nullopt;
+  }
+  return std::array{term->operands[0]->operands[0], term->operands[1]->operands[0]};
+}
+
+/// Flipping the top bit takes one 8-bit type to the other, and moves every value by 128.
+std::optional<Dot> match_in_order(const Schedule& schedule, const Expr& left, const Expr& right,
+                                  const Intrinsic& intrinsic, bool may_shift) {
+  const auto can_shift = [&](const Expr& value, DType type, const Expr& other) {
+    return may_shift && size_of(value->type) == 1 && size_of(type) == 1 &&
+           !schedule.is_constant(value) && schedule.is_constant(other);
+  };
+  const auto shifted = [](const Expr& value, DType type) {
+    return cast(type, cast(DType::U8, value) ^ 128);
+  };
+  const auto shift_to = [](DType type) { return type == DType::U8 ? 128 : -128; };
+
+  const bool left_fits = fits(left, intrinsic.left);
+  const bool right_fits = fits(right, intrinsic.right);
+  if (left_fits && right_fits) {
+    return Dot{&intrinsic, {cast(intrinsic.left, left), cast(intrinsic.right, right)}};
+  }
+  if (right_fits && can_shift(left, intrinsic.left, right)) {
+    return Dot{&intrinsic,
+               {shifted(left, intrinsic.left), cast(intrinsic.right, right)},
+               shift_to(intrinsic.left)};
+  }
+  if (left_fits && can_shift(right, intrinsic.right, left)) {
+    return Dot{&intrinsic,
+               {cast(intrinsic.left, left), shifted(right, intrinsic.right)},
+               shift_to(intrinsic.right)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Dot> match(const Schedule& schedule, const Nest& nest, const Intrinsic& intrinsic,
+                         std::string& why) {
+  const std::optional<std::array<Expr, 2>> factors = narrow_factors(nest);
+  if (!factors) {
+    why = fmt::format("'{}' is not a sum of products of 8-bit or 16-bit integers", nest.name);
+    return std::nullopt;
+  }
+  const auto& [first, second] = *factors;
+  for (const bool may_shift : {false, true}) {
+    for (const auto& [left, right] : {std::pair(first, second), std::pair(second, first)}) {
+      if (std::optional<Dot> found = match_in_order(schedule, left, right, intrinsic, may_shift)) {
+        return found;
+      }
+    }
+  }
+  why = fmt::format(
+      "{} multiplies {} by {}, not {} by {}, and signedness shifts only beside a constant",
+      intrinsic.name, name_of(intrinsic.left), name_of(intrinsic.right), name_of(first->type),
+      name_of(second->type));
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool matches(const Schedule& schedule, const Nest& nest, const Intrinsic& intrinsic) {
+  std::string why;
+  return match(schedule, nest, intrinsic, why).has_value();
+}
+
+void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic) {
+  const Intrinsic& row = find_intrinsic(intrinsic);
+  Nest& nest = schedule.nest(stage);
+  Loop& loop = nest.loop(group);
+  std::string why;
+  const std::optional<Dot> found = match(schedule, nest, row, why);
+  if (!found) {
+    throw UserError("{}", why);
+  }
+  if (loop.role != Loop::Role::Reduction || loop.kind != Loop::Kind::Serial ||
+      &loop != &nest.loops.back()) {
+    throw UserError("'{}' must be a plain reduction loop, and the innermost", group);
+  }
+  if (loop.var.extent != row.group) {
+    throw UserError("{} sums groups of {}, but '{}' has {} iterations", row.name, row.group, group,
+                    loop.var.extent);
+  }
+  loop.kind = Loop::Kind::Group;
+  nest.reduction->term = *found;
+}
+
+}  // namespace whet::primitives

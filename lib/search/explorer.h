@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "cost_model.h"
+#include "whet/search/space.h"
+#include "whet/search/tuner.h"
+
+namespace whet {
+
+/// Decides what one task tries next. It never offers the same trace twice.
+class Explorer {
+ public:
+  Explorer(const Workload& workload, const TuneOptions& options, uint64_t seed);
+
+  /// A trace that is not to be offered, with its time relative to the default's if that is known.
+  void learn(const Trace& trace, std::optional<double> ratio);
+  /// Decisions from elsewhere, to be offered first.
+  void seed(Decisions decisions) { seeds_.push_back(std::move(decisions)); }
+
+  /// Up to `count`; none once the space seems exhausted. While `polishing`, they are the untried
+  /// neighbours of the best, as long as there are any.
+  std::vector<Proposal> offer(size_t count, bool polishing);
+  /// Whether every change of one decision of the best has been offered.
+  bool is_polished() const { return polished_; }
+
+ private:
+  void accept(const Decisions& wanted, bool at_random, std::vector<Proposal>& offers);
+  void offer_neighbours(size_t count, std::vector<Proposal>& offers);
+  void offer_mutations(size_t count, std::vector<Proposal>& offers);
+  Decisions mutation();
+
+  const Workload& workload_;
+  const TuneOptions& options_;
+  Random random_;
+  CostModel model_;
+  std::deque<Decisions> seeds_;
+  std::unordered_set<Hash> seen_;    ///< Traces.
+  std::unordered_set<Hash> wanted_;  ///< Decisions that the rules were run on.
+  std::multimap<double, Decisions> elite_;
+  std::map<std::string, std::set<int64_t>> options_seen_;
+  bool polished_ = false;
+};
+
+}  // namespace whet

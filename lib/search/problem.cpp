@@ -1,0 +1,125 @@
+#include "whet/search/problem.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "whet/codegen/codegen.h"
+#include "whet/support/error.h"
+#include "whet/workload/evaluate.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet {
+namespace {
+
+constexpr double most_points_evaluated = 2e6;
+/// A longer float sum needs the evaluator's doubles to be a reference at all.
+constexpr int64_t longest_compiled_sum = 1 << 14;
+/// Among fewer outputs than this, all may cancel to nearly 0, against which no sum is accurate.
+constexpr int64_t enough_outputs = 16;
+constexpr int draws_for_few_outputs = 8;
+
+/// Inputs that select a row of a table must stay inside the smallest.
+int64_t largest_integer(const Workload& workload) {
+  int64_t largest = 1000;
+  for (const Stage& stage : workload.stages) {
+    for (const Expr& read : loads_in(stage.body)) {
+      for (const Subscript& subscript : read->access.subscripts) {
+        largest = subscript.offset ? std::min(largest, subscript.extent - 1) : largest;
+      }
+    }
+  }
+  return std::max<int64_t>(largest, 0);
+}
+
+Tensor reference_output(const Task& task, const Target& target, Worker& worker,
+                        const Problem& problem) {
+  const Stage& anchor = task.workload.stages[task.workload.anchor()];
+  if (anchor.points() <= most_points_evaluated || !anchor.reduces() ||
+      element_count(anchor.reduction) > longest_compiled_sum) {
+    return evaluate(task.workload, problem.inputs, task.constants);
+  }
+  // Without the widest features, the reference shares none of the shortcuts that need them.
+  Target plain = target;
+  std::erase_if(plain.features,
+                [](const std::string& feature) { return feature.starts_with("avx512"); });
+  const RunResult result = worker.run(problem, compile_task(task, Schedule(task.workload), plain));
+  if (result.status != Status::Done) {
+    throw UserError("an index is outside its table");
+  }
+  return result.outputs.front();
+}
+
+double largest_magnitude(const Tensor& tensor) {
+  double largest = 0;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    largest = std::fmax(largest, std::abs(tensor.number(i)));
+  }
+  return largest;
+}
+
+}  // namespace
+
+Tensor random_tensor(const TensorType& type, Random& random, int64_t largest) {
+  std::string bytes(type.bytes(), '\0');
+  const bool is_narrow = size_of(type.dtype) == 1;
+  const int64_t low = is_narrow ? min_of(type.dtype) : 0;
+  const int64_t high = is_narrow ? max_of(type.dtype) : largest;
+  for (int64_t i = 0, count = type.elements(); i < count; ++i) {
+    const Word word = type.dtype == DType::F32
+                          ? word_of(static_cast<float>((2 * random.fraction()) - 1))
+                          : random.between(low, high);
+    write_word(bytes.data(), type.dtype, i, word);
+  }
+  return {type, std::move(bytes)};
+}
+
+Problem problem_of(const Task& task, const Target& target, Worker& worker) {
+  Random random(task.key.structure.low);
+  const TensorType output = task.workload.output_type();
+  const auto draw = [&] {
+    Problem problem{.outputs = {output}};
+    for (const Parameter& parameter : task.workload.parameters) {
+      if (!parameter.constant) {
+        problem.inputs.push_back(
+            random_tensor(parameter.type, random, largest_integer(task.workload)));
+      }
+    }
+    problem.expected = {reference_output(task, target, worker, problem)};
+    return problem;
+  };
+  Problem best = draw();
+  for (int i = 1; i < draws_for_few_outputs && output.dtype == DType::F32 &&
+                  output.elements() < enough_outputs;
+       ++i) {
+    if (Problem next = draw();
+        largest_magnitude(next.expected[0]) > largest_magnitude(best.expected[0])) {
+      best = std::move(next);
+    }
+  }
+  return best;
+}
+
+Program compile_task(const Task& task, const Schedule& schedule, const Target& target) {
+  return compile_program(module_of(lower(schedule, task.constants, target)), target);
+}
+
+void require_runnable(const Target& target, const WorkerInfo& worker) {
+  constexpr std::string_view way_out =
+      "give --runner a command that starts whet-worker on such a machine, or under an emulator";
+  if (target.architecture() != worker.architecture) {
+    throw UserError("the target is {}, but code would run on {}\n  {}", target.architecture(),
+                    worker.architecture, way_out);
+  }
+  Features missing = target.features;
+  for (const std::string& feature : worker.features) {
+    missing.erase(feature);
+  }
+  if (!missing.empty()) {
+    throw UserError("the target has {}, which the machine that would run the code lacks\n  {}",
+                    fmt::join(missing, ", "), way_out);
+  }
+}
+
+}  // namespace whet

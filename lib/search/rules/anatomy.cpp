@@ -1,0 +1,69 @@
+#include "rules/anatomy.h"
+
+#include <algorithm>
+
+#include "whet/workload/rewrite.h"
+
+namespace whet::rules {
+
+bool Read::is_strided(const Loop& loop) const {
+  return !is_constant && uses(loop) && offset.stride(loop.var.id) != 1;
+}
+
+double Anatomy::points() const {
+  return static_cast<double>(iterations(pinned) * iterations(spatial)) *
+         static_cast<double>(iterations(reducing));
+}
+
+int64_t Anatomy::bytes_touched(const Read& read, const std::vector<Loop>& loops) {
+  std::vector<Loop> used = loops;
+  std::erase_if(used, [&](const Loop& loop) { return !read.uses(loop); });
+  const Interval range = read.offset.bounds();
+  return std::min(iterations(used), range.max - range.min + 1) * read.element_bytes;
+}
+
+int64_t iterations(const std::vector<Loop>& loops) {
+  int64_t product = 1;
+  for (const Loop& loop : loops) {
+    product *= loop.var.extent;
+  }
+  return product;
+}
+
+Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {
+  const Nest& nest = schedule.nest(stage);
+  Anatomy anatomy{.stage = stage, .store = nest.store.offset(), .widest_bytes = 1};
+  for (const Loop& loop : nest.loops) {
+    if (schedule.is_host(loop)) {
+      anatomy.pinned.push_back(loop);
+    } else if (loop.var.extent > 1) {
+      (loop.is_spatial() ? anatomy.spatial : anatomy.reducing).push_back(loop);
+    }
+  }
+
+  for (const Expr& expr : nest.expressions()) {
+    for (const Expr& node : post_order(expr)) {
+      anatomy.widest_bytes = std::clamp(size_of(node->type), anatomy.widest_bytes, 4);
+    }
+  }
+  const Expr innermost = nest.expressions().front();
+  anatomy.operations = static_cast<int>(post_order(innermost).size());
+  for (const Expr& read : loads_in(innermost)) {
+    const Access& access = read->access;
+    if (!access.offset().is_constant()) {
+      const bool is_constant = schedule.is_constant(read);
+      anatomy.reads.push_back({.tensor = schedule[access.tensor].name,
+                               .offset = access.offset(),
+                               .element_bytes = size_of(read->type),
+                               .is_constant = is_constant,
+                               .is_padded = access.fill.has_value(),
+                               .is_cacheable = !is_constant && !access.is_gather() &&
+                                               (!access.fill || indices_in(*access.fill).empty())});
+    }
+  }
+  anatomy.is_product = nest.reduction && innermost->op == Op::Mul && anatomy.reads.size() == 2 &&
+                       anatomy.reads[0].tensor != anatomy.reads[1].tensor;
+  return anatomy;
+}
+
+}  // namespace whet::rules

@@ -1,0 +1,46 @@
+// What rules know about a stage. They see strides and roles, never operators.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "whet/schedule/schedule.h"
+
+namespace whet::rules {
+
+/// A load in a stage's innermost computation.
+struct Read {
+  std::string tensor;
+  Index offset;
+  int element_bytes = 4;
+  bool is_constant = false;
+  bool is_padded = false;
+  bool is_cacheable = false;
+
+  bool uses(const Loop& loop) const { return offset.uses(loop.var.id); }
+  /// Whether consecutive iterations would have to be gathered. Constants are packed, so never.
+  bool is_strided(const Loop& loop) const;
+};
+
+struct Anatomy {
+  std::string stage;
+  std::vector<Loop> pinned;   ///< Outer loops that other stages are computed in.
+  std::vector<Loop> spatial;  ///< The others that repeat.
+  std::vector<Loop> reducing;
+  std::vector<Read> reads;
+  Index store;
+  int widest_bytes = 4;     ///< Of the types that it computes in.
+  int operations = 0;       ///< In the innermost computation.
+  bool is_product = false;  ///< A sum of products of two loads.
+
+  double points() const;
+  /// How much of an operand all iterations of `loops` touch.
+  static int64_t bytes_touched(const Read& read, const std::vector<Loop>& loops);
+};
+
+Anatomy anatomy_of(const Schedule& schedule, const std::string& stage);
+
+int64_t iterations(const std::vector<Loop>& loops);
+
+}  // namespace whet::rules

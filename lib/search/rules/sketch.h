@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "whet/search/space.h"
+
+namespace whet::rules {
+
+/// A number, and how the trace writes it: as "$name" if it was open to choice.
+struct Decided {
+  int64_t value = 0;
+  std::string text;
+
+  Decided(int64_t number) : value(number), text(std::to_string(number)) {}
+  Decided(int64_t number, std::string written) : value(number), text(std::move(written)) {}
+};
+
+/// A trace being written, and the schedule that it has led to so far.
+class Sketch {
+ public:
+  Sketch(const Workload& workload, const Target& target, const Decisions& wanted, Random* random);
+  Proposal finish() && { return std::move(proposal_); }
+
+  const Schedule& schedule() const { return proposal_.schedule; }
+  const Target& target() const { return target_; }
+  const Resources& resources() const { return resources_; }
+
+  /// The default is the option nearest to `preferred`.
+  Decided choose(const std::string& stage, std::string_view question, std::vector<int64_t> options,
+                 int64_t preferred);
+  bool choose_flag(const std::string& stage, std::string_view question, bool preferred);
+
+  /// Appends an instruction, given as its text.
+  template <typename... Args>
+  void step(fmt::format_string<Args...> format, Args&&... args) {
+    append(fmt::format(format, std::forward<Args>(args)...));
+  }
+  /// Applies a primitive to a list of loops, unless the list is empty.
+  void mark(std::string_view primitive, const std::string& stage,
+            const std::vector<std::string>& loops);
+  /// Appends an instruction if it is legal.
+  bool attempt(const std::string& instruction);
+
+ private:
+  void append(const std::string& text);
+
+  Proposal proposal_;
+  const Target& target_;
+  Resources resources_;
+  const Decisions& wanted_;
+  Random* random_;
+};
+
+/// first, first + 1, ... last.
+std::vector<int64_t> from_to(int64_t first, int64_t last);
+/// first, 2 * first, ... up to last.
+std::vector<int64_t> doubling(int64_t first, int64_t last);
+
+}  // namespace whet::rules

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <bit>
+
+#include "rules/rules.h"
+#include "whet/schedule/primitives.h"
+#include "whet/support/arithmetic.h"
+
+namespace whet::rules {
+namespace {
+
+int64_t power_of_two_above(int64_t count) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
+}
+
+/// The fastest instruction of each width that can compute the stage.
+std::vector<const Intrinsic*> usable_intrinsics(const Sketch& sketch, const Anatomy& anatomy) {
+  std::vector<const Intrinsic*> usable;
+  if (anatomy.reducing.empty() || anatomy.spatial.empty()) {
+    return usable;
+  }
+  for (const Intrinsic& intrinsic : intrinsics()) {
+    if (missing_features(sketch.target(), intrinsic.features).empty() &&
+        (usable.empty() || usable.front()->group == intrinsic.group) &&
+        std::ranges::count(usable, intrinsic.lanes, &Intrinsic::lanes) == 0 &&
+        primitives::matches(sketch.schedule(), sketch.schedule().nest(anatomy.stage), intrinsic)) {
+      usable.push_back(&intrinsic);
+    }
+  }
+  return usable;
+}
+
+/// Roughly, the instructions for each useful vector of work, if lanes ran along `axis`.
+double cost_along(const Anatomy& anatomy, const Loop& axis, int64_t lanes) {
+  const auto width = static_cast<double>(std::min(lanes, power_of_two_above(axis.var.extent)));
+  const auto terms = static_cast<double>(iterations(anatomy.reducing));
+  double cost = 1;
+  for (const Read& read : anatomy.reads) {
+    // A strided operand is packed once, for all the rows that do not use it.
+    std::vector<Loop> sharing = anatomy.spatial;
+    std::erase_if(sharing,
+                  [&](const Loop& loop) { return read.uses(loop) || !anatomy.is_product; });
+    cost += read.is_strided(axis) ? width / static_cast<double>(iterations(sharing)) : 0;
+  }
+  if (!axis.is_spatial()) {
+    cost += (anatomy.is_product ? 1 : 0) + (12 * width / terms);
+  } else if (anatomy.store.stride(axis.var.id) != 1) {
+    cost += width / terms;
+  }
+  const auto waste =
+      static_cast<double>(round_up(axis.var.extent, lanes)) / static_cast<double>(axis.var.extent);
+  // Lanes that a short spatial axis leaves idle can take further rows, at the price of shuffles.
+  return cost * (axis.is_spatial() && anatomy.spatial.size() > 1 ? std::min(waste, 2.0) : waste);
+}
+
+std::optional<Loop> choose_columns(Sketch& sketch, const Anatomy& anatomy, int64_t lanes,
+                                   bool is_dot) {
+  std::vector<Loop> axes = anatomy.spatial;
+  if (!anatomy.reducing.empty() && !is_dot) {
+    axes.push_back(anatomy.reducing.back());
+  }
+  if (axes.empty()) {
+    return std::nullopt;
+  }
+  std::vector<double> costs(axes.size());
+  std::ranges::transform(axes, costs.begin(),
+                         [&](const Loop& axis) { return cost_along(anatomy, axis, lanes); });
+  const auto best = std::ranges::min_element(costs.rbegin(), costs.rend());
+  std::vector<int64_t> plausible = from_to(0, std::ssize(axes) - 1);
+  std::erase_if(plausible, [&](int64_t place) { return costs[place] > 2.5 * *best; });
+  return axes[sketch.choose(anatomy.stage, "axis", plausible, costs.rend() - best - 1).value];
+}
+
+/// The innermost axes first, and before them those along which a vector operand is reused.
+std::vector<Loop> row_candidates(const Anatomy& anatomy, const Loop& columns) {
+  std::vector<Loop> axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
+  std::erase_if(axes, [&](const Loop& axis) { return axis.var == columns.var; });
+  if (anatomy.is_product) {
+    std::ranges::stable_partition(axes, [&](const Loop& axis) {
+      return std::ranges::any_of(
+          anatomy.reads, [&](const Read& read) { return read.uses(columns) && !read.uses(axis); });
+    });
+  }
+  return axes;
+}
+
+}  // namespace
+
+bool Plan::is_contraction() const {
+  return anatomy.is_product &&
+         std::ranges::any_of(anatomy.reads, [&](const Read& read) { return is_broadcast(read); });
+}
+
+void choose_vectors(Sketch& sketch, Plan& plan) {
+  const Anatomy& anatomy = plan.anatomy;
+  const std::vector<const Intrinsic*> dots = usable_intrinsics(sketch, anatomy);
+  const int64_t widest = dots.empty()
+                             ? std::max(sketch.resources().vector_bytes / anatomy.widest_bytes, 1)
+                             : dots.front()->lanes;
+  plan.columns = choose_columns(sketch, anatomy, widest, !dots.empty());
+  if (!plan.columns) {
+    return;
+  }
+  const std::vector<Loop> others = row_candidates(anatomy, *plan.columns);
+  plan.rows = others.empty() ? std::nullopt : std::optional(others[0]);
+  plan.layers =
+      others.size() < 2 || anatomy.reducing.empty() ? std::nullopt : std::optional(others[1]);
+
+  const int64_t extent = plan.columns->var.extent;
+  const int64_t needed = std::min(widest, power_of_two_above(extent));
+  const int64_t folds = plan.rows && plan.columns->is_spatial()
+                            ? std::min<int64_t>(power_of_two_above(plan.rows->var.extent), 16)
+                            : 1;
+  const int64_t fillable = std::min(widest, needed * folds);
+  std::vector<int64_t> widths{
+      fillable, extent % widest == 0 ? fillable : std::max<int64_t>(fillable / 2, 1), needed};
+  if (!dots.empty()) {
+    widths.resize(dots.size());
+    std::ranges::transform(dots, widths.begin(), &Intrinsic::lanes);
+    std::erase_if(widths, [&](int64_t width) {
+      return width < widest && (extent % widest == 0 || width < widest / 2);
+    });
+  }
+  // Folding rows into lanes makes a shuffle of each broadcast, which float products cannot afford.
+  const bool folds_well = !plan.is_contraction() || !dots.empty() || 4 * needed <= fillable;
+  plan.lanes = sketch.choose(plan.stage(), "lanes", widths, folds_well ? fillable : needed).value;
+  if (!dots.empty()) {
+    plan.intrinsic = *std::ranges::find(dots, plan.lanes, &Intrinsic::lanes);
+  }
+
+  const int64_t fewest = std::max<int64_t>(plan.lanes / folds, 1);
+  const int64_t snug = std::clamp(needed, fewest, plan.lanes);
+  const int64_t dividing = std::clamp(extent & -extent, std::max(fewest, snug / 4), snug);
+  plan.column_lanes = sketch.choose(plan.stage(), "column_lanes", {dividing, snug}, snug).value;
+}
+
+}  // namespace whet::rules

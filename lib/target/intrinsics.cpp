@@ -1,0 +1,43 @@
+#include "whet/target/intrinsics.h"
+
+#include <vector>
+
+#include "whet/support/error.h"
+#include "whet/support/text.h"
+
+namespace whet {
+
+std::span<const Intrinsic> intrinsics() {
+  using enum DType;
+  using enum Intrinsic::Call;
+  // pmaddubsw is absent because it saturates.
+  // clang-format off
+  static const std::vector<Intrinsic> table{
+      {"vpdpbusd.512", U8,  I8,  16, 4, {"avx512vnni"},             "llvm.x86.avx512.vpdpbusd.512", Packed},
+      {"vpdpbusd.256", U8,  I8,   8, 4, {"avx512vnni", "avx512vl"}, "llvm.x86.avx512.vpdpbusd.256", Packed},
+      {"vpdpbusd.vex", U8,  I8,   8, 4, {"avxvnni"},                "llvm.x86.avx512.vpdpbusd.256", Packed},
+      {"vpdpwssd.512", I16, I16, 16, 2, {"avx512vnni"},             "llvm.x86.avx512.vpdpwssd.512", Packed},
+      {"vpdpwssd.256", I16, I16,  8, 2, {"avx512vnni", "avx512vl"}, "llvm.x86.avx512.vpdpwssd.256", Packed},
+      {"vpdpwssd.vex", I16, I16,  8, 2, {"avxvnni"},                "llvm.x86.avx512.vpdpwssd.256", Packed},
+      {"pmaddwd.512",  I16, I16, 16, 2, {"avx512bw"},               "llvm.x86.avx512.pmaddw.d.512", Products},
+      {"pmaddwd.256",  I16, I16,  8, 2, {"avx2"},                   "llvm.x86.avx2.pmadd.wd",       Products},
+      {"pmaddwd.128",  I16, I16,  4, 2, {"sse2"},                   "llvm.x86.sse2.pmadd.wd",       Products},
+      {"sdot",         I8,  I8,   4, 4, {"dotprod"},                "llvm.aarch64.neon.sdot.v4i32.v16i8"},
+      {"udot",         U8,  U8,   4, 4, {"dotprod"},                "llvm.aarch64.neon.udot.v4i32.v16i8"},
+  };
+  // clang-format on
+  return table;
+}
+
+const Intrinsic& find_intrinsic(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Intrinsic& intrinsic : intrinsics()) {
+    if (intrinsic.name == name) {
+      return intrinsic;
+    }
+    names.emplace_back(intrinsic.name);
+  }
+  throw UserError("there is no intrinsic '{}'{}", name, suggestion(name, names));
+}
+
+}  // namespace whet
