@@ -1,3 +1,16 @@
+# whet_precompile(NAME header...) parses headers once, for all that pass NAME to REUSE_FROM.
+function(whet_precompile name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
+    <optional> <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+
+find_package(fmt REQUIRED GLOBAL)
+whet_precompile(whet_standard_headers)
+
 # whet_layer(NAME [LAYERS earlier...] [PRIVATE library...])
 #
 # Makes the static library whet_NAME from the sources under lib/NAME.
@@ -11,6 +24,7 @@ function(whet_layer name)
   add_library(whet_${name} STATIC ${sources})
   target_include_directories(whet_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
   target_link_libraries(whet_${name} PRIVATE ${arg_PRIVATE})
+  target_precompile_headers(whet_${name} REUSE_FROM whet_standard_headers)
   foreach(used IN LISTS arg_LAYERS)
     list(FIND WHET_LAYERS ${used} position)
     if(position EQUAL -1 OR NOT position LESS own_position)

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include <llvm/IR/Module.h>
+
 #include "cpu_check.h"
 #include "link.h"
 #include "machine.h"

@@ -1,4 +1,3 @@
-find_package(fmt REQUIRED GLOBAL)
 find_package(spdlog REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 whet_layer(support PRIVATE spdlog::spdlog ${XXHASH_LIBRARY})

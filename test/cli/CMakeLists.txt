@@ -1,5 +1,3 @@
 find_package(nlohmann_json REQUIRED)
-whet_test(cli whet_database whet_frontend nlohmann_json::nlohmann_json)
-if(TARGET test_cli)
-  add_dependencies(test_cli whet)
-endif()
+whet_test(cli whet_test_kit nlohmann_json::nlohmann_json)
+add_dependencies(test_cli whet)

@@ -1,17 +1,12 @@
 // The command line, and the commands that need no compiler.
-#include <nlohmann/json.hpp>
-
 #include "../database/fixtures.h"
-#include "process.h"
+#include "desk.h"
 #include "whet/frontend/model.h"
 #include "whet/graph/tasks.h"
 #include "whet/support/text.h"
 
 namespace whet::testing {
 namespace {
-
-using Json = nlohmann::json;
-using Words = std::vector<std::string>;
 
 /// Two machines' logs.
 struct Fleet {

@@ -1,19 +1,11 @@
-// Catch2 2 or 3 under one spelling, and the helpers that every layer's tests use.
+// The helpers that every layer's tests use.
 #pragma once
 
 #include <cstdlib>
 #include <filesystem>
 #include <string>
 
-#if WHET_CATCH_VERSION >= 3
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
-#include <catch2/generators/catch_generators_range.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
-#else
-#include <catch2/catch.hpp>
-#endif
-
+#include "catch.h"
 #include "whet/support/error.h"
 #include "whet/support/file.h"
 

@@ -1,1 +1,1 @@
-whet_test(graph whet_graph)
+whet_test(graph whet_test_kit)

@@ -1,1 +1,1 @@
-whet_test(lower whet_lower)
+whet_test(lower whet_test_kit)

@@ -1,1 +1,1 @@
-whet_test(schedule whet_schedule)
+whet_test(schedule whet_test_kit)

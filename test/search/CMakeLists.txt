@@ -1,1 +1,1 @@
-whet_test(search whet_search)
+whet_test(search whet_test_kit)

@@ -1,1 +1,1 @@
-whet_test(workload whet_workload)
+whet_test(workload whet_test_kit)

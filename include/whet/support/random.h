@@ -13,7 +13,9 @@ class Random {
 
   uint64_t bits() { return engine_(); }
   /// In [0, bound).
-  int64_t below(int64_t bound) { return static_cast<int64_t>(bits() % static_cast<uint64_t>(bound)); }
+  int64_t below(int64_t bound) {
+    return static_cast<int64_t>(bits() % static_cast<uint64_t>(bound));
+  }
   /// In [low, high].
   int64_t between(int64_t low, int64_t high) { return low + below(high - low + 1); }
   /// In [0, 1).

@@ -7,7 +7,9 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "machines.h"
 #include "testing.h"
+#include "whet/deploy/execute.h"
 #include "whet/frontend/model.h"
 #include "whet/support/file.h"
 
@@ -117,6 +119,17 @@ int count_passes(const char* suite, const Runner& run) {
 TEST_CASE("ONNX's node tests pass in the evaluator, or are refused") {
   const Runner run = [](const Graph& graph, std::span<const Tensor> inputs) {
     return evaluate(graph, inputs);
+  };
+  CHECK(count_passes("node", run) >= 632);
+  CHECK(count_passes("pytorch-converted", run) >= 69);
+  CHECK(count_passes("pytorch-operator", run) >= 28);
+}
+
+TEST_CASE("ONNX's node tests pass compiled, or are refused") {
+  testing::Machine machine;
+  const Runner run = [&](const Graph& graph, std::span<const Tensor> inputs) {
+    return run_model(Model(graph), {Database(), machine.target}, machine.worker,
+                     {inputs.begin(), inputs.end()});
   };
   CHECK(count_passes("node", run) >= 632);
   CHECK(count_passes("pytorch-converted", run) >= 69);

@@ -1,0 +1,109 @@
+// Whatever the schedule, the code computes what the evaluator does. The worker's check supplies the
+// guard pages, the poisoned outputs, the dirty workspace and the small stack.
+#include "machines.h"
+#include "models.h"
+#include "random_trace.h"
+#include "testing.h"
+#include "whet/search/space.h"
+#include "whet/workload/evaluate.h"
+
+namespace whet::testing {
+namespace {
+
+/// The default, then `count` of the search's samples and as many traces that follow no plan.
+void check_schedules(Machine& machine, const Task& task, const Problem& problem, int count,
+                     Random& random) {
+  for (int i = 0; i <= 2 * count; ++i) {
+    const Trace trace =
+        i % 2 == 1 ? random_trace(task.workload, machine.target, random)
+                   : propose(task.workload, machine.target, {}, i == 0 ? nullptr : &random).trace;
+    CAPTURE(to_string(machine.target), task.key.text, to_string(trace));
+    CHECK(machine.fault_of(task, problem, replay(trace, task.workload)) == "");
+  }
+}
+
+void check_schedules(Machine& machine, const std::string& model, int count, uint64_t seed = 0) {
+  Random random(seed);
+  const Task task = task_of(model);
+  check_schedules(machine, task, problem_of(task, machine.target, machine.worker), count, random);
+}
+
+TEST_CASE("No schedule changes a product or a broadcast", "[K2]") {
+  Machine machine;
+  machine.target.threads = 2;
+  check_schedules(machine, dense(12, 20, 36), 60);
+  check_schedules(machine, dense(12, 20, 36, true), 60);
+  check_schedules(
+      machine,
+      description(R"({"name": "a", "shape": [4, 1, 3]}, {"name": "b", "shape": [4, 5, 3]})",
+                  R"({"op": "add", "name": "y", "inputs": ["a", "b"]})"),
+      60);
+}
+
+TEST_CASE("Tails and tiles larger than their extent stay inside their buffers", "[K3]") {
+  Machine machine;
+  const int64_t stride = GENERATE(1, 2);
+  const bool quantized = GENERATE(false, true);
+  check_schedules(machine, description({.stride = stride, .quantized = quantized}), 20, stride);
+}
+
+TEST_CASE("Random layers agree with the reference on every instruction set") {
+  const size_t place = GENERATE(range<size_t>(0, platforms().size()));
+  if (std::optional<Machine> machine = Machine::of(platforms()[place])) {
+    Random random(place);
+    for (int i = 0; i < 10; ++i) {
+      check_schedules(*machine, random_description(random), 1, random.bits());
+    }
+  }
+}
+
+TEST_CASE("Every int8 path is exact at the extremes", "[K5]") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  Random random(0);
+  for (const int64_t zero_point : {-128, 127}) {
+    for (const int64_t groups : {1, 19}) {
+      Task task = task_of(description({.channels = 19,
+                                       .filters = 19,
+                                       .groups = groups,
+                                       .quantized = true,
+                                       .zero_point = zero_point}));
+      // Runs of equal extremes are what saturates an instruction that adds pairs in 16 bits.
+      const auto extremes = [&](const TensorType& type) {
+        std::vector<Word> words(type.elements(), -128);
+        for (size_t i = 1; i < words.size(); ++i) {
+          words[i] = random.chance(0.3) ? ~words[i - 1] : words[i - 1];
+        }
+        return Tensor::of_words(type, words);
+      };
+      task.constants.front() = extremes(task.constants.front().type());
+      Problem problem{{extremes(task.workload.parameters.front().type)},
+                      {task.workload.output_type()}};
+      problem.expected = {evaluate(task.workload, problem.inputs, task.constants)};
+      const std::vector<Word> results = problem.expected.front().words();
+      REQUIRE(std::set(results.begin(), results.end()).size() > 20);
+      check_schedules(*machine, task, problem, 1, random);
+    }
+  }
+}
+
+TEST_CASE("A large convolution needs no large stack", "[K6]") {
+  Machine machine;
+  const Task task = task_of(description({.height = 224,
+                                         .width = 224,
+                                         .channels = 64,
+                                         .filters = 64,
+                                         .groups = GENERATE(16, 64),
+                                         .quantized = true}));
+  const Problem problem = problem_of(task, machine.target, machine.worker);
+  const Schedule cached =
+      propose(task.workload, machine.target, {{"in0.caching", 1}, {"anchor.in0.depth", 0}})
+          .schedule;
+  REQUIRE(cached.nests.size() == 2);
+  CHECK(machine.fault_of(task, problem, cached) == "");
+}
+
+}  // namespace
+}  // namespace whet::testing

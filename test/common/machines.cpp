@@ -1,0 +1,72 @@
+#include "machines.h"
+
+#include <fmt/format.h>
+
+#include "testing.h"
+#include "whet/codegen/codegen.h"
+#include "whet/search/space.h"
+
+namespace whet::testing {
+namespace {
+
+Platform x86(const std::string& cpu) {
+  return {"llvm -mtriple=x86_64-linux-gnu -mcpu=" + cpu};
+}
+
+Platform emulated(const std::string& target, const std::string& architecture,
+                  const std::string& cpu) {
+  return {target, fmt::format("qemu-{0} -L /usr/{0}-linux-gnu -cpu {1} '{2}/whet-worker-{0}'",
+                              architecture, cpu, WHET_BINARY_DIR)};
+}
+
+}  // namespace
+
+const std::vector<Platform>& platforms() {
+  static const std::vector<Platform> all{
+      x86("x86-64"),
+      x86("nehalem"),
+      x86("haswell"),
+      x86("alderlake"),
+      x86("skylake-avx512"),
+      x86("cascadelake"),
+      x86("icelake-server"),
+      emulated("raspberry-pi-3", "aarch64", "cortex-a53"),
+      emulated("raspberry-pi-5", "aarch64", "cortex-a76"),
+      emulated("aws-graviton3", "aarch64", "max"),
+      emulated("rv64gcv", "riscv64", "rv64,v=true,vlen=128,vext_spec=v1.0"),
+  };
+  return all;
+}
+
+std::optional<Machine> Machine::of(const Platform& platform) {
+  const Target target = parse_target(platform.target);
+  try {
+    Machine machine{target, Worker({.runner = platform.runner,
+                                    .executable = WHET_BINARY_DIR "/whet-worker",
+                                    .retry_pause = Seconds(0)})};
+    require_runnable(target, machine.worker.info());
+    return machine;
+  } catch (const Error& error) {
+    const std::string reason = error.what();
+    WARN("not executed for " << platform.target << ": " << reason.substr(0, reason.find('\n')));
+    return std::nullopt;
+  }
+}
+
+std::string Machine::fault_of(const Task& task, const Problem& problem, const Schedule& schedule) {
+  const TrialResult result =
+      worker.trial(problem, compile_task(task, schedule, target), {.window = Seconds(0)});
+  const auto* fault = std::get_if<Fault>(&result);
+  return fault != nullptr ? fault->message : "";
+}
+
+std::string assembly_of(const Task& task, const Schedule& schedule, const Target& target) {
+  return emit_assembly(module_of(lower(schedule, task.constants, target)), target);
+}
+
+std::string assembly_of(const Task& task, const std::string& target) {
+  const Target parsed = parse_target(target);
+  return assembly_of(task, propose(task.workload, parsed).schedule, parsed);
+}
+
+}  // namespace whet::testing

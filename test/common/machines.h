@@ -1,0 +1,36 @@
+// The instruction sets that tests try code on: natively, or under an emulator.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "whet/search/problem.h"
+
+namespace whet::testing {
+
+struct Platform {
+  std::string target;
+  std::string runner;  ///< Empty for this machine.
+};
+
+/// One for each way through lowering and code generation. This machine may not run them all.
+const std::vector<Platform>& platforms();
+
+/// A target, and a worker that can execute its code.
+struct Machine {
+  Target target = host_target();
+  Worker worker{{.executable = WHET_BINARY_DIR "/whet-worker"}};
+
+  /// Nothing, and a warning that the test shows, if the code cannot be executed here.
+  static std::optional<Machine> of(const Platform& platform);
+
+  /// What is wrong with a schedule's code; empty if it passes the worker's check.
+  std::string fault_of(const Task& task, const Problem& problem, const Schedule& schedule);
+};
+
+std::string assembly_of(const Task& task, const Schedule& schedule, const Target& target);
+/// With the default schedule.
+std::string assembly_of(const Task& task, const std::string& target);
+
+}  // namespace whet::testing

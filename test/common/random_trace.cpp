@@ -1,0 +1,141 @@
+#include "random_trace.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "whet/support/error.h"
+#include "whet/support/text.h"
+
+namespace whet::testing {
+namespace {
+
+/// Larger code would only make the tests slow.
+constexpr int64_t most_unrolled = 24;
+
+class Scribbler {
+ public:
+  Scribbler(const Workload& workload, const Target& target, Random& random)
+      : schedule_(workload), target_(target), random_(random) {}
+
+  Trace run() && {
+    if (random_.chance(0.7)) {
+      attempt("compute_inline epilogue");
+    }
+    for (int64_t steps = random_.between(2, 16); steps > 0; --steps) {
+      const Nest nest = random_.pick(schedule_.nests);
+      if (!nest.loops.empty()) {
+        step(nest);
+      }
+    }
+    return std::move(trace_);
+  }
+
+ private:
+  void step(const Nest& nest) {
+    const int64_t place = random_.below(std::ssize(nest.loops));
+    const std::string& loop = nest.loops[place].name;
+    const std::string& other = nest.loops[(place + 1) % nest.loops.size()].name;
+    const std::string stranger = random_.pick(schedule_.nests).name;
+    constexpr std::array marks{"unroll",      "parallel",           "pad", "partition", "rfactor",
+                               "cache_write", "decompose_reduction"};
+    switch (random_.below(13)) {
+      case 0:
+      case 1: split_off(nest, loop, random_.between(1, 9)); break;
+      case 2: attempt(fmt::format("fuse {0} {1} {2} -> {1}", nest.name, loop, other)); break;
+      case 3:
+        attempt(fmt::format("reorder {} {} {}", nest.name, random_.pick(nest.loops).name, loop));
+        break;
+      case 4:
+      case 5: vectorize(nest, loop, int64_t{1} << random_.between(1, 4)); break;
+      case 6: tensorize(nest); break;
+      case 7:
+        attempt(fmt::format("cache_read {} {}", nest.name, random_.pick(schedule_.buffers).name));
+        if (random_.chance(0.5)) {
+          attempt(fmt::format("transform_layout {}.in0 {}", nest.name, loop));
+        }
+        break;
+      case 8:
+        attempt(random_.chance(0.8) ? fmt::format("compute_at {} {} {}", stranger, nest.name, loop)
+                                    : "compute_inline " + stranger);
+        break;
+      default: attempt(fmt::format("{} {} {}", random_.pick(marks), nest.name, loop));
+    }
+  }
+
+  std::string split_off(const Nest& nest, const std::string& loop, int64_t factor) {
+    std::string inner = fmt::format("t{}", trace_.instructions.size());
+    attempt(fmt::format("split {0} {1} {2} -> {1} {3}", nest.name, loop, factor, inner));
+    return inner;
+  }
+
+  void move_innermost(const Nest& nest, const std::string& loop) {
+    std::string order;
+    for (const Loop& each : schedule_.nest(nest.name).loops) {
+      order += each.name == loop ? "" : each.name + " ";
+    }
+    attempt(fmt::format("reorder {} {}{}", nest.name, order, loop));
+  }
+
+  void vectorize(const Nest& nest, const std::string& loop, int64_t lanes) {
+    const std::string inner = split_off(nest, loop, lanes);
+    move_innermost(nest, inner);
+    attempt(fmt::format("rfactor {} {}", nest.name, inner));
+    attempt(fmt::format("vectorize {} {}", nest.name, inner));
+  }
+
+  void tensorize(const Nest& nest) {
+    std::vector<Intrinsic> usable(intrinsics().begin(), intrinsics().end());
+    std::erase_if(usable, [&](const Intrinsic& intrinsic) {
+      return !missing_features(target_, intrinsic.features).empty();
+    });
+    if (usable.empty()) {
+      return;
+    }
+    const Intrinsic intrinsic = random_.pick(usable);
+    const std::string group = split_off(nest, nest.loops.back().name, intrinsic.group);
+    vectorize(nest, random_.pick(nest.loops).name, intrinsic.lanes);
+    move_innermost(nest, group);
+    attempt(fmt::format("tensorize {} {} {}", nest.name, group, intrinsic.name));
+  }
+
+  bool is_small(const Schedule& schedule) const {
+    return std::ranges::all_of(schedule.nests, [&](const Nest& nest) {
+      int64_t copies = 1;
+      int64_t lanes = 1;
+      for (const Loop& loop : schedule.loops_through(nest)) {
+        copies *= loop.kind == Loop::Kind::Unrolled ? loop.var.extent : 1;
+        lanes *= loop.is_lanes() ? loop.var.extent : 1;
+      }
+      return copies <= most_unrolled && lanes <= resources_of(target_).vector_bytes * 2;
+    });
+  }
+
+  void attempt(const std::string& text) {
+    const Instruction instruction{split(text, " ")};
+    Schedule next = schedule_;
+    try {
+      apply(next, instruction, {});
+    } catch (const UserError&) {
+      return;
+    }
+    if (is_small(next)) {
+      schedule_ = std::move(next);
+      trace_.instructions.push_back(instruction);
+    }
+  }
+
+  Schedule schedule_;
+  Trace trace_;
+  const Target& target_;
+  Random& random_;
+};
+
+}  // namespace
+
+Trace random_trace(const Workload& workload, const Target& target, Random& random) {
+  return Scribbler(workload, target, random).run();
+}
+
+}  // namespace whet::testing

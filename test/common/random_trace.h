@@ -1,0 +1,11 @@
+#pragma once
+
+#include "whet/schedule/trace.h"
+#include "whet/support/random.h"
+
+namespace whet::testing {
+
+/// Legal steps drawn from all primitives with no plan, as no search rule would combine them.
+Trace random_trace(const Workload& workload, const Target& target, Random& random);
+
+}  // namespace whet::testing

@@ -1,0 +1,125 @@
+// Whole models, from tuning to the outputs.
+#include "models.h"
+
+#include "../../lib/deploy/memory_plan.h"
+#include "machines.h"
+#include "testing.h"
+#include "whet/deploy/execute.h"
+#include "whet/frontend/model.h"
+#include "whet/search/tuner.h"
+
+namespace whet::testing {
+namespace {
+
+void check_close(const Tensor& got, const Tensor& wanted) {
+  REQUIRE(got.type() == wanted.type());
+  double largest = 0;
+  double error = 0;
+  for (int64_t i = 0; i < got.size(); ++i) {
+    largest = std::max(largest, std::abs(wanted.number(i)));
+    error = std::max(std::abs(got.number(i) - wanted.number(i)), error);
+  }
+  CHECK(largest > 0);
+  CHECK(error <= (got.dtype() == DType::F32 ? 1e-4 * largest : 0));
+}
+
+std::vector<std::filesystem::path> example_models() {
+  std::vector<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(WHET_SOURCE_DIR "/examples")) {
+    if (entry.path().extension() == ".json") {
+      paths.push_back(entry.path());
+    }
+  }
+  return paths;
+}
+
+TEST_CASE_METHOD(Machine, "Every example tunes, compiles and agrees with the evaluator") {
+  const std::filesystem::path path = GENERATE(from_range(example_models()));
+  CAPTURE(path);
+  const Graph graph = read_model(path);
+  const Model model(graph);
+  const TemporaryFolder folder;
+  LogWriter log(folder / "log.jsonl");
+  Database database;
+  const Progress progress = tune(model.tasks, group_tasks(model.tasks, Equality::Structure),
+                                 {worker, database, log}, {.target = target, .trials = 24});
+  CHECK(progress.failed == 0);
+  for (const Selection& selection : build_model(model, {database, target}).selections) {
+    CHECK(selection.candidate.match == Match::Model);
+  }
+  Random random(0);
+  const std::vector inputs{random_tensor(model.inputs.front().type, random, 0)};
+  check_close(run_model(model, {database, target}, worker, inputs).front(),
+              evaluate(graph, inputs).front());
+}
+
+TEST_CASE_METHOD(Machine, "A model keeps no state, and leaves its inputs alone", "[K4]") {
+  const Graph graph = graph_of(description(
+      R"({"name": "x", "shape": [1, 9, 9, 8], "quantization": {"scale": 0.02, "zero_point": 4}})",
+      R"({"op": "conv", "name": "a", "padding": "same", "quantization": {"scale": 0.04},
+          "inputs": ["x", {"shape": [8, 3, 3, 8], "seed": 1, "quantization": "per_channel"}]},
+         {"op": "conv", "name": "b", "padding": "same", "quantization": {"scale": 0.06},
+          "inputs": ["a", {"shape": [8, 3, 3, 8], "seed": 2, "quantization": "per_channel"}]},
+         {"op": "add", "name": "y", "inputs": ["b", "x"], "quantization": {"scale": 0.07}})"));
+  const Model model(graph);
+  Random random(0);
+  Problem problem{{random_tensor(model.inputs[0].type, random, 0)}, {model.outputs[0].type}};
+  problem.expected = evaluate(graph, problem.inputs);
+  // A trial runs it twice, on read-only inputs and with other dirt in the workspace each time.
+  const Program program = compile_program(build_model(model, {Database(), target}).module, target);
+  CHECK(program.workspace_bytes > 0);
+  CHECK(std::holds_alternative<Timing>(worker.trial(problem, program)));
+}
+
+TEST_CASE_METHOD(Machine, "Outputs that are only reshaped, repeated or empty are written") {
+  const Graph graph = graph_of(R"({"version": 1,
+      "inputs": [{"name": "x", "shape": [2, 3]}, {"name": "none", "shape": [0, 3]}],
+      "operators": [{"op": "reshape", "name": "y", "inputs": ["x"], "shape": [3, 2]},
+                    {"op": "relu", "name": "z", "inputs": ["none"]}],
+      "outputs": ["y", "x", "z"]})");
+  Random random(0);
+  const std::vector inputs{random_tensor({DType::F32, {2, 3}}, random, 0),
+                           random_tensor({DType::F32, {0, 3}}, random, 0)};
+  CHECK(run_model(Model(graph), {Database(), target}, worker, inputs) == evaluate(graph, inputs));
+}
+
+TEST_CASE_METHOD(Machine, "An index outside its table is an error") {
+  const Model model(graph_of(description(
+      R"({"name": "ids", "shape": [3], "type": "int64"})",
+      R"({"op": "gather", "name": "y", "inputs": [{"shape": [10, 16], "seed": 1}, "ids"]})")));
+  const auto run = [&](Word id) {
+    return run_model(model, {Database(), target}, worker,
+                     {Tensor::of_words({DType::I64, {3}}, std::vector<Word>{0, id, 9})});
+  };
+  CHECK(run(-10) == run(0));
+  for (const Word id : {Word{10}, Word{-11}, Word{1} << 32}) {
+    CHECK_THROWS_WITH(run(id), contains("outside the table"));
+  }
+}
+
+TEST_CASE("Tensors that are alive together never overlap") {
+  Random random(0);
+  for (int round = 0; round < 50; ++round) {
+    std::vector<Lifetime> lifetimes(20);
+    for (Lifetime& each : lifetimes) {
+      each.bytes = random.between(1, 1000);
+      each.first = random.below(20);
+      each.last = each.first + random.below(5);
+    }
+    const MemoryPlan plan = plan_memory(lifetimes);
+    bool sound = true;
+    for (size_t i = 0; i < lifetimes.size(); ++i) {
+      const int64_t end = plan.offsets[i] + lifetimes[i].bytes;
+      sound = sound && plan.offsets[i] % buffer_alignment == 0 && end <= plan.bytes;
+      for (size_t j = 0; j < i; ++j) {
+        sound = sound &&
+                (lifetimes[i].last < lifetimes[j].first || lifetimes[j].last < lifetimes[i].first ||
+                 end <= plan.offsets[j] || plan.offsets[j] + lifetimes[j].bytes <= plan.offsets[i]);
+      }
+    }
+    CHECK(sound);
+  }
+}
+
+}  // namespace
+}  // namespace whet::testing

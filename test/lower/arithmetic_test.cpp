@@ -1,0 +1,98 @@
+// Lowering's own arithmetic, held to much tighter bounds than the worker's check.
+#include <cmath>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "machines.h"
+#include "models.h"
+#include "testing.h"
+#include "whet/search/space.h"
+#include "whet/workload/evaluate.h"
+
+namespace whet::testing {
+namespace {
+
+Tensor run(Machine& machine, const Task& task, const Tensor& input) {
+  const Program program =
+      compile_task(task, propose(task.workload, machine.target).schedule, machine.target);
+  return machine.worker.run({{input}, {task.workload.output_type()}}, program).outputs.front();
+}
+
+TEST_CASE("Elementary functions are good to a few units in the last place") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  std::vector<float> samples{0,    -0.0F, infinity, -infinity, std::nanf(""), 0.5F,   -0.5F,
+                             1.5F, 2.5F,  1e-40F,   3e38F,     88.7F,         -87.0F, 8388609};
+  Random random(0);
+  while (samples.size() < 2000) {
+    samples.push_back(static_cast<float>(
+        std::ldexp(random.fraction() - 0.5, static_cast<int>(random.between(-12, 10)))));
+  }
+  const Tensor input = Tensor::of_floats({2000}, samples);
+  for (const char* op : {"exp", "log", "tanh", "erf", "sin", "cos", "floor", "ceil", "round"}) {
+    const Task task = task_of(unary(op, input.shape()));
+    const Tensor got = run(*machine, task, input);
+    const Tensor wanted = evaluate(task.workload, {&input, 1}, task.constants);
+    int64_t worst = 0;
+    for (; worst < input.size(); ++worst) {
+      const double a = got.number(worst);
+      const double b = wanted.number(worst);
+      if (a != b && !(std::isnan(a) && std::isnan(b)) &&
+          !(std::abs(a - b) <= (1e-6 * std::abs(b)) + 3e-38)) {
+        break;
+      }
+    }
+    CAPTURE(to_string(machine->target), op, samples[worst % input.size()]);
+    CHECK(worst == input.size());
+  }
+}
+
+/// int8 results of i32 sums, with a multiplier for each of the columns.
+Task requantization(const Shape& shape, int64_t zero_point, int64_t reach, Random& random) {
+  std::vector<Word> multipliers(shape[1]);
+  std::vector<Word> exponents(shape[1]);
+  for (int64_t i = 0; i < shape[1]; ++i) {
+    multipliers[i] = random.chance(0.2) ? 1 << 30 : random.between(1 << 30, max_of(DType::I32));
+    exponents[i] = random.between(-9, 1);
+  }
+  Graph graph;
+  const Value sums = graph.input("x", {DType::I32, shape});
+  const Value multiplier = graph.constant(Tensor::of_words({DType::I32, {shape[1]}}, multipliers));
+  const Value exponent = graph.constant(Tensor::of_words({DType::I32, {shape[1]}}, exponents));
+  const auto limit = static_cast<double>(reach);
+  graph.output("y", graph.compute(shape, [&](const Indices& point) {
+    const Expr scaled = make(Op::Rescale, {clamp(sums(point), -limit, limit),
+                                           multiplier.broadcast(point), exponent.broadcast(point)});
+    return saturate(DType::I8, scaled + static_cast<double>(zero_point));
+  }));
+  return extract_tasks(graph).front();
+}
+
+TEST_CASE("Every form of requantization is exact, ties and wrapping included") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  const Shape shape{4000, 16};
+  Random random(0);
+  std::vector<Word> sums(element_count(shape));
+  for (Word& sum : sums) {
+    const int64_t size = int64_t{1} << (random.chance(0.9) ? random.between(2, 17) : 31);
+    sum = random.between(-size, size - 1);
+  }
+  const Tensor input = Tensor::of_words({DType::I32, {element_count(shape)}}, sums);
+  for (const int64_t zero_point : {-128, 5}) {
+    for (const int64_t reach : {int64_t{1} << 20, max_of(DType::I32)}) {
+      const Task task = requantization(shape, zero_point, reach, random);
+      CAPTURE(to_string(machine->target), zero_point, reach);
+      CHECK(run(*machine, task, input) == evaluate(task.workload, {&input, 1}, task.constants));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace whet::testing

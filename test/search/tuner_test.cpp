@@ -1,0 +1,150 @@
+#include "whet/search/tuner.h"
+
+#include <fmt/format.h>
+
+#include "machines.h"
+#include "models.h"
+#include "testing.h"
+#include "whet/database/lookup.h"
+#include "whet/deploy/build.h"
+#include "whet/search/space.h"
+
+namespace whet::testing {
+namespace {
+
+struct Lab : Machine {
+  TemporaryFolder folder;
+  std::vector<std::filesystem::path> logs{folder / "log.jsonl"};
+
+  Progress tune(const std::vector<Task>& tasks, TuneOptions options) {
+    options.target = target;
+    LogWriter log(logs.front());
+    Database database(logs);
+    return whet::tune(tasks, group_tasks(tasks, options.equality), {worker, database, log},
+                      options);
+  }
+
+  Record best_of(const Task& task) const {
+    const Database database(logs);
+    return *look_up(database, hashes_of(task.key), Equality::Structure, target).at(0).record;
+  }
+};
+
+TEST_CASE_METHOD(Lab, "However few the trials, the verdict is never behind the default", "[S1]") {
+  const Task task = task_of(dense(12, 20, 36));
+  const int64_t trials = GENERATE(1, 2, 8);
+  const Progress progress = tune({task}, {.trials = trials});
+  CHECK(progress.trials == trials);
+  CHECK(progress.tasks[0].best_us <= progress.tasks[0].default_us);
+
+  const Record verdict = best_of(task);
+  CHECK(verdict.confirmed);
+  CHECK((verdict.ratio < 1) != (verdict.trace == to_string(propose(task.workload, target).trace)));
+}
+
+TEST_CASE_METHOD(Lab, "A time that a busy neighbour flattered does not survive the race", "[S1]") {
+  const Task task = task_of(dense(48, 64, 64));
+  LogWriter(logs.front())
+      .append(task.key, {.workload = hashes_of(task.key),
+                         .target = std::make_shared<Target>(target),
+                         .trace = "pad anchor i0\n",  // Scalar loops.
+                         .latency_us = 0.1,
+                         .ratio = 0.01});
+  tune({task}, {.trials = 1});
+  CHECK(best_of(task).trace == to_string(propose(task.workload, target).trace));
+}
+
+TEST_CASE("The default wins unless it is clearly beaten", "[S1]") {
+  const Standing noisy{.ratio = 0.8, .ratio_low = 0.6, .ratio_high = 1.1};
+  const Standing steady{.ratio = 0.95, .ratio_low = 0.94, .ratio_high = 0.96};
+  CHECK(clear_winner(std::vector<Standing>{{}, noisy}) == 0);
+  CHECK(clear_winner(std::vector<Standing>{{}, noisy, steady}) == 2);
+}
+
+TEST_CASE_METHOD(Lab, "A tiny space is exhausted", "[S2]") {
+  const std::string model = GENERATE(unary("relu", {1}), dense(1, 1, 1), unary("relu", {0, 3}),
+                                     unary("reshape", {2, 3}, R"("shape": [3, 2])"));
+  const Progress progress = tune(tasks_of(model), {.trials = 1000});
+  CHECK(progress.trials < 20);
+  CHECK(progress.failed == 0);
+}
+
+TEST_CASE_METHOD(Lab, "A bad candidate costs one trial, and is never the result", "[S3]") {
+  const Task task = task_of(dense(12, 20, 36));
+  const bool is_x86 = target.architecture() == "x86_64";
+  const std::string trap = is_x86 ? "\x0f\x0b" : std::string(4, '\0');
+  const std::string spin = is_x86 ? "\xeb\xfe" : std::string("\0\0\0\x14", 4);
+  int candidate = 0;
+  const auto tamper = [&](Program& program) {
+    if (++candidate <= 2) {
+      program = {candidate == 1 ? trap : spin};
+    } else if (candidate == 3) {
+      std::ranges::fill(program.constants, '\0');
+    }
+  };
+  const Progress progress = tune({task}, {.trials = 12, .tamper = tamper});
+  CHECK(progress.trials == 12);
+  CHECK(progress.failed == 3);
+  CHECK(progress.wrong == 1);
+
+  const Database database(logs);
+  std::map<std::string, std::string> failures;
+  for (const Record& record : database.records()) {
+    if (record.failure) {
+      failures[record.failure->cause] = record.trace;
+      CHECK(best_of(task).trace != record.trace);
+    }
+  }
+  CHECK(failures.size() == 3);
+}
+
+TEST_CASE_METHOD(Lab, "A small budget goes to the heavy tasks, and all compile", "[S5]") {
+  std::string layers;
+  for (int i = 0; i < 20; ++i) {
+    layers += fmt::format(
+        R"({}{{"op": "dense", "name": "{}", "inputs": ["x{}", {{"shape": [{}, {}], "seed": 1}}]}})",
+        i == 0 ? "" : ",", i == 19 ? "y" : fmt::format("x{}", i + 1), i, i + 5, i + 4);
+  }
+  const Model model(graph_of(description(R"({"name": "x0", "shape": [4, 4]})", layers)));
+  const Progress progress = tune(model.tasks, {.trials = 10});
+  const Build build = build_model(model, {Database(logs), target});
+  for (size_t i = 0; i < 20; ++i) {
+    CHECK(progress.tasks[i].trials == (i < 10 ? 0 : 1));
+    CHECK((build.selections[i].candidate.match == Match::None) == (i < 10));
+  }
+}
+
+TEST_CASE_METHOD(Lab, "Every strategy spends its trials on different traces") {
+  const Strategy strategy = GENERATE(Strategy::Random, Strategy::Evolution, Strategy::Learned);
+  const Progress progress = tune(tasks_of(dense(24, 40, 64)), {.strategy = strategy, .trials = 30});
+  CHECK(progress.failed == 0);
+  const Database database(logs);
+  std::set<std::string> traces;
+  for (const Record& record : database.records()) {
+    traces.insert(record.trace);
+  }
+  CHECK(traces.size() == 30);
+}
+
+TEST_CASE("Shards are disjoint, complete and about equal") {
+  std::vector<Task> tasks;
+  for (int64_t rows = 1; rows <= 12; ++rows) {
+    tasks.push_back(task_of(dense(rows, 8, 8)));
+  }
+  const std::vector<TaskGroup> groups = group_tasks(tasks, Equality::Structure);
+  std::multiset<size_t> taken;
+  for (int shard = 0; shard < 3; ++shard) {
+    size_t rows = 0;
+    for (const TaskGroup& group : shard_of(tasks, groups, shard, 3)) {
+      taken.insert(group.front());
+      rows += group.front() + 1;
+    }
+    CHECK(rows == 26);
+  }
+  CHECK(taken.size() == 12);
+  CHECK(std::ranges::adjacent_find(taken) == taken.end());
+  CHECK(shard_of(tasks, groups, 15, 16).empty());
+}
+
+}  // namespace
+}  // namespace whet::testing
