@@ -43,8 +43,7 @@ std::string form_of(const std::string& form, const Trace& trace, const Schedule&
 }
 
 Status check_and_time(const Task& task, const Program& program, const Setting& setting,
-                      const Options& options) {
-  Worker worker = start_worker(options);
+                      Worker& worker, const Options& options) {
   require_runnable(setting.target, worker.info());
   const TrialResult result =
       worker.trial(problem_of(task, setting.target, worker), program, {.window = Seconds(0.1)});
@@ -67,7 +66,11 @@ Status check_and_time(const Task& task, const Program& program, const Setting& s
 }  // namespace
 
 Status run_replay(const Options& options) {
-  const Setting setting(options);
+  std::vector<Worker> workers;
+  if (!options.emit || !options.runners.empty()) {
+    workers = start_workers(options);
+  }
+  const Setting setting(options, workers);
   const Task task = select_tasks(setting.model.tasks, options.tasks).front();
   const Trace trace = trace_of(task, setting, options);
   const std::string origin = options.trace ? options.trace->string() : task.name;
@@ -75,7 +78,8 @@ Status run_replay(const Options& options) {
   const Module module = in_context(
       origin, [&] { return module_of(lower(schedule, task.constants, setting.target)); });
   if (!options.emit) {
-    return check_and_time(task, compile_program(module, setting.target), setting, options);
+    return check_and_time(task, compile_program(module, setting.target), setting, workers.front(),
+                          options);
   }
   const std::string text = form_of(*options.emit, trace, schedule, module, setting.target);
   options.json ? print_json({{*options.emit, text}}) : print(text);

@@ -14,11 +14,12 @@
 namespace whet::cli {
 
 Status run_run(const Options& options) {
-  const Setting setting(options);
+  std::vector<Worker> workers = start_workers(options);
+  const Setting setting(options, workers);
   std::vector<Tensor> inputs = read_inputs(setting.model, options.inputs);
-  Worker worker = start_worker(options);
+
   const std::vector<Tensor> outputs =
-      run_model(setting.model, setting.source(), worker, std::move(inputs));
+      run_model(setting.model, setting.source(), workers.front(), std::move(inputs));
 
   std::error_code problem;
   std::filesystem::create_directories(options.output_folder, problem);

@@ -1,14 +1,23 @@
 // What the commands that compile a model begin with.
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "options.h"
 #include "whet/deploy/build.h"
 #include "whet/measure/worker.h"
 
 namespace whet::cli {
 
+/// One for each --runner, or else one on this machine.
+std::vector<Worker> start_workers(const Options& options);
+
+/// Without --target, that is the machine which the first --runner reaches.
+Target target_of(const Options& options, std::span<const Worker> workers);
+
 struct Setting {
-  explicit Setting(const Options& options);
+  explicit Setting(const Options& options, std::span<const Worker> workers = {});
 
   Source source() const { return {database, target, equality}; }
 
@@ -17,7 +26,5 @@ struct Setting {
   Model model;
   Database database;
 };
-
-Worker start_worker(const Options& options);
 
 }  // namespace whet::cli

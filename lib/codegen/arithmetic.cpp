@@ -142,8 +142,8 @@ llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& ope
 
 llvm::Value* emit_operation(Builder& builder, const Operation& operation, const Target& target) {
   const auto& [op, type, operand_type, operands] = operation;
-  if (llvm::Value* special =
-          target.has("sse2") ? emit_for_x86(builder, operation, target) : nullptr) {
+  const auto emit_special = target.has("sse2") ? emit_for_x86 : emit_for_arm;
+  if (llvm::Value* special = emit_special(builder, operation, target)) {
     return special;
   }
   llvm::Value* first = operands.front();
@@ -168,6 +168,17 @@ llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value*
     case Intrinsic::Call::Products:
       return builder.CreateAdd(sum,
                                call_intrinsic(builder, intrinsic.llvm_name, type, {left, right}));
+    case Intrinsic::Call::Plain: {
+      left = emit_cast(builder, DType::I32, intrinsic.left, left);
+      llvm::Value* products =
+          builder.CreateMul(left, emit_cast(builder, DType::I32, intrinsic.right, right));
+      return builder.CreateAdd(sum,
+                               intrinsic.group == 1 ? products : builder.CreateAddReduce(products));
+    }
+    case Intrinsic::Call::SumLast:
+      return call_intrinsic(
+          builder, intrinsic.llvm_name, type,
+          {reinterpreted(builder, left, type), reinterpreted(builder, right, type), sum});
     case Intrinsic::Call::Packed:
       left = builder.CreateBitCast(left, type);
       right = builder.CreateBitCast(right, type);

@@ -8,6 +8,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -30,6 +31,11 @@ void start_llvm() {
   llvm::InitializeAllAsmPrinters();
   llvm::InitializeAllAsmParsers();
   llvm::install_fatal_error_handler(exit_on_fatal_error);
+  // A widening multiply-add is found only if all that share its operands are, as a whole tile does.
+  if (llvm::cl::Option* limit =
+          llvm::cl::getRegisteredOptions().lookup("riscv-lower-ext-max-web-size")) {
+    limit->addOccurrence(0, limit->ArgStr, "1024");
+  }
 }
 
 /// The machine has the architecture's bare minimum. Functions that want more say so themselves.

@@ -83,6 +83,14 @@ int lanes_of(const llvm::Value* value) {
   return vector == nullptr ? 1 : static_cast<int>(vector->getNumElements());
 }
 
+llvm::Value* reinterpreted(Builder& builder, llvm::Value* value, llvm::Type* type) {
+  // LLVM may widen the elements of a short vector as it loads them, only to narrow them again.
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(value)) {
+    return Builder(load).CreateAlignedLoad(type, load->getPointerOperand(), load->getAlign());
+  }
+  return builder.CreateBitCast(value, type);
+}
+
 llvm::Value* shuffle(Builder& builder, Values sources, std::vector<int> picks) {
   // LLVM finds a broadcast of four bytes reliably only if it is written as one of an i32.
   llvm::Type* element = sources[0]->getType()->getScalarType();
@@ -91,7 +99,7 @@ llvm::Value* shuffle(Builder& builder, Values sources, std::vector<int> picks) {
   if (const auto pairs = paired(picks);
       pairs && bits >= 8 && bits < 32 && lanes % 2 == 0 && picks.size() > lanes * sources.size()) {
     for (llvm::Value*& source : sources) {
-      source = builder.CreateBitCast(source, with_lanes(builder.getIntNTy(2 * bits), lanes / 2));
+      source = reinterpreted(builder, source, with_lanes(builder.getIntNTy(2 * bits), lanes / 2));
     }
     return builder.CreateBitCast(shuffle(builder, sources, *pairs),
                                  with_lanes(element, static_cast<int>(picks.size())));

@@ -18,6 +18,8 @@ llvm::Type* type_of(Builder& builder, ir::Type type);
 llvm::Type* with_lanes(llvm::Type* element, int lanes);
 int lanes_of(const llvm::Value* value);
 
+/// The same bits as another type.
+llvm::Value* reinterpreted(Builder& builder, llvm::Value* value, llvm::Type* type);
 llvm::Value* shuffle(Builder& builder, Values sources, std::vector<int> picks);
 /// `count` lanes from `first` on. Those past the end hold anything.
 llvm::Value* slice(Builder& builder, llvm::Value* value, int first, int count);

@@ -83,7 +83,8 @@ Benchmark bench_model(const Model& model, const Source& source, Worker& worker, 
       [&] { programs[1] = compile_program(build.module, source.target, Profiling::MarkCalls); });
   const Problem problem = sample_problem(model);
   const Standing whole = worker.race(problem, std::span(programs).first(1), duration / 2).front();
-  return {whole, worker.profile(problem, programs[1], duration / 2), std::move(build.selections)};
+  return {whole, worker.profile(problem, programs[1], duration / 2), std::move(build.selections),
+          measure_limits(model, source.target, worker)};
 }
 
 Comparison compare_with_default(const Model& model, const Source& source, Worker& worker) {

@@ -54,6 +54,14 @@ Task task_of(const Graph& graph, Group group) {
 
 }  // namespace
 
+int64_t constant_bytes(const Task& task) {
+  int64_t bytes = 0;
+  for (const Tensor& constant : task.constants) {
+    bytes += constant.type().bytes();
+  }
+  return bytes;
+}
+
 std::vector<Task> extract_tasks(const Graph& graph) {
   std::vector<Task> tasks;
   for (Group& group : fuse(graph)) {

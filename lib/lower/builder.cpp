@@ -84,10 +84,8 @@ Value Builder::dot(const Intrinsic& intrinsic, Value sum, Value left, Value righ
   if (uniform(left) == 0 || uniform(right) == 0) {
     return sum;
   }
-  const int elements = intrinsic.lanes * intrinsic.group;
-  const Dot made{&intrinsic, broadcast(sum, intrinsic.lanes), broadcast(left, elements),
-                 broadcast(right, elements)};
-  return pure(type_of(made.sum), std::array{made.sum, made.left, made.right}, {dot_tag}, made);
+  const Dot made{&intrinsic, sum, left, right};
+  return pure(type_of(sum), std::array{sum, left, right}, {dot_tag}, made);
 }
 
 Value Builder::load(Type type, const Address& address) {

@@ -25,7 +25,10 @@ bool is_uniform(const Tensor& tensor) {
 
 Constants::Constants(Schedule& schedule, std::span<const Tensor> parameters) : schedule_(schedule) {
   for (size_t i = 0; i < schedule.buffers.size(); ++i) {
-    if (schedule.buffers[i].kind == Buffer::Kind::Constant) {
+    if (const auto& derive = schedule.buffers[i].derive) {
+      values_.emplace(static_cast<TensorId>(i),
+                      derive([&](TensorId id) -> const Tensor& { return (*this)[id]; }));
+    } else if (schedule.buffers[i].kind == Buffer::Kind::Constant) {
       ensure(!parameters.empty(), "a constant has no value");
       values_.emplace(static_cast<TensorId>(i), parameters.front());
       parameters = parameters.subspan(1);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes.h"
 #include "point.h"
 #include "results.h"
 #include "walker.h"
@@ -61,8 +62,10 @@ class NestEmitter {
     partials_ = loops_where(inner, [](const Loop& loop) {
       return loop.role == Loop::Role::Partial && !loop.is_lanes();
     });
-    vector_loops_ =
-        loops_where(inner, [](const Loop& loop) { return loop.kind == Loop::Kind::Vector; });
+    vector_loops_ = nest.vector_loops();
+    if (nest.dot() != nullptr) {
+      zeroed_operand_ = zeroed_operand(*nest.dot(), context.constants.schedule());
+    }
     result_lanes_ = vars_of(loops_where(vector_loops_, &Loop::is_spatial));
     std::ranges::copy_if(nest.bounds, std::back_inserter(result_bounds_), [&](const Bound& bound) {
       return std::ranges::count(reduction_bounds_, bound.index, &Bound::index) == 0;
@@ -195,14 +198,24 @@ class NestEmitter {
 
   ir::Value add_dot(ir::Value sum) {
     const Dot& dot = *nest_.dot();
-    const Lanes lanes =
-        frame_.restricted(Lanes(vars_of(loops_where(nest_.loops, &Loop::is_lanes))), nest_.bounds);
-    if (lanes.is_empty()) {
+    const Lanes all(vars_of(loops_where(nest_.loops, &Loop::is_lanes)));
+    if (frame_.restricted(all, nest_.bounds).is_empty()) {
       return sum;
     }
-    Point point = point_in(lanes);
-    const ir::Value left = point.value_of(dot.operands[0]);
-    return builder_.dot(*dot.intrinsic, sum, left, point.value_of(dot.operands[1]));
+    const auto operand = [&](size_t which) {
+      // Its zeros matter precisely where the reduction overshoots.
+      std::vector<Bound> bounds = which == zeroed_operand_ ? result_bounds_ : nest_.bounds;
+      std::vector<Var> vars = all.vars;
+      if (dot.intrinsic->rows > 1) {
+        const Var other_side = vars[1 - which];
+        std::erase(vars, other_side);
+        std::erase_if(bounds, [&](const Bound& bound) { return bound.index.uses(other_side.id); });
+      }
+      const Lanes lanes = frame_.restricted(Lanes(vars), bounds);
+      return builder_.broadcast(point_in(lanes).value_of(dot.operands[which]), lanes.count());
+    };
+    const ir::Value left = operand(0);
+    return builder_.dot(*dot.intrinsic, sum, left, operand(1));
   }
 
   ir::Value add_term(ir::Value sum) {
@@ -287,6 +300,7 @@ class NestEmitter {
   std::vector<Loop> vector_loops_;
   std::vector<Var> result_lanes_;  ///< Of the spatial vector loops.
   Access scratch_;
+  size_t zeroed_operand_ = 0;
   std::optional<bool> weights_are_finite_;
 };
 

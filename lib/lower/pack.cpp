@@ -16,8 +16,9 @@ constexpr int64_t largest_widened_table = 4096;
 
 class Packer {
  public:
-  Packer(const Nest& nest, Constants& constants)
+  Packer(const Nest& nest, Constants& constants, bool fills_lanes)
       : constants_(constants),
+        fills_lanes_(fills_lanes),
         loops_(constants.schedule().loops_through(nest)),
         widens_(nest.dot() != nullptr && nest.dot()->stores_widened) {
     std::ranges::stable_partition(loops_, [](const Loop& loop) { return !loop.is_lanes(); });
@@ -45,12 +46,13 @@ class Packer {
     std::vector<Var> vars = vars_used({&node, 1}, loops_);
     const auto is_used = [&](const Loop& loop) { return std::ranges::count(vars, loop.var) > 0; };
     const auto is_vector = [](const Loop& loop) { return loop.kind == Loop::Kind::Vector; };
-    const bool in_lanes = std::ranges::any_of(
-        loops_, [&](const Loop& loop) { return is_vector(loop) && is_used(loop); });
+    const bool in_lanes = fills_lanes_ && std::ranges::any_of(loops_, [&](const Loop& loop) {
+                            return is_vector(loop) && is_used(loop);
+                          });
     std::vector<Var> dimensions;
     double size = 1;
     for (const Loop& loop : loops_) {
-      if (is_used(loop) || (in_lanes && is_vector(loop))) {
+      if (is_used(loop) || (in_lanes && is_vector(loop) && loop.is_spatial())) {
         dimensions.push_back(loop.var);
         size *= static_cast<double>(loop.var.extent);
       }
@@ -78,6 +80,7 @@ class Packer {
   }
 
   Constants& constants_;
+  bool fills_lanes_;
   std::vector<Loop> loops_;
   bool widens_;
 };
@@ -85,8 +88,14 @@ class Packer {
 }  // namespace
 
 void pack_constants(Nest& nest, Constants& constants) {
-  Packer packer(nest, constants);
-  nest.transform([&](const Expr& expr) { return packer.pack(expr); });
+  // The operands of a matrix instruction have only their own side's lanes.
+  const Dot* dot = nest.dot();
+  const auto is_side = [&](const Expr& expr) {
+    return dot != nullptr && dot->intrinsic->rows > 1 &&
+           std::ranges::count(dot->operands, expr.identity(), &Expr::identity) > 0;
+  };
+  nest.transform(
+      [&](const Expr& expr) { return Packer(nest, constants, !is_side(expr)).pack(expr); });
 }
 
 }  // namespace whet

@@ -7,6 +7,9 @@
 
 namespace whet {
 
+/// The operand that complete_dot() zeroes: a constant, if there is one.
+size_t zeroed_operand(const Dot& dot, const Schedule& schedule);
+
 /// Zeroes an operand of the intrinsic where the reduction overshoots, so that a partial group needs
 /// no test, and takes a shift of signedness out of the initial value.
 void complete_dot(Nest& nest, Constants& constants);

@@ -28,6 +28,13 @@ ir::Value Point::emit(const Expr& expr) {
     return frame_.mask_of(
         frame_.restricted(Lanes(lanes_.vars), {index - least, expr->operands[1]->literal - least}));
   }
+  if (expr->op == Op::Select && expr->operands[0]->op == Op::Less &&
+      expr->operands[0]->operands[0]->op == Op::Position) {
+    // The alternative that the position rules out is not emitted.
+    if (const std::optional<Word> known = builder_.uniform(value_of(expr->operands[0]))) {
+      return value_of(expr->operands[*known == 1 ? 1 : 2]);
+    }
+  }
   std::vector<ir::Value> operands;
   operands.reserve(expr->operands.size());
   for (const Expr& operand : expr->operands) {

@@ -66,6 +66,10 @@ class Analysis {
         return operand(1).min < 0 || operand(1).max >= 8 * size_of(expr->type)
                    ? whole(expr->type)
                    : scaled(operand(0), operand(1).max);
+      case Op::ShiftRight:
+        return operand(1).min < 0 || operand(1).max >= 8 * size_of(expr->type)
+                   ? whole(expr->type)
+                   : scaled(operand(0), -operand(1).min);
       case Op::Rescale: return scaled(operand(0), operand(2).max);
       default: return whole(expr->type);
     }

@@ -5,14 +5,16 @@
 
 namespace whet {
 
+size_t zeroed_operand(const Dot& dot, const Schedule& schedule) {
+  return schedule.is_constant(dot.operands[1]) || !schedule.is_constant(dot.operands[0]) ? 1 : 0;
+}
+
 void complete_dot(Nest& nest, Constants& constants) {
   if (nest.dot() == nullptr) {
     return;
   }
   const Schedule& schedule = constants.schedule();
-  auto& operands = nest.dot()->operands;
-  Expr& weights =
-      operands[schedule.is_constant(operands[1]) || !schedule.is_constant(operands[0]) ? 1 : 0];
+  Expr& weights = nest.dot()->operands[zeroed_operand(*nest.dot(), schedule)];
 
   // The zeros go in before any widening, which packing may leave for run time.
   const DType type = weights->type;

@@ -2,16 +2,29 @@
 
 #include <algorithm>
 
+#include "whet/workload/rewrite.h"
+
 namespace whet {
 
 Walker::Walker(Frame& frame, Memory& memory, const Nest& nest)
     : frame_(frame), builder_(frame.builder()), memory_(memory), nest_(nest) {
+  const auto note = [&](const Bound& bound) {
+    if (std::ranges::count(padding_, bound) == 0) {
+      padding_.push_back(bound);
+    }
+  };
   for (const Expr& read : nest.loads()) {
     for (const Subscript& subscript : read->access.subscripts) {
       // A cache has no bounds of its own, and may reach past the end of its source.
       if (read->access.fill || nest.is_cache) {
-        padding_.push_back({subscript.index, subscript.extent});
+        note({subscript.index, subscript.extent});
       }
+    }
+  }
+  for (const Expr& node : post_order(nest.result)) {
+    if (node->op == Op::Less && node->operands[0]->op == Op::Position &&
+        node->operands[1]->op == Op::Literal) {
+      note({node->operands[0]->position, node->operands[1]->literal});
     }
   }
 }

@@ -76,6 +76,16 @@ void check_lanes(const Nest& nest) {
     throw UserError("{} has {} lanes, but the vector loops have {}", intrinsic->name,
                     intrinsic->lanes, lanes);
   }
+  if (intrinsic == nullptr || intrinsic->rows == 1) {
+    return;
+  }
+  const std::vector<Loop> sides = nest.vector_loops();
+  if (sides.size() != 2 || sides[0].var.extent != intrinsic->rows ||
+      uses(nest.dot()->operands[0], sides[1].var.id) ||
+      uses(nest.dot()->operands[1], sides[0].var.id)) {
+    throw UserError("{} needs two vector loops, the outer of {}, that each move only one operand",
+                    intrinsic->name, intrinsic->rows);
+  }
 }
 
 void check_size(const Schedule& schedule, const Nest& nest) {

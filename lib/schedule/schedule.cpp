@@ -54,6 +54,12 @@ Expr Nest::result_at(const Indices& element) const {
   });
 }
 
+std::vector<Loop> Nest::vector_loops() const {
+  std::vector<Loop> chosen = loops;
+  std::erase_if(chosen, [](const Loop& each) { return each.kind != Loop::Kind::Vector; });
+  return chosen;
+}
+
 std::vector<Bound> Nest::reduction_bounds() const {
   std::vector<Bound> cutting = bounds;
   std::erase_if(cutting, [&](const Bound& bound) {

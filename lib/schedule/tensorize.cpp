@@ -5,6 +5,7 @@
 
 #include "whet/schedule/primitives.h"
 #include "whet/support/error.h"
+#include "whet/workload/rewrite.h"
 
 namespace whet::primitives {
 namespace {
@@ -66,15 +67,18 @@ std::optional<Dot> match(const Schedule& schedule, const Nest& nest, const Intri
     return std::nullopt;
   }
   const auto& [first, second] = *factors;
+  const std::vector<Loop> sides = nest.vector_loops();
   for (const bool may_shift : {false, true}) {
     for (const auto& [left, right] : {std::pair(first, second), std::pair(second, first)}) {
-      if (std::optional<Dot> found = match_in_order(schedule, left, right, intrinsic, may_shift)) {
+      std::optional<Dot> found = match_in_order(schedule, left, right, intrinsic, may_shift);
+      if (found && (intrinsic.rows == 1 || sides.empty() || !uses(left, sides.back().var.id))) {
         return found;
       }
     }
   }
   why = fmt::format(
-      "{} multiplies {} by {}, not {} by {}, and signedness shifts only beside a constant",
+      "{} multiplies {} by {}, not {} by {} as these loops move them, and signedness shifts only "
+      "beside a constant",
       intrinsic.name, name_of(intrinsic.left), name_of(intrinsic.right), name_of(first->type),
       name_of(second->type));
   return std::nullopt;

@@ -78,6 +78,8 @@ const std::vector<Primitive>& table() {
       {"compute_at STAGE HOST LOOP",
        [](Schedule& s, const Arguments& a) { compute_at(s, a[0], a[1], a[2]); }},
       {"compute_inline STAGE", [](Schedule& s, const Arguments& a) { compute_inline(s, a[0]); }},
+      {"winograd STAGE TILE",
+       [](Schedule& s, const Arguments& a) { winograd(s, a[0], a.number(1)); }},
       {"tensorize STAGE LOOP INTRINSIC",
        [](Schedule& s, const Arguments& a) { tensorize(s, a[0], a[1], a[2]); }},
   };

@@ -42,6 +42,18 @@ void Explorer::learn(const Trace& trace, std::optional<double> ratio) {
   }
 }
 
+void Explorer::seed_forks(const Proposal& standard) {
+  for (const auto& [name, options] : standard.choices) {
+    options_seen_[name].insert(options.begin(), options.end());
+    for (auto option = options.rbegin(); options.size() <= 3 && option != options.rend();
+         ++option) {
+      if (*option != standard.trace.decisions.at(name) && !name.starts_with("anchor.")) {
+        seeds_.push_back({{name, *option}});
+      }
+    }
+  }
+}
+
 std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
   std::vector<Proposal> offers;
   if (options_.strategy != Strategy::Random) {

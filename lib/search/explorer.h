@@ -20,8 +20,10 @@ class Explorer {
 
   /// A trace that is not to be offered, with its time relative to the default's if that is known.
   void learn(const Trace& trace, std::optional<double> ratio);
-  /// Decisions from elsewhere, to be offered first.
-  void seed(Decisions decisions) { seeds_.push_back(std::move(decisions)); }
+  /// Offers the other ways at each fork of the default, where the formula decides the rest anew.
+  void seed_forks(const Proposal& standard);
+  /// Decisions from elsewhere, to be offered before all so far.
+  void seed(Decisions decisions) { seeds_.push_front(std::move(decisions)); }
 
   /// Up to `count`; none once the space seems exhausted. While `polishing`, they are the untried
   /// neighbours of the best, as long as there are any.

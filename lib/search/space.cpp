@@ -25,7 +25,9 @@ Proposal propose(const Workload& workload, const Target& target, const Decisions
   if (workload.stages[workload.anchor()].reduces()) {
     sketch.step("compute_inline epilogue");
   }
-  fuse_rows(sketch);
+  if (!use_winograd(sketch)) {
+    fuse_rows(sketch);
+  }
   rules::Names stages;
   for (const Nest& nest : sketch.schedule().nests) {
     stages.insert(stages.begin(), nest.name);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
+#include <mutex>
 
 #include <tbb/parallel_for.h>
 
@@ -42,6 +44,19 @@ std::vector<std::optional<Program>> compile_all(const Task& task,
   return programs;
 }
 
+TrialResult try_against(double best_ratio, Worker& worker, const Problem& problem,
+                        const Program& program) {
+  TrialResult result = worker.trial(problem, program, {.give_up_above = clear_loss * best_ratio});
+  const auto* first = std::get_if<Timing>(&result);
+  if (first == nullptr || first->ratio >= best_ratio) {
+    return result;
+  }
+  // The lowest of many noisy times is a lucky one. The worse of two is seldom that.
+  TrialResult again = worker.trial(problem, program);
+  const auto* second = std::get_if<Timing>(&again);
+  return second == nullptr || second->ratio > first->ratio ? again : result;
+}
+
 /// Logs come from anywhere, and their traces may not parse.
 std::optional<Trace> readable(const std::string& text) {
   try {
@@ -63,7 +78,7 @@ void TaskTuner::start() {
   started_ = true;
   exhausted_ = true;
   try {
-    problem_ = problem_of(task(), *run_.target, run_.laboratory.worker);
+    problem_ = problem_of(task(), *run_.target, first_worker());
   } catch (const UserError& error) {
     log::warning("{} is not tuned, for want of inputs to check it on: {}", task().name,
                  error.what());
@@ -77,11 +92,11 @@ void TaskTuner::start() {
   compile_time_ = Clock::now() - begun;
   default_trace_ = to_string(proposal.trace);
 
-  const Records past =
-      history(run_.laboratory.database, hashes_of(task().key), run_.options.equality, *run_.target,
-              run_.laboratory.worker.info().emulated);
+  const Records past = history(run_.laboratory.database, hashes_of(task().key),
+                               run_.options.equality, *run_.target, first_worker().info().emulated);
   const std::optional<Timing> timing =
-      measure(proposal, program, std::ranges::count(past, default_trace_, &Record::trace) == 0);
+      take_in(proposal, first_worker().trial(problem_, program),
+              std::ranges::count(past, default_trace_, &Record::trace) == 0);
   if (!timing) {
     return;
   }
@@ -90,6 +105,7 @@ void TaskTuner::start() {
   programs_.insert(hash_of(program));
   problem_.yardstick = std::move(program);
   exhausted_ = false;
+  explorer_.seed_forks(proposal);
   resume(past);
 }
 
@@ -109,39 +125,47 @@ void TaskTuner::try_batch(size_t count, bool polishing) {
   const Clock::time_point begun = Clock::now();
   if (attempts_ == 0) {
     // Asked for only now, so that tasks of this very run can pass on what they have found.
-    for (const Record* record :
-         seeds(run_.laboratory.database, task().key, *run_.target, most_seeds)) {
-      explorer_.seed(readable(record->trace).value_or(Trace()).decisions);
+    const Records others = seeds(run_.laboratory.database, task().key, *run_.target, most_seeds);
+    for (auto record = others.rbegin(); record != others.rend(); ++record) {
+      explorer_.seed(readable((*record)->trace).value_or(Trace()).decisions);
     }
   }
   const std::vector<Proposal> proposals =
       explorer_.offer(count, polishing || trials_since_gain_ >= trials_to_converge / 2);
   exhausted_ = proposals.empty();
   std::vector<std::optional<Program>> programs = compile_all(task(), proposals, run_);
-  for (size_t i = 0; i < proposals.size() && !run_.is_over(); ++i) {
-    ++attempts_;
-    ++trials_since_gain_;
-    if (programs[i] && programs_.insert(hash_of(*programs[i])).second) {
+
+  std::mutex mutex;  // Held except while a worker is busy.
+  size_t next = 0;
+  const auto work = [&](Worker& worker) {
+    for (std::unique_lock lock(mutex); next < proposals.size() && !run_.is_over();) {
+      const size_t i = next++;
+      ++attempts_;
+      ++trials_since_gain_;
+      if (!programs[i] || !programs_.insert(hash_of(*programs[i])).second) {
+        continue;
+      }
       if (run_.options.tamper) {
         run_.options.tamper(*programs[i]);
       }
-      measure(proposals[i], *programs[i], true);
+      const double best = best_ratio();
+      lock.unlock();
+      const TrialResult result = try_against(best, worker, problem_, *programs[i]);
+      lock.lock();
+      take_in(proposals[i], result, true);
     }
+  };
+  std::vector<std::future<void>> others;
+  for (Worker& worker : run_.laboratory.workers.subspan(1)) {
+    others.push_back(std::async(std::launch::async, work, std::ref(worker)));
   }
+  work(first_worker());
+  std::ranges::for_each(others, &std::future<void>::get);
   time_spent_ += Clock::now() - begun;
 }
 
-std::optional<Timing> TaskTuner::measure(const Proposal& proposal, const Program& program,
+std::optional<Timing> TaskTuner::take_in(const Proposal& proposal, const TrialResult& result,
                                          bool is_new) {
-  Worker& worker = run_.laboratory.worker;
-  const double best = leaders_.empty() ? 1 : leaders_.begin()->first;
-  TrialResult result = worker.trial(problem_, program, {.give_up_above = clear_loss * best});
-  if (auto* first = std::get_if<Timing>(&result); first != nullptr && first->ratio < best) {
-    // The lowest of many noisy times is a lucky one. The worse of two is seldom that.
-    const TrialResult again = worker.trial(problem_, program);
-    const auto* second = std::get_if<Timing>(&again);
-    result = second == nullptr || second->ratio > first->ratio ? again : result;
-  }
   if (is_new) {
     ++progress().trials;
     ++run_.progress.trials;
@@ -162,7 +186,7 @@ std::optional<Timing> TaskTuner::measure(const Proposal& proposal, const Program
     return std::nullopt;
   }
   const Timing timing = std::get<Timing>(result);
-  trials_since_gain_ = timing.ratio < least_gain * best ? 0 : trials_since_gain_;
+  trials_since_gain_ = timing.ratio < least_gain * best_ratio() ? 0 : trials_since_gain_;
   explorer_.learn(proposal.trace, timing.ratio);
   remember(to_string(proposal.trace), timing.ratio);
   return timing;
@@ -190,7 +214,7 @@ void TaskTuner::log(const Trace& trace, const Schedule& schedule, const TrialRes
                                   : current_date(),
                 .elapsed_s = Seconds(Clock::now() - run_.options.start).count(),
                 .confirmed = confirmed,
-                .emulated = laboratory.worker.info().emulated};
+                .emulated = first_worker().info().emulated};
   for (const Intrinsic* intrinsic : schedule.intrinsics()) {
     record.intrinsics.emplace_back(intrinsic->name);
   }
@@ -236,7 +260,7 @@ void TaskTuner::confirm() {
   if (problem_.yardstick.image.empty()) {
     return;
   }
-  Worker& worker = run_.laboratory.worker;
+  Worker& worker = first_worker();
   const std::vector<Proposal> proposals = finalists();
   std::vector<std::optional<Program>> compiled = compile_all(task(), proposals, run_);
   std::vector<const Proposal*> runners;

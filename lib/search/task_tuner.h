@@ -27,7 +27,7 @@ class TaskTuner {
 
   /// Measures the default, and takes up what the log knows.
   void start();
-  /// Compiles up to `count` candidates in parallel, and then tries them one by one.
+  /// Compiles up to `count` candidates in parallel, and then shares them among the workers.
   void try_batch(size_t count, bool polishing);
   /// Races the finalists, and logs the verdict.
   void confirm();
@@ -44,7 +44,9 @@ class TaskTuner {
  private:
   const Task& task() const { return *progress().task; }
   void resume(const Records& past);
-  std::optional<Timing> measure(const Proposal& proposal, const Program& program, bool is_new);
+  Worker& first_worker() const { return run_.laboratory.workers.front(); }
+  double best_ratio() const { return leaders_.empty() ? 1 : leaders_.begin()->first; }
+  std::optional<Timing> take_in(const Proposal& proposal, const TrialResult& result, bool is_new);
   void remember(const std::string& trace, double ratio);
   void log(const Trace& trace, const Schedule& schedule, const TrialResult& result, bool confirmed);
   std::vector<Proposal> finalists() const;

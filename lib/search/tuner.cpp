@@ -21,14 +21,6 @@ constexpr double polishing_from = 0.8;
 constexpr Seconds final_timing{0.4};
 constexpr double final_runs = 10;
 
-uint64_t constant_bytes(const Task& task) {
-  uint64_t bytes = 0;
-  for (const Tensor& constant : task.constants) {
-    bytes += constant.bytes().size();
-  }
-  return bytes;
-}
-
 /// The places of the groups, by their operations.
 auto heaviest_first(std::span<const Task> tasks, std::span<const TaskGroup> groups) {
   std::multimap<double, size_t, std::greater<>> by_weight;
@@ -108,7 +100,8 @@ class Tuner {
   }
 
   size_t batch_size() const {
-    const int64_t size = std::max(8, 2 * tbb::info::default_concurrency());
+    const int64_t size = std::max<int64_t>(
+        {8, 2 * tbb::info::default_concurrency(), 4 * std::ssize(run_.laboratory.workers)});
     return std::min(size,
                     options_.trials.value_or(run_.progress.trials + size) - run_.progress.trials);
   }
@@ -175,7 +168,12 @@ Strategy parse_strategy(std::string_view name) {
 
 Progress tune(std::span<const Task> tasks, std::span<const TaskGroup> groups,
               const Laboratory& laboratory, const TuneOptions& options) {
-  require_runnable(options.target, laboratory.worker.info());
+  for (const Worker& worker : laboratory.workers) {
+    require_runnable(options.target, worker.info());
+    if (worker.info().emulated != laboratory.workers.front().info().emulated) {
+      throw UserError("only some of the runners are emulated\n  tune with each kind by itself");
+    }
+  }
   return Tuner(tasks, groups, laboratory, options).run();
 }
 

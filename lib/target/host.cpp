@@ -82,6 +82,24 @@ Target host_target() {
   return parse_target("host");
 }
 
+Target reported_target(const std::string& architecture, std::span<const std::string> features,
+                       const std::string& brand, std::optional<int> threads) {
+  const std::string triple = normalize_triple(architecture == "arm" ? "armv7a-linux-gnueabihf"
+                                                                    : architecture + "-linux-gnu");
+  std::string text = "llvm -mtriple=" + triple;
+  for (const std::string& feature : usable_features(triple)) {
+    text += std::ranges::count(features, feature) > 0 ? " -mattr=+" + feature : "";
+  }
+  text += architecture == "riscv64" ? " -mabi=lp64d" : "";
+  Target target = parse_target(text, threads);
+  Target own = parse_target("host", threads);
+  if (target.features == own.features && model_label(brand, own.cpu) == own.model) {
+    return own;
+  }
+  target.model = model_label(brand, architecture);
+  return target;
+}
+
 int available_cpus() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {

@@ -22,8 +22,15 @@ std::span<const Intrinsic> intrinsics() {
       {"pmaddwd.512",  I16, I16, 16, 2, {"avx512bw"},               "llvm.x86.avx512.pmaddw.d.512", Products},
       {"pmaddwd.256",  I16, I16,  8, 2, {"avx2"},                   "llvm.x86.avx2.pmadd.wd",       Products},
       {"pmaddwd.128",  I16, I16,  4, 2, {"sse2"},                   "llvm.x86.sse2.pmadd.wd",       Products},
+      {"smmla",        I8,  I8,   4, 8, {"i8mm"},                   "llvm.aarch64.neon.smmla.v4i32.v16i8", Accumulating, 2},
       {"sdot",         I8,  I8,   4, 4, {"dotprod"},                "llvm.aarch64.neon.sdot.v4i32.v16i8"},
       {"udot",         U8,  U8,   4, 4, {"dotprod"},                "llvm.aarch64.neon.udot.v4i32.v16i8"},
+      {"smlal",        I16, I16,  4, 1, {"neon"},                   "", Plain},
+      {"vmlava",       I8,  I8,   1, 16, {"mve"},                   "", Plain},
+      {"smlad",        I16, I16,  1, 2, {"dsp"},                    "llvm.arm.smlad", SumLast},
+      {"vwmacc.512",   I16, I16, 16, 1, {"v", "zvl512b"},           "", Plain},
+      {"vwmacc.256",   I16, I16,  8, 1, {"v", "zvl256b"},           "", Plain},
+      {"vwmacc.128",   I16, I16,  4, 1, {"v"},                      "", Plain},
   };
   // clang-format on
   return table;

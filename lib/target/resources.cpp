@@ -13,7 +13,7 @@ struct Registers {
   int count;
 };
 
-/// The first row whose feature the target has applies. Other targets are sized like SSE2.
+/// The first row whose feature the target has applies. Other targets have no vectors.
 constexpr auto register_files = std::to_array<Registers>({
     {"avx512f", 64, 32},
     {"avx", 32, 16},
@@ -22,6 +22,8 @@ constexpr auto register_files = std::to_array<Registers>({
     {"zvl256b", 32, 32},
     {"v", 16, 32},
     {"mve", 16, 8},
+    {"sse2", 16, 16},
+    {"neon", 16, 16},
 });
 
 struct Caches {
@@ -31,6 +33,8 @@ struct Caches {
 };
 
 constexpr Caches usual_caches{"", 32, 256};
+/// These keep scratch small, for want of memory.
+constexpr Caches microcontroller_caches{"", 8, 16};
 constexpr auto known_caches = std::to_array<Caches>({
     {"amx-tile", 48, 2048},  // LLVM mistakes the Xeons that are newer than it for other CPUs.
     {"skylake-avx512 cascadelake cooperlake x86-64-v4 znver4", 32, 1024},
@@ -47,14 +51,13 @@ constexpr auto known_caches = std::to_array<Caches>({
 }  // namespace
 
 Resources resources_of(const Target& target) {
-  Resources resources;
+  Resources resources{.vector_bytes = 4, .vector_registers = target.has("c") ? 20 : 8};
   const auto* registers = std::ranges::find_if(
       register_files, [&](const Registers& row) { return target.has(row.feature); });
   if (registers != register_files.end()) {
     resources.vector_bytes = registers->bytes;
-    resources.vector_registers = registers->count;
-  } else if (target.architecture() == "aarch64") {
-    resources.vector_registers = 32;  // The same feature, "neon", has 16 in 32-bit code.
+    // The same feature, "neon", has half as many in 32-bit code.
+    resources.vector_registers = target.architecture() == "aarch64" ? 32 : registers->count;
   }
 
   const auto* known = std::ranges::find_if(known_caches, [&](const Caches& row) {
@@ -62,7 +65,9 @@ Resources resources_of(const Target& target) {
       return sign == target.cpu || target.has(sign);
     });
   });
-  const Caches& caches = known == known_caches.end() ? usual_caches : *known;
+  const Caches& unknown =
+      target.triple.starts_with("thumb") ? microcontroller_caches : usual_caches;
+  const Caches& caches = known == known_caches.end() ? unknown : *known;
   resources.l1_bytes = caches.l1_kib * 1024;
   resources.l2_bytes = caches.l2_kib * 1024;
   return resources;

@@ -18,12 +18,45 @@ TEST_CASE("Each target gets its own arithmetic", "[K5]") {
       {"intel-cascade-lake", "vpdpbusd", "%zmm"},
       {"raspberry-pi-3", "smlal", "fmla"},
       {"raspberry-pi-5", "sdot", "fmla"},
+      {"raspberry-pi-5", "sqrdmulh", "fmla"},
+      {"aws-graviton3", "smmla", "fmla"},
+      {"rv64gcv", "vwmacc", "vfma"},
+      {"cortex-m4", "smlad", "vfma.f32"},
+      {"cortex-m55", "vmlava.s8", "vfma.f32"},
   }));
   Convolution layer{.height = 8, .width = 8, .channels = 32, .filters = 32};
   CAPTURE(target);
-  CHECK_THAT(assembly_of(task_of(description(layer)), target), contains(real));
+  CHECK(assembly_of(task_of(description(layer)), target).find(real) != std::string::npos);
   layer.quantized = true;
-  CHECK_THAT(assembly_of(task_of(description(layer)), target), contains(integer));
+  CHECK(assembly_of(task_of(description(layer)), target).find(integer) != std::string::npos);
+}
+
+TEST_CASE("The inner loops of default schedules keep everything in registers") {
+  const auto [target, instruction] = GENERATE(table<std::string, std::string>({
+      {"x86-64-v3", "vpmaddwd"},
+      {"intel-cascade-lake", "vpdpbusd"},
+      {"raspberry-pi-3", "smlal"},
+      {"raspberry-pi-5", "sdot"},
+      {"aws-graviton3", "smmla"},
+      {"rv64gcv", "vwmacc"},
+      {"cortex-m4", "smlad"},
+      {"cortex-m55", "vmlava"},
+  }));
+  const std::string assembly = assembly_of(task_of(dense(96, 96, 1024, true)), target);
+  int loops = 0;
+  for (size_t start = 0;
+       (start = assembly.find("Inner Loop Header", start)) != std::string::npos;) {
+    const size_t end = std::min(assembly.find("\n.LBB", start), assembly.find("%bb.", start));
+    const std::string body = assembly.substr(start, end - start);
+    if (body.find(instruction) != std::string::npos) {
+      ++loops;
+      CAPTURE(target);
+      CHECK_THAT(body, !contains("Spill") && !contains("Reload"));
+    }
+    start = end;
+  }
+  CAPTURE(target);
+  CHECK(loops > 0);
 }
 
 TEST_CASE("A product is tensorized whatever its layout, size and operands", "[K1]") {

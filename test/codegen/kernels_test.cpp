@@ -78,14 +78,34 @@ TEST_CASE("Every int8 path is exact at the extremes", "[K5]") {
         }
         return Tensor::of_words(type, words);
       };
-      task.constants.front() = extremes(task.constants.front().type());
-      Problem problem{{extremes(task.workload.parameters.front().type)},
-                      {task.workload.output_type()}};
+      Tensor& weights = task.constants[1];  // After the padding's value.
+      weights = extremes(weights.type());
+      Problem problem{{extremes({DType::I8, {5 * 7 * 19}})}, {task.workload.output_type()}};
       problem.expected = {evaluate(task.workload, problem.inputs, task.constants)};
       const std::vector<Word> results = problem.expected.front().words();
       REQUIRE(std::set(results.begin(), results.end()).size() > 20);
       check_schedules(*machine, task, problem, 1, random);
     }
+  }
+}
+
+TEST_CASE("Winograd's algorithm agrees with the reference, exactly in integers") {
+  Machine machine;
+  machine.target.threads = GENERATE(1, 2);
+  const int64_t tile = GENERATE(2, 4);
+  const bool quantized = GENERATE(false, true);
+  std::string model = description({9, 10, 19, 12, 3, 1, 1, quantized, 127, "relu"});
+  if (machine.target.threads == 2) {
+    model.replace(model.find("same"), 4, "valid");
+  }
+  const Task task = task_of(model);
+  const Problem problem = problem_of(task, machine.target, machine.worker);
+  Random random(tile);
+  for (Random* source : {static_cast<Random*>(nullptr), &random, &random}) {
+    const Proposal proposal = propose(task.workload, machine.target, {{"winograd", tile}}, source);
+    CAPTURE(task.key.text, to_string(proposal.trace));
+    REQUIRE(proposal.schedule.nest("anchor.output").store.offset() != 0);
+    CHECK(machine.fault_of(task, problem, proposal.schedule) == "");
   }
 }
 
@@ -98,9 +118,9 @@ TEST_CASE("A large convolution needs no large stack", "[K6]") {
                                          .groups = GENERATE(16, 64),
                                          .quantized = true}));
   const Problem problem = problem_of(task, machine.target, machine.worker);
-  const Schedule cached =
-      propose(task.workload, machine.target, {{"in0.caching", 1}, {"anchor.in0.depth", 0}})
-          .schedule;
+  const Schedule cached = propose(task.workload, machine.target,
+                                  {{"winograd", 0}, {"in0.caching", 1}, {"anchor.in0.depth", 0}})
+                              .schedule;
   REQUIRE(cached.nests.size() == 2);
   CHECK(machine.fault_of(task, problem, cached) == "");
 }

@@ -42,7 +42,7 @@ TEST_CASE_METHOD(Machine, "Every example tunes, compiles and agrees with the eva
   LogWriter log(folder / "log.jsonl");
   Database database;
   const Progress progress = tune(model.tasks, group_tasks(model.tasks, Equality::Structure),
-                                 {worker, database, log}, {.target = target, .trials = 24});
+                                 {{&worker, 1}, database, log}, {.target = target, .trials = 24});
   CHECK(progress.failed == 0);
   for (const Selection& selection : build_model(model, {database, target}).selections) {
     CHECK(selection.candidate.match == Match::Model);

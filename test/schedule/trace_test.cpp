@@ -23,7 +23,18 @@ TEST_CASE("A trace written by hand gives the loops that it describes") {
       split anchor i1 8 -> i1 lane
       reorder anchor i0 i1 r0 row lane
       unroll anchor row
-      vectorize anchor lane)") == "GOLD");
+      vectorize anchor lane)") == R"(anchor: float32[12x20]
+  where 5*i0 + row < 12
+  where 8*i1 + lane < 20
+  for i0 < 3
+    for i1 < 3
+      accumulator = f32(0)
+      for r0 < 36
+        unrolled row < 5
+          vector lane < 8
+            accumulator = add(accumulator, mul(in0[r0 + 180*i0 + 36*row], const0[r0 + 288*i1 + 36*lane]))
+      epilogue[100*i0 + 20*row + 8*i1 + lane] = add(accumulator, const1[8*i1 + lane])
+)");
 }
 
 TEST_CASE("No primitive changes the workload or loses its record", "[R3]") {

@@ -20,7 +20,7 @@ struct Lab : Machine {
     options.target = target;
     LogWriter log(logs.front());
     Database database(logs);
-    return whet::tune(tasks, group_tasks(tasks, options.equality), {worker, database, log},
+    return whet::tune(tasks, group_tasks(tasks, options.equality), {{&worker, 1}, database, log},
                       options);
   }
 

@@ -7,12 +7,29 @@ namespace {
 
 TEST_CASE("Canonical texts and hashes are those that logs hold", "[R5]") {
   const WorkloadKey key = task_of(dense(12, 20, 36, false, "relu")).key;
-  CHECK(key.text == "GOLD");
-  CHECK(key.structure.hex() == "GOLD");
-  CHECK(key.anchor.hex() == "GOLD");
-  CHECK(key.exact.hex() == "GOLD");
+  CHECK(key.text == R"(in0: f32[432]
+const0: f32[720]
+const1: f32[20]
+const2: f32[1]
+stage0: f32[12,20] = sum[36] mul(in0[36*i0 + r0], const0[36*i1 + r0])
+stage1: f32[12,20] = max(add(stage0[20*i0 + i1], const1[i1]), const2[])
+)");
+  CHECK(key.structure.hex() == "6ed827acba70c3ab7f34fe1ca8a4cfb2");
+  CHECK(key.anchor.hex() == "f6f6f061387fabcd70538ba5f391c8dd");
+  CHECK(key.exact.hex() == "ccc9653cda0ecb896842aa8b8f35cc31");
 
-  CHECK(task_of(description({.stride = 2, .quantized = true})).key.text == "GOLD");
+  CHECK(task_of(description({.stride = 2, .quantized = true})).key.text == R"(const0: i8[1]
+in0: i8[105]
+const1: i8[135]
+const2: i32[5]
+const3: i32[5]
+const4: i32[5]
+const5: i32[1]
+const6: i8[1]
+const7: i8[1]
+stage0: i32[3,4,5] = sum[3,3,3] mul(cast.i32(in0[2*i0 + r0 - 1 of 5, 2*i1 + r1 - 1 of 7, r2 of 3 else const0[]]), cast.i32(const1[27*i2 + 9*r0 + 3*r1 + r2]))
+stage1: i8[12,5] = min(max(saturate.i8(add(rescale(add(stage0[5*i0 + i1], const2[i1]), const3[i1], const4[i1]), const5[])), const6[]), const7[])
+)");
 }
 
 TEST_CASE("Each equality sees what it should") {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "whet/deploy/build.h"
+#include "whet/deploy/limits.h"
 #include "whet/measure/worker.h"
 
 namespace whet {
@@ -21,6 +22,7 @@ struct Benchmark {
   Standing whole;
   std::vector<double> task_us;  ///< Of each task, inside the whole model.
   std::vector<Selection> selections;
+  Limits limits;
 };
 
 Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration);

@@ -17,6 +17,8 @@ struct Task {
   TensorId output{};
 };
 
+int64_t constant_bytes(const Task& task);
+
 /// The tasks in an order in which they can run. Every command gets its tasks from here.
 std::vector<Task> extract_tasks(const Graph& graph);
 

@@ -46,6 +46,10 @@ void compute_inline(Schedule& schedule, Name stage);
 /// The vector loops become the instruction's lanes, and `group` its reduction.
 void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic);
 
+/// Computes a 3x3 window's sums by Winograd's algorithm, `tile` x `tile` results at once. The stage
+/// is left with the products, between the new stages "STAGE.input" and "STAGE.output".
+void winograd(Schedule& schedule, Name stage, int64_t tile);
+
 /// Whether the stage's term is a product that the instruction can compute.
 bool matches(const Schedule& schedule, const Nest& nest, const Intrinsic& intrinsic);
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "whet/target/intrinsics.h"
+#include "whet/workload/evaluate.h"
 #include "whet/workload/workload.h"
 
 namespace whet {
@@ -46,6 +47,8 @@ struct Loop {
 struct Bound {
   Index index;
   int64_t extent = 1;
+
+  bool operator==(const Bound&) const = default;
 };
 
 /// A sum of products, as an instruction computes it.
@@ -84,6 +87,7 @@ struct Nest {
   /// Null unless the nest is tensorized.
   const Dot* dot() const { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
   Dot* dot() { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
+  std::vector<Loop> vector_loops() const;
   /// The bounds that cut the reduction short, as opposed to the result.
   std::vector<Bound> reduction_bounds() const;
   /// Whether there is still one serial loop for each dimension, in order, outside any others.
@@ -110,6 +114,8 @@ struct Buffer {
   std::string name;
   TensorType type;
   Kind kind = Kind::Scratch;
+  /// For a constant that the schedule has added: its value, given those of the others.
+  std::function<Tensor(const TensorLookup&)> derive;
 };
 
 struct Schedule {

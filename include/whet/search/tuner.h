@@ -75,8 +75,8 @@ struct TuneOptions {
 
 /// Where trials run, and where they are remembered.
 struct Laboratory {
-  Worker& worker;
-  Database& database;  ///< What the log held before; trials are added to it too.
+  std::span<Worker> workers;  ///< Machines of one kind, which share each batch of trials.
+  Database& database;         ///< What the log held before; trials are added to it too.
   LogWriter& log;
 };
 

@@ -17,6 +17,8 @@ struct Intrinsic {
     Accumulating,  ///< f(sum, left, right)
     Packed,        ///< The same, with each group passed as one i32.
     Products,      ///< sum + f(left, right)
+    SumLast,       ///< f(left, right, sum), packed.
+    Plain,         ///< There is no function: LLVM recognizes the arithmetic.
   };
 
   std::string_view name;  ///< Traces hold it, so it never changes.
@@ -27,6 +29,9 @@ struct Intrinsic {
   Features features;
   std::string_view llvm_name;
   Call call = Call::Accumulating;
+  /// If more than one, the lanes are a matrix. The left operand has a group for each of its rows,
+  /// and the right one for each of its columns.
+  int rows = 1;
 };
 
 /// Of the rows that a target has for some lanes, the earlier is the faster.

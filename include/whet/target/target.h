@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +56,10 @@ std::string to_string(const Target& target);
 
 /// The machine that whet is running on, with one thread.
 Target host_target();
+
+/// A Linux machine elsewhere, from what it says of itself. It is the host if it sounds like it.
+Target reported_target(const std::string& architecture, std::span<const std::string> features,
+                       const std::string& brand, std::optional<int> threads);
 
 /// How many CPUs this process may run on.
 int available_cpus();

@@ -55,7 +55,7 @@ enum class Op : uint8_t {
   Xor,
   ShiftLeft,   ///< The count is taken modulo the type's bits.
   ShiftRight,  ///< Arithmetic for signed types.
-  MulHigh,     ///< i32: (a * b + 2^30) >> 31, wrapping only when both are -2^31.
+  MulHigh,     ///< i32: (a * b + 2^30) >> 31, where not both are -2^31.
 
   Equal,  ///< Comparisons give Bool.
   Less,

@@ -22,6 +22,12 @@ int64_t Anatomy::bytes_touched(const Read& read, const std::vector<Loop>& loops)
   return std::min(iterations(used), range.max - range.min + 1) * read.element_bytes;
 }
 
+Names names_of(const std::vector<Loop>& loops) {
+  Names names(loops.size());
+  std::ranges::transform(loops, names.begin(), &Loop::name);
+  return names;
+}
+
 int64_t iterations(const std::vector<Loop>& loops) {
   int64_t product = 1;
   for (const Loop& loop : loops) {
@@ -33,9 +39,14 @@ int64_t iterations(const std::vector<Loop>& loops) {
 Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {
   const Nest& nest = schedule.nest(stage);
   Anatomy anatomy{.stage = stage, .store = nest.store.offset(), .widest_bytes = 1};
-  for (const Loop& loop : nest.loops) {
-    if (schedule.is_host(loop)) {
-      anatomy.pinned.push_back(loop);
+  for (size_t i = 0; i < nest.loops.size(); ++i) {
+    if (schedule.is_host(nest.loops[i])) {
+      anatomy.pinned.assign(nest.loops.begin(), nest.loops.begin() + i + 1);
+    }
+  }
+  for (const Loop& loop : std::span(nest.loops).subspan(anatomy.pinned.size())) {
+    if (loop.kind == Loop::Kind::Unrolled) {
+      anatomy.unrolled.push_back(loop);
     } else if (loop.var.extent > 1) {
       (loop.is_spatial() ? anatomy.spatial : anatomy.reducing).push_back(loop);
     }

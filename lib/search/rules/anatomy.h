@@ -25,8 +25,9 @@ struct Read {
 
 struct Anatomy {
   std::string stage;
-  std::vector<Loop> pinned;   ///< Outer loops that other stages are computed in.
-  std::vector<Loop> spatial;  ///< The others that repeat.
+  std::vector<Loop> pinned;    ///< The outer loops, up to the last that a stage is computed in.
+  std::vector<Loop> unrolled;  ///< By an earlier rule.
+  std::vector<Loop> spatial;   ///< The others that repeat.
   std::vector<Loop> reducing;
   std::vector<Read> reads;
   Index store;
@@ -41,6 +42,9 @@ struct Anatomy {
 
 Anatomy anatomy_of(const Schedule& schedule, const std::string& stage);
 
+using Names = std::vector<std::string>;
+
+Names names_of(const std::vector<Loop>& loops);
 int64_t iterations(const std::vector<Loop>& loops);
 
 }  // namespace whet::rules

@@ -60,7 +60,7 @@ void pack(Sketch& sketch, const Plan& plan, const Read& read, const std::string&
       }
     }
   }
-  sketch.mark("transform_layout", cache, loops);
+  sketch.attempt(fmt::format("transform_layout {} {}", cache, fmt::join(loops, " ")));
 }
 
 /// A large cache is made piece by piece, in the outer loops that do not make it repeat itself.

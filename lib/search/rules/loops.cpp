@@ -64,7 +64,7 @@ void order_outer_loops(Sketch& sketch, Plan& plan) {
 void share_among_threads(Sketch& sketch, const Plan& plan) {
   const Nest& nest = sketch.schedule().nest(plan.stage());
   const int64_t threads = sketch.target().threads;
-  Names loops = plan.anatomy.pinned.empty() ? plan.outer : Names{plan.anatomy.pinned.front().name};
+  Names loops = plan.anatomy.pinned.empty() ? plan.outer : names_of(plan.anatomy.pinned);
   if (threads == 1 || nest.host || loops.empty() || nest.loops.front().name != loops.front()) {
     return;
   }
@@ -100,16 +100,12 @@ void arrange_loops(Sketch& sketch, Plan& plan) {
   order_outer_loops(sketch, plan);
   const Names group = plan.intrinsic != nullptr ? Names{plan.group} : Names();
   Names order = joined({plan.outer, plan.serial_reduction, plan.partial, plan.unrolled_reduction,
-                        plan.tile, plan.vector, group});
+                        plan.tile, names_of(plan.anatomy.unrolled), plan.vector, group});
 
   // Loops of one iteration go outermost, where they are in no one's way.
   const Nest& nest = sketch.schedule().nest(stage);
-  Names present;
-  for (const Loop& loop : nest.loops) {
-    if (!sketch.schedule().is_host(loop)) {
-      present.push_back(loop.name);
-    }
-  }
+  Names present = names_of(nest.loops);
+  present.erase(present.begin(), present.begin() + std::ssize(plan.anatomy.pinned));
   Names idle = present;
   std::erase_if(idle, [&](const std::string& loop) { return std::ranges::count(order, loop) > 0; });
   order = joined({idle, order});

@@ -92,7 +92,9 @@ void arrange_reduction(Sketch& sketch, Plan& plan) {
        loop != loops.rend() && bodies.back() * extent(*loop) <= largest_body; ++loop) {
     bodies.push_back(bodies.back() * extent(*loop));
   }
-  const int64_t usual = plan.is_contraction() ? usual_body : usual_window_body;
+  // LLVM moves a long body's loads to its top, which scalar registers are too few for.
+  const bool is_scalar = plan.lanes == 1 && plan.is_contraction();
+  const int64_t usual = is_scalar ? body : plan.is_contraction() ? usual_body : usual_window_body;
   const int64_t preferred = std::ranges::upper_bound(bodies, usual) - bodies.begin() - 1;
   const int64_t unrolled =
       sketch.choose(stage, "unrolled", from_to(0, std::ssize(bodies) - 1), preferred).value;
@@ -104,7 +106,8 @@ void arrange_reduction(Sketch& sketch, Plan& plan) {
   }
 
   const int64_t most = std::min({extent(loops.back()) / 2, usual_body / body, int64_t{8}});
-  const Decided factor = sketch.choose(stage, "unroll", doubling(1, most), 16 / body);
+  const Decided factor =
+      sketch.choose(stage, "unroll", doubling(1, most), is_scalar ? 1 : 16 / body);
   if (factor.value > 1) {
     sketch.step("split {0} {1} {2} -> {1} step", stage, loops.back(), factor.text);
     // A small tile leaves too few independent chains to hide the latency.

@@ -21,13 +21,19 @@ struct Tiling {
   /// The accumulators that fit beside the operands.
   int64_t room(int64_t vectors) const {
     if (plan.anatomy.reducing.empty()) {
-      return plan.anatomy.operations > 60 ? 1 : 4;
+      return plan.anatomy.operations > 60 || !plan.anatomy.unrolled.empty() ? 1 : 4;
     }
     if (!plan.is_contraction()) {
       return registers / 2;
     }
     const bool needs_product =
         plan.intrinsic != nullptr && plan.intrinsic->call == Intrinsic::Call::Products;
+    if (plan.intrinsic != nullptr && plan.lanes == 1) {
+      return std::min(2 * vectors, int64_t{4});  // Sums share their registers with the pointers.
+    }
+    if (plan.intrinsic != nullptr && plan.intrinsic->rows > 1) {
+      return registers - vectors - 4;  // A side is put together from two loads.
+    }
     return registers - (rows > 1 ? vectors : 1) - (needs_product ? 2 : 1);
   }
 

@@ -10,8 +10,6 @@
 
 namespace whet::rules {
 
-using Names = std::vector<std::string>;
-
 /// A stage's loops, sorted into their final places as the rules make them.
 struct Plan {
   Anatomy anatomy;
@@ -44,6 +42,8 @@ struct Plan {
   bool is_contraction() const;
 };
 
+/// May compute a 3x3 window by Winograd's algorithm, in strips. Returns whether it does.
+bool use_winograd(Sketch& sketch);
 /// Computes the earlier stages a few rows at a time inside the last, to keep them in cache.
 void fuse_rows(Sketch& sketch);
 

@@ -65,6 +65,12 @@ bool Sketch::attempt(const std::string& instruction) {
   }
 }
 
+bool Sketch::allows(const std::vector<std::string>& instructions) const {
+  Sketch copy = *this;
+  return std::ranges::all_of(instructions,
+                             [&](const std::string& each) { return copy.attempt(each); });
+}
+
 void Sketch::append(const std::string& text) {
   Instruction instruction{split(text, " ")};
   in_context(text, [&] { apply(proposal_.schedule, instruction, proposal_.trace.decisions); });

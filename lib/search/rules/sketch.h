@@ -43,6 +43,7 @@ class Sketch {
             const std::vector<std::string>& loops);
   /// Appends an instruction if it is legal.
   bool attempt(const std::string& instruction);
+  bool allows(const std::vector<std::string>& instructions) const;
 
  private:
   void append(const std::string& text);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "rules/rules.h"
 #include "whet/schedule/primitives.h"
@@ -12,21 +13,51 @@ int64_t power_of_two_above(int64_t count) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
 }
 
-/// The fastest instruction of each width that can compute the stage.
-std::vector<const Intrinsic*> usable_intrinsics(const Sketch& sketch, const Anatomy& anatomy) {
-  std::vector<const Intrinsic*> usable;
-  if (anatomy.reducing.empty() || anatomy.spatial.empty()) {
-    return usable;
+/// Whether the axis moves just one operand of a product.
+bool is_one_sided(const Anatomy& anatomy, const Loop& axis) {
+  return anatomy.reads[0].uses(axis) != anatomy.reads[1].uses(axis);
+}
+
+/// An instruction without lanes, or with a matrix of them, reads whole groups as they lie.
+bool suits(const Intrinsic& intrinsic, const Anatomy& anatomy) {
+  if (intrinsic.lanes > 1 && intrinsic.rows == 1) {
+    return true;
   }
+  const Loop& inner = anatomy.reducing.back();
+  return anatomy.is_product && 2 * inner.var.extent > intrinsic.group &&
+         std::ranges::none_of(anatomy.reads,
+                              [&](const Read& read) { return read.is_strided(inner); }) &&
+         (intrinsic.rows == 1 || std::ranges::all_of(anatomy.reads, [&](const Read& read) {
+            return std::ranges::any_of(anatomy.spatial, [&](const Loop& axis) {
+              return read.uses(axis) && is_one_sided(anatomy, axis);
+            });
+          }));
+}
+
+/// Chooses a size of group, and returns the fastest instruction of each width that has it.
+std::vector<const Intrinsic*> choose_intrinsics(Sketch& sketch, const Anatomy& anatomy) {
+  if (anatomy.reducing.empty() || anatomy.spatial.empty()) {
+    return {};
+  }
+  std::map<int64_t, std::vector<const Intrinsic*>> by_group;
+  std::vector<int64_t> groups;
   for (const Intrinsic& intrinsic : intrinsics()) {
-    if (missing_features(sketch.target(), intrinsic.features).empty() &&
-        (usable.empty() || usable.front()->group == intrinsic.group) &&
-        std::ranges::count(usable, intrinsic.lanes, &Intrinsic::lanes) == 0 &&
-        primitives::matches(sketch.schedule(), sketch.schedule().nest(anatomy.stage), intrinsic)) {
-      usable.push_back(&intrinsic);
+    // Beside vectors, an instruction that fills a single scalar register is of no use.
+    const bool is_outclassed =
+        intrinsic.lanes * intrinsic.group * 4 < sketch.resources().vector_bytes &&
+        intrinsic.lanes == 1;
+    if (!is_outclassed && missing_features(sketch.target(), intrinsic.features).empty() &&
+        std::ranges::count(by_group[intrinsic.group], intrinsic.lanes, &Intrinsic::lanes) == 0 &&
+        primitives::matches(sketch.schedule(), sketch.schedule().nest(anatomy.stage), intrinsic) &&
+        suits(intrinsic, anatomy)) {
+      by_group[intrinsic.group].push_back(&intrinsic);
+      groups.push_back(intrinsic.group);
     }
   }
-  return usable;
+  if (groups.empty()) {
+    return {};
+  }
+  return by_group[sketch.choose(anatomy.stage, "group_size", groups, groups.front()).value];
 }
 
 /// Roughly, the instructions for each useful vector of work, if lanes ran along `axis`.
@@ -53,10 +84,12 @@ double cost_along(const Anatomy& anatomy, const Loop& axis, int64_t lanes) {
 }
 
 std::optional<Loop> choose_columns(Sketch& sketch, const Anatomy& anatomy, int64_t lanes,
-                                   bool is_dot) {
+                                   const Intrinsic* dot) {
   std::vector<Loop> axes = anatomy.spatial;
-  if (!anatomy.reducing.empty() && !is_dot) {
+  if (!anatomy.reducing.empty() && dot == nullptr) {
     axes.push_back(anatomy.reducing.back());
+  } else if (dot != nullptr && dot->rows > 1) {
+    std::erase_if(axes, [&](const Loop& axis) { return !is_one_sided(anatomy, axis); });
   }
   if (axes.empty()) {
     return std::nullopt;
@@ -92,11 +125,11 @@ bool Plan::is_contraction() const {
 
 void choose_vectors(Sketch& sketch, Plan& plan) {
   const Anatomy& anatomy = plan.anatomy;
-  const std::vector<const Intrinsic*> dots = usable_intrinsics(sketch, anatomy);
+  const std::vector<const Intrinsic*> dots = choose_intrinsics(sketch, anatomy);
   const int64_t widest = dots.empty()
                              ? std::max(sketch.resources().vector_bytes / anatomy.widest_bytes, 1)
                              : dots.front()->lanes;
-  plan.columns = choose_columns(sketch, anatomy, widest, !dots.empty());
+  plan.columns = choose_columns(sketch, anatomy, widest, dots.empty() ? nullptr : dots.front());
   if (!plan.columns) {
     return;
   }
@@ -104,6 +137,13 @@ void choose_vectors(Sketch& sketch, Plan& plan) {
   plan.rows = others.empty() ? std::nullopt : std::optional(others[0]);
   plan.layers =
       others.size() < 2 || anatomy.reducing.empty() ? std::nullopt : std::optional(others[1]);
+
+  if (!dots.empty() && dots.front()->rows > 1) {
+    plan.intrinsic = dots.front();
+    plan.lanes = plan.intrinsic->lanes;
+    plan.column_lanes = plan.lanes / plan.intrinsic->rows;
+    return;
+  }
 
   const int64_t extent = plan.columns->var.extent;
   const int64_t needed = std::min(widest, power_of_two_above(extent));

@@ -1,0 +1,279 @@
+// A window is found by its indices: a reduction loop of three taps that moves the data just as a
+// spatial loop does, which leaves the weights alone. Everything else is carried along as it is.
+#include <algorithm>
+#include <bit>
+
+#include "minimal_filter.h"
+#include "whet/schedule/primitives.h"
+#include "whet/support/arithmetic.h"
+#include "whet/support/error.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::primitives {
+namespace {
+
+using Vars = std::vector<Var>;
+
+struct Side {
+  Var place;
+  Var tap;
+};
+
+struct Convolution {
+  Expr data;  ///< Both are loads.
+  Expr weights;
+  std::vector<Side> sides;
+};
+
+Expr bare(const Expr& factor) {
+  return factor->op == Op::Cast && factor->type == DType::I32 ? factor->operands[0] : factor;
+}
+
+bool slide_together(const Access& access, Var place, Var tap) {
+  return access.offset().uses(tap.id) &&
+         std::ranges::all_of(access.subscripts, [&](const Subscript& subscript) {
+           const std::optional<int64_t> stride = subscript.index.stride(tap.id);
+           return stride && stride == subscript.index.stride(place.id);
+         });
+}
+
+Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
+  const auto is_untouched = [&](const Loop& loop) {
+    return loop.kind == Loop::Kind::Serial && !schedule.is_host(loop) && !loop.initializes &&
+           !loop.collects;
+  };
+  if (nest.host || !nest.bounds.empty() || !std::ranges::all_of(nest.loops, is_untouched)) {
+    throw UserError("'{}' must be transformed before its loops are scheduled", nest.name);
+  }
+  const Expr term = nest.expressions().front();
+  if (!nest.reduction || nest.reduction->reducer != Reducer::Sum || nest.dot() != nullptr ||
+      term->op != Op::Mul) {
+    throw UserError("'{}' is not a sum of products", nest.name);
+  }
+  Convolution found{bare(term->operands[0]), bare(term->operands[1])};
+  const auto is_plain = [](const Expr& read) {
+    return read->op == Op::Load && !read->access.is_gather() &&
+           (!read->access.fill || indices_in(*read->access.fill).empty()) &&
+           (read->type == DType::F32 || read->type == DType::I8 || read->type == DType::U8);
+  };
+  if (!is_plain(found.data) || !is_plain(found.weights) || !schedule.is_constant(found.weights)) {
+    throw UserError("'{}' does not multiply floats or bytes by constants", nest.name);
+  }
+  for (const Loop& place : nest.loops) {
+    for (const Loop& tap : nest.loops) {
+      const auto is_taken = [&](const Side& side) {
+        return side.place == place.var || side.tap == tap.var;
+      };
+      if (place.is_spatial() && !tap.is_spatial() && tap.var.extent == 3 &&
+          !uses(found.weights, place.var.id) && std::ranges::none_of(found.sides, is_taken) &&
+          slide_together(found.data->access, place.var, tap.var)) {
+        found.sides.push_back({place.var, tap.var});
+      }
+    }
+  }
+  if (found.sides.size() < 2) {
+    throw UserError("'{}' has no 3x3 window that moves by one element", nest.name);
+  }
+  found.sides.erase(found.sides.begin(), found.sides.end() - 2);
+  return found;
+}
+
+/// Unrolling the loop leaves only the option that it selects.
+Expr pick(const Index& which, const Line& options) {
+  Expr chosen = options.back();
+  for (size_t i = options.size() - 1; i-- > 0;) {
+    chosen = select(less(position(which), static_cast<double>(i + 1)), options[i], chosen);
+  }
+  return chosen;
+}
+
+/// Element (y, x) of a square whose columns, and then rows, have gone through `transform`.
+Expr transformed(Line (*transform)(const Line&), int64_t size, const Index& y, const Index& x,
+                 const std::function<Expr(int64_t, int64_t)>& element) {
+  Line row;
+  for (int64_t j = 0; j < size; ++j) {
+    Line column;
+    for (int64_t i = 0; i < size; ++i) {
+      column.push_back(element(i, j));
+    }
+    row.push_back(pick(y, transform(column)));
+  }
+  return pick(x, transform(row));
+}
+
+Shape extents_of(const Vars& vars) {
+  Shape extents(vars.size());
+  std::ranges::transform(vars, extents.begin(), &Var::extent);
+  return extents;
+}
+
+Vars joined(Vars first, const Vars& second, const Vars& third = {}) {
+  first.insert(first.end(), second.begin(), second.end());
+  first.insert(first.end(), third.begin(), third.end());
+  return first;
+}
+
+/// `body` at all values of `spatial`, summed over `summed`.
+Stage stage_over(const Expr& body, const Vars& spatial, const Vars& summed = {}) {
+  const Vars all = joined(spatial, summed);
+  const Indices axes = axes_over(extents_of(all));
+  return {extents_of(spatial), extents_of(summed), Reducer::Sum, substitute(body, [&](Var var) {
+            return axes.at(std::ranges::find(all, var) - all.begin());
+          })};
+}
+
+Expr element_of(const Schedule& schedule, TensorId tensor, const Vars& vars) {
+  Access access{tensor};
+  for (const Var var : vars) {
+    access.subscripts.push_back({var, var.extent});
+  }
+  return load(schedule[tensor].type.dtype, std::move(access));
+}
+
+class Rewriter {
+ public:
+  Rewriter(Schedule& schedule, const Nest& nest, const MinimalFilter& filter)
+      : schedule_(schedule), nest_(nest), filter_(filter), window_(convolution_of(schedule, nest)) {
+    for (const Side& side : window_.sides) {
+      tiles_.push_back(schedule.new_var(ceil_div(side.place.extent, filter.tile)));
+      points_.push_back(schedule.new_var(filter.span()));
+    }
+    for (const Loop& loop : nest.loops) {
+      const auto holds = [&](const Side& side) {
+        return side.place == loop.var || side.tap == loop.var;
+      };
+      if (std::ranges::none_of(window_.sides, holds)) {
+        const bool is_filter = !uses(window_.data, loop.var.id);
+        (!loop.is_spatial() ? channels_ : is_filter ? filters_ : images_).push_back(loop.var);
+      }
+    }
+  }
+
+  std::vector<Nest> run() {
+    const Vars outer = joined(images_, tiles_, points_);
+    Nest input = schedule_.new_nest(nest_.name + ".input",
+                                    stage_over(transformed_data(), joined(outer, channels_)));
+    const DType type = nest_.reduction->initial->type;
+    const Expr term =
+        cast(type, element_of(schedule_, input.store.tensor, joined(outer, channels_))) *
+        cast(type, transformed_weights());
+    Nest products =
+        schedule_.new_nest(nest_.name, stage_over(term, joined(outer, filters_), channels_));
+    schedule_[products.store.tensor].name += ".products";
+    for (Nest* each : {&input, &products}) {
+      size_t place = images_.size();
+      for (const char* name : {"ty", "tx", "y", "x"}) {
+        each->loops[place++].name = name;
+      }
+    }
+    return {input, products,
+            output_of(element_of(schedule_, products.store.tensor, joined(outer, filters_)))};
+  }
+
+ private:
+  Expr transformed_data() const {
+    const bool is_real = window_.data->type == DType::F32;
+    const auto element = [&](int64_t y, int64_t x) {
+      Expr value = window_.data;
+      for (size_t i = 0; i < 2; ++i) {
+        const auto [place, tap] = window_.sides[i];
+        const Index source = (Index(tiles_[i]) * filter_.tile) + (i == 0 ? y : x);
+        value = substitute(value, [&, own = place, window = tap](Var var) {
+          return var == own ? source : var == window ? Index() : var;
+        });
+        // What the last tile reads beyond the data cancels out, but not if it is a NaN.
+        if (is_real && !window_.data->access.fill && !source.bounds().within(place.extent + 2)) {
+          value = select(less(position(source), static_cast<double>(place.extent + 2)), value, 0);
+        }
+      }
+      return is_real ? value : cast(DType::I16, value);
+    };
+    return transformed(filter_.input, filter_.span(), points_[0], points_[1], element);
+  }
+
+  Expr transformed_weights() {
+    Vars rest = joined(images_, filters_, channels_);
+    std::erase_if(rest, [&](Var var) { return !uses(window_.weights, var.id); });
+    const Stage taps =
+        stage_over(window_.weights, joined({window_.sides[0].tap, window_.sides[1].tap}, rest));
+    const Vars vars = joined(points_, rest);
+    const DType type = window_.weights->type == DType::F32 ? DType::F32 : DType::I16;
+    schedule_.buffers.push_back({nest_.name + ".weights",
+                                 {type, extents_of(vars)},
+                                 Buffer::Kind::Constant,
+                                 [taps, &filter = filter_](const TensorLookup& constants) {
+                                   return filter.transform_weights(evaluate(taps, constants));
+                                 }});
+    return element_of(schedule_, static_cast<TensorId>(schedule_.buffers.size() - 1), vars);
+  }
+
+  /// Integers are known only modulo 2^32. That is enough to divide out the odd part of the scale,
+  /// and the power of two if the sums leave room for it.
+  Expr unscaled(const Expr& sum) const {
+    if (sum->type == DType::F32) {
+      return sum;
+    }
+    const auto scale = static_cast<uint32_t>(filter_.scale * filter_.scale);
+    const int shift = std::countr_zero(scale);
+    const auto reach = [](DType type) { return std::max(-min_of(type), max_of(type)); };
+    const int64_t most = max_of(DType::I32) /
+                         (9 * reach(window_.data->type) * reach(window_.weights->type) << shift);
+    if (element_count(extents_of(channels_)) > most) {
+      throw UserError("the sums could overflow with more than {} channels", most);
+    }
+    uint32_t inverse = 1;
+    while (inverse * (scale >> shift) != 1) {
+      inverse *= 2 - (inverse * (scale >> shift));  // Each step doubles the correct bits.
+    }
+    return (sum * static_cast<int32_t>(inverse)) >> shift;
+  }
+
+  Nest output_of(const Expr& product) {
+    Nest output = nest_;
+    output.name += ".output";
+    output.reduction.reset();
+    std::erase_if(output.loops, [](const Loop& loop) { return !loop.is_spatial(); });
+    const Vars within{schedule_.new_var(filter_.tile), schedule_.new_var(filter_.tile)};
+    const Expr sum = unscaled(transformed(
+        filter_.output, filter_.span(), within[0], within[1], [&](int64_t y, int64_t x) {
+          return substitute(product, [&](Var var) {
+            return var == points_[0] ? Index(y) : var == points_[1] ? Index(x) : var;
+          });
+        }));
+    output.result = rewrite(
+        output.result, [&](const Expr& node) { return node->op == Op::Accumulator ? sum : node; });
+    for (size_t i = 0; i < 2; ++i) {
+      const Var place = window_.sides[i].place;
+      const Index index = (Index(tiles_[i]) * filter_.tile) + within[i];
+      *std::ranges::find(output.loops, place, &Loop::var) = {i == 0 ? "ty" : "tx", tiles_[i]};
+      output.loops.push_back({i == 0 ? "y" : "x", within[i]});
+      output.substitute([&](Var var) { return var == place ? index : var; });
+      if (place.extent % filter_.tile != 0) {
+        output.bounds.push_back({index, place.extent});
+      }
+    }
+
+    return output;
+  }
+
+  Schedule& schedule_;
+  const Nest nest_;
+  const MinimalFilter& filter_;
+  Convolution window_;
+  Vars tiles_;
+  Vars points_;    ///< Within a transformed tile.
+  Vars images_;    ///< The other spatial loops that move the data,
+  Vars filters_;   ///< and those that do not.
+  Vars channels_;  ///< The other reduction loops.
+};
+
+}  // namespace
+
+void winograd(Schedule& schedule, Name stage, int64_t tile) {
+  const std::vector<Nest> nests =
+      Rewriter(schedule, schedule.nest(stage), minimal_filter(tile)).run();
+  const auto place = schedule.nests.erase(std::ranges::find(schedule.nests, stage, &Nest::name));
+  schedule.nests.insert(place, nests.begin(), nests.end());
+}
+
+}  // namespace whet::primitives
