@@ -8,5 +8,5 @@ target_precompile_headers(whet REUSE_FROM whet_standard_headers)
 foreach(layer IN LISTS WHET_LAYERS)
   target_link_libraries(whet PRIVATE $<TARGET_NAME_IF_EXISTS:whet_${layer}>)
 endforeach()
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(command_line.cpp man_page.cpp PROPERTIES COMPILE_DEFINITIONS
   "WHET_VERSION=\"${PROJECT_VERSION}\";WHET_LLVM_VERSION=\"${LLVM_PACKAGE_VERSION}\"")

@@ -1,37 +1,133 @@
 #include <nlohmann/json.hpp>
 
+#include "baseline.h"
 #include "commands.h"
-#include "output.h"
+#include "results.h"
 #include "setting.h"
+#include "whet/report/regression.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
 #include "whet/support/error.h"
+#include "whet/support/log.h"
 
 namespace whet::cli {
+namespace {
 
-Status run_bench(const Options& options) {
-  const Setting setting(options);
-  Worker worker = start_worker(options);
-  const Benchmark benchmark =
-      bench_model(setting.model, setting.source(), worker, options.time.value_or(Seconds(1)));
-  if (!options.json) {
-    print(to_string(benchmark_table(setting.model, benchmark)));
-    print(fmt::format(
-        "\nwhole model: {} median, {} at best{}\n", format_latency(benchmark.whole.median_us),
-        format_latency(benchmark.whole.min_us), worker.info().emulated ? ", under emulation" : ""));
-    return Status::Done;
+constexpr double default_max_regression = 0.05;
+
+struct Result {
+  Benchmark benchmark;  ///< The last, if there were several.
+  bool emulated = false;
+  std::optional<Baseline> baseline;
+  Judgement judgement;  ///< If there is a baseline.
+  double limit = 0;
+};
+
+double floor_of(const Model& model, const Limits& limits) {
+  double sum = 0;
+  for (const Task& task : model.tasks) {
+    sum += floor_us(task, limits);
   }
+  return sum;
+}
+
+Json json_of(const Model& model, const Result& result) {
+  const Benchmark& benchmark = result.benchmark;
+  const Limits& limits = benchmark.limits;
   Json tasks = Json::array();
-  for (size_t i = 0; i < setting.model.tasks.size(); ++i) {
-    tasks.push_back({{"name", setting.model.tasks[i].name},
+  for (size_t i = 0; i < model.tasks.size(); ++i) {
+    tasks.push_back({{"name", model.tasks[i].name},
                      {"us", benchmark.task_us[i]},
+                     {"floor_us", floor_us(model.tasks[i], limits)},
                      {"match", to_string(benchmark.selections[i].candidate.match)}});
   }
-  print_json({{"median_us", benchmark.whole.median_us},
+  Json object{{"median_us", benchmark.whole.median_us},
               {"min_us", benchmark.whole.min_us},
-              {"emulated", worker.info().emulated},
-              {"tasks", tasks}});
+              {"floor_us", floor_of(model, limits)},
+              {"emulated", result.emulated},
+              {"limits",
+               {{"float_gops", limits.float_gops},
+                {"integer_gops", limits.integer_gops},
+                {"cache_gbps", limits.cache_gbps},
+                {"weights_gbps", limits.weights_gbps}}},
+              {"tasks", tasks}};
+  if (result.baseline) {
+    object["regression"] = {{"verdict", to_string(result.judgement.verdict)},
+                            {"ratio", result.judgement.ratio},
+                            {"noise", result.judgement.noise},
+                            {"limit", result.limit},
+                            {"measurements", result.judgement.measurements}};
+  }
+  return object;
+}
+
+Summary summary_of(const Model& model, const Result& result) {
+  const Standing& whole = result.benchmark.whole;
+  const Limits& limits = result.benchmark.limits;
+  Summary summary{
+      benchmark_table(model, result.benchmark, result.baseline.value_or(Baseline()).task_us),
+      {fmt::format("whole model: {} median, {} at best{}", format_latency(whole.median_us),
+                   format_latency(whole.min_us), result.emulated ? ", under emulation" : ""),
+       fmt::format("floor: {}, at {} GOP/s in float, {} in int8, and {} GB/s of weights",
+                   format_latency(floor_of(model, limits)), format_number(limits.float_gops),
+                   format_number(limits.integer_gops), format_number(limits.weights_gbps))}};
+  if (result.baseline) {
+    summary.lines.push_back(describe(result.judgement, result.limit));
+  }
+  return summary;
+}
+
+Status status_of(const Result& result) {
+  if (result.judgement.verdict == Judgement::Verdict::Slower) {
+    log::write(log::Level::Error,
+               fmt::format("the model is slower than the baseline by more than {:g}%",
+                           100 * result.limit));
+    return Status::GateFailed;
+  }
+  if (result.judgement.verdict == Judgement::Verdict::Unclear) {
+    log::warning(
+        "the model may be slower, but the machine is too noisy to tell\n  try a longer --time");
+  }
   return Status::Done;
+}
+
+}  // namespace
+
+Status run_bench(const Options& options) {
+  if (options.max_regression && !options.baseline) {
+    throw UserError("--max-regression needs --baseline\n  'whet bench MODEL --json' makes one");
+  }
+  std::vector<Worker> workers = start_workers(options);
+  Worker& worker = workers.front();
+  const Setting setting(options, workers);
+  const Json conditions = conditions_of(setting, worker.info());
+  Result result{.emulated = worker.info().emulated,
+                .limit = options.max_regression.value_or(default_max_regression)};
+  if (options.baseline) {
+    result.baseline = read_baseline(*options.baseline, conditions);
+  }
+  Results results(options);
+
+  const auto measure = [&] {
+    result.benchmark =
+        bench_model(setting.model, setting.source(), worker, options.time.value_or(Seconds(1)));
+    return result.benchmark.whole;
+  };
+  const Standing first = measure();
+  if (result.baseline) {
+    result.judgement = judge(result.baseline->whole, first, result.limit, [&] {
+      log::note("{} against a baseline of {}; measuring again",
+                format_latency(result.benchmark.whole.median_us),
+                format_latency(result.baseline->whole.median_us));
+      return measure();
+    });
+  }
+  Json object = json_of(setting.model, result);
+  object.update(conditions);
+  results.give(fmt::format("whet bench: {} on {}", options.models.front().string(),
+                           conditions.at("machine").get<std::string>()),
+               summary_of(setting.model, result), object);
+  return status_of(result);
 }
 
 }  // namespace whet::cli

@@ -7,6 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "output.h"
 #include "whet/support/error.h"
 #include "whet/support/file.h"
 #include "whet/support/text.h"
@@ -18,39 +19,19 @@ using Words = std::vector<std::string>;
 /// A configuration file's values, by the name of their flag.
 using Configuration = std::map<std::string, Words>;
 
-std::vector<Argument> arguments_of(const Command& command) {
-  std::vector<Argument> arguments = command.arguments;
-  for (const Flag* common : {&flags::json, &flags::quiet, &flags::verbose}) {
-    arguments.push_back({*common});
-  }
-  return arguments;
-}
-
-/// "--output" for "-o,--output".
-std::string long_name(const Flag& flag) {
-  return split(flag.names, ",").back();
-}
-
-bool is_required(Times times) {
-  return times == Times::Once || times == Times::AtLeastOnce;
-}
-
-bool is_repeatable(Times times) {
-  return times == Times::Any || times == Times::AtLeastOnce;
-}
-
 /// CLI11 only collects the words. They are checked later, since some may come from a file.
 void declare(CLI::App& app, const Argument& argument) {
   const std::string names(argument.flag.names);
   const std::string help =
-      fmt::format("{}{}", argument.flag.help, is_required(argument.times) ? " (required)" : "");
+      fmt::format("{}{}", argument.flag.help, argument.is_required() ? " (required)" : "");
   if (argument.flag.value.empty()) {
     app.add_flag(names, help);
     return;
   }
   CLI::Option* option = app.add_option(names, help);
-  option->option_text(
-      fmt::format("{}{}", argument.flag.value, is_repeatable(argument.times) ? " ..." : ""));
+  const std::string value(argument.flag.is_positional() ? "" : argument.flag.value);
+  // Given no text, CLI11 would show a type.
+  option->option_text(value + (argument.is_repeatable() ? "..." : " "));
   option->take_all();
   if (argument.times == Times::AtLeastOnce) {
     option->expected(1, -1)->allow_extra_args();
@@ -63,7 +44,6 @@ void declare(CLI::App& app, const Command& command) {
   for (const Argument& argument : arguments_of(command)) {
     declare(*own, argument);
   }
-  own->add_option("--config", "A TOML file of flags; those given here win")->option_text("FILE");
 }
 
 /// The long flags of one command, or of all if `name` is empty.
@@ -72,7 +52,7 @@ Words flags_of(std::string_view name) {
   for (const Command& command : commands()) {
     for (const Argument& argument : arguments_of(command)) {
       if (name.empty() || name == command.name) {
-        names.push_back(long_name(argument.flag));
+        names.push_back(argument.flag.long_name());
       }
     }
   }
@@ -120,6 +100,9 @@ Configuration read_configuration(const std::string& path, const Command& command
       const std::string section = join(item.parents, ".");
       const Words known = flags_of(section.empty() ? "" : find_command(section).name);
       const std::string name = "--" + item.name;
+      if (name == flags::config.names) {
+        throw UserError("a file of flags cannot name another");
+      }
       if (std::ranges::count(known, name) == 0) {
         throw UserError("there is no flag '{}'{}", name, suggestion(name, known));
       }
@@ -138,6 +121,11 @@ void store(Options& options, const Flag& flag, const std::string& value) {
   if (flag.value.empty() && value != "true" && value != "false") {
     throw UserError("'{}' is neither true nor false", value);
   }
+  if (const Words choices = split(flag.choices, " ");
+      !choices.empty() && std::ranges::count(choices, value) == 0) {
+    throw UserError("'{}' is not one of {}{}", value, join(choices, ", "),
+                    suggestion(value, choices));
+  }
   if (!flag.value.empty() || value == "true") {
     flag.store(options, value);
   }
@@ -150,13 +138,13 @@ Options read_options(const Command& command, const CLI::App& app) {
   }
   Options options;
   for (const Argument& argument : arguments_of(command)) {
-    const std::string name = long_name(argument.flag);
+    const std::string name = argument.flag.long_name();
     const Words& given = app.get_option(name)->results();
     const Words& values = given.empty() ? configured[name] : given;
-    if (values.empty() && is_required(argument.times)) {
+    if (values.empty() && argument.is_required()) {
       throw UserError("{} needs {}\n  for example: {}", command.name, name, command.example);
     }
-    if (values.size() > 1 && !is_repeatable(argument.times) && !argument.flag.value.empty()) {
+    if (values.size() > 1 && !argument.is_repeatable() && !argument.flag.value.empty()) {
       throw UserError("{} takes {} only once", command.name, name);
     }
     for (const std::string& value : values) {
@@ -171,6 +159,7 @@ Options read_options(const Command& command, const CLI::App& app) {
 std::optional<Invocation> parse_command_line(std::span<char*> arguments) {
   CLI::App app("whet tunes neural networks and compiles them to native code.", "whet");
   app.allow_extras()->require_subcommand(0, 1);
+  app.get_formatter()->column_width(26);
   app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", fmt::format("whet {} (LLVM {}, log format {})", WHET_VERSION,
                                                 WHET_LLVM_VERSION, log_format_version));
@@ -190,6 +179,12 @@ std::optional<Invocation> parse_command_line(std::span<char*> arguments) {
   }
   if (arguments.size() < 2) {
     throw UserError("no command was given\n\n{}", app.help());
+  }
+  if (std::string_view(arguments[1]) == "help") {
+    print(arguments.size() == 2
+              ? app.help()
+              : app.get_subcommand(std::string(find_command(arguments[2]).name))->help("whet"));
+    return std::nullopt;
   }
   const Command& command = find_command(arguments[1]);
   refuse_leftovers(command, app.remaining(true));

@@ -1,6 +1,8 @@
 // The commands: a function and a row of a table each.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -29,6 +31,9 @@ enum class Times : uint8_t {
 struct Argument {
   const Flag& flag;
   Times times = Times::AtMostOnce;
+
+  bool is_required() const { return times == Times::Once || times == Times::AtLeastOnce; }
+  bool is_repeatable() const { return times == Times::Any || times == Times::AtLeastOnce; }
 };
 
 struct Command {
@@ -36,9 +41,19 @@ struct Command {
   std::string_view summary;
   std::string_view example;
   Status (*run)(const Options& options);
-  /// Every command also takes --json, --quiet, --verbose and --config.
-  std::vector<Argument> arguments;
+  std::vector<Argument> arguments;  ///< Without the common ones.
 };
+
+/// What every command takes.
+inline const std::array<Argument, 4> common_arguments{
+    {{flags::json}, {flags::quiet}, {flags::verbose}, {flags::config}}};
+
+/// The command's own, then the common ones.
+inline std::vector<Argument> arguments_of(const Command& command) {
+  std::vector<Argument> arguments = command.arguments;
+  std::ranges::copy(common_arguments, std::back_inserter(arguments));
+  return arguments;
+}
 
 const std::vector<Command>& commands();
 
@@ -51,5 +66,7 @@ Status run_bench(const Options& options);
 Status run_query(const Options& options);
 Status run_merge(const Options& options);
 Status run_targets(const Options& options);
+Status run_report(const Options& options);
+Status run_generate(const Options& options);
 
 }  // namespace whet::cli

@@ -1,7 +1,7 @@
 #include "flags.h"
 
-#include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <map>
 
@@ -102,12 +102,20 @@ void store_workload(Options& options, const std::string& text) {
   options.workload = digits;
 }
 
-void store_emit(Options& options, const std::string& text) {
-  const std::vector<std::string> forms{"trace", "loops", "llvm", "asm"};
-  if (std::ranges::count(forms, text) == 0) {
-    throw UserError("'{}' is not one of {}{}", text, join(forms, ", "), suggestion(text, forms));
+void store_time(Options& options, const std::string& text) {
+  options.time = parse_duration(text);
+}
+
+/// The sign is demanded, since 0.05 could mean 5% or a twentieth of one.
+void store_max_regression(Options& options, const std::string& text) {
+  double percent = 0;
+  const auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), percent, std::chars_format::fixed);
+  if (error != std::errc{} || std::string_view(end) != "%" || !std::isfinite(percent) ||
+      percent < 0) {
+    throw UserError("'{}' is not a percentage\n  write it like 5%", text);
   }
-  options.emit = text;
+  options.max_regression = percent / 100;
 }
 
 template <auto field>
@@ -146,8 +154,9 @@ const Flag shape{"--shape", "INPUT=1x3x8", "The shape of an input", store_shape}
 const Flag db{"--db", "LOG", "A tuning log", append<&Options::logs>};
 const Flag log{"LOG", "FILE", "The tuning logs to read", append<&Options::logs>};
 const Flag equality{
-    "--equality", "MODE", "When tasks are the same: exact, structure (default), anchor",
-    [](Options& options, const std::string& text) { options.equality = parse_equality(text); }};
+    "--equality", "MODE", "Match tasks by exact, structure (default) or anchor",
+    [](Options& options, const std::string& text) { options.equality = parse_equality(text); },
+    "exact structure anchor"};
 const Flag target{"--target", "TARGET", "host, a preset, JSON or 'llvm -mcpu=...'",
                   assign<&Options::target>};
 const Flag threads{"--threads", "N|all", "How many threads the model uses", store_threads};
@@ -155,14 +164,13 @@ const Flag task{"--task", "NAME", "A task, as 'whet tasks' names it", append<&Op
 const Flag runner{"--runner", "CMD", "A command that starts whet-worker elsewhere",
                   append<&Options::runners>};
 
-const Flag time{
-    "--time", "TIME", "A limit on the whole command, like 90s or 5m",
-    [](Options& options, const std::string& text) { options.time = parse_duration(text); }};
+const Flag time{"--time", "TIME", "A limit on the whole command, like 90s or 5m", store_time};
 const Flag trials{"--trials", "N", "A limit on new trials, over all tasks",
                   assign_count<&Options::trials, 0>};
 const Flag seed{"--seed", "N", "The seed of the search's random numbers", store_seed};
 const Flag shard{"--shard", "I/N", "Tune the I-th of N shares of the tasks, from 0", store_shard};
-const Flag strategy{"--strategy", "NAME", "How to search", assign<&Options::strategy>};
+const Flag strategy{"--strategy", "NAME", "Search by random, evolution or learned (default)",
+                    assign<&Options::strategy>, "random evolution learned"};
 
 const Flag workload{"--workload", "HASH", "A workload's hash, or its start", store_workload};
 const Flag top{"--top", "K", "Only the best K of each workload and target",
@@ -172,7 +180,8 @@ const Flag summary{"--summary", "", "Count the records of each target",
                    switch_on<&Options::summary>};
 
 const Flag trace{"--trace", "FILE", "A trace, as --emit trace prints it", assign<&Options::trace>};
-const Flag emit{"--emit", "FORM", "Only print: trace, loops, llvm or asm", store_emit};
+const Flag emit{"--emit", "FORM", "Only print: trace, loops, llvm or asm", assign<&Options::emit>,
+                "trace loops llvm asm"};
 const Flag require_tuned{"--require-tuned", "", "Exit with status 1 if a task has no record",
                          switch_on<&Options::require_tuned>};
 const Flag output{"-o,--output", "FILE", "The file to write", assign<&Options::output>};
@@ -181,10 +190,25 @@ const Flag input{"--input", "FILE", "A .npy file for each input, in the model's 
 const Flag output_dir{"--output-dir", "DIR", "Where to write output_0.npy, output_1.npy, ...",
                       assign<&Options::output_folder>};
 
+const Flag duration{"--time", "TIME", "How long to measure (default 1s)", store_time};
+const Flag baseline{"--baseline", "FILE", "What 'whet bench --json' printed before",
+                    assign<&Options::baseline>};
+const Flag max_regression{"--max-regression", "N%",
+                          "Exit with status 1 if so much slower (default 5%)",
+                          store_max_regression};
+const Flag markdown{"--markdown", "FILE", "Append a summary, for a CI job's page",
+                    assign<&Options::markdown>};
+const Flag log_only{"--log-only", "", "Measure nothing: take all times from the logs",
+                    switch_on<&Options::log_only>};
+const Flag kind{"KIND", "WORD", "bash, zsh or man", assign<&Options::kind>, "bash zsh man"};
+
 const Flag json{"--json", "", "Print the result as one JSON object", switch_on<&Options::json>};
 const Flag quiet{"-q,--quiet", "", "Print no messages but warnings and errors",
                  show_from<whet::log::Level::Warning>};
 const Flag verbose{"-v,--verbose", "", "Print details", show_from<whet::log::Level::Detail>};
+// The file is read before any value is stored.
+const Flag config{"--config", "FILE", "A TOML file of flags; those given here win",
+                  [](Options& /*options*/, const std::string& /*text*/) {}};
 
 }  // namespace flags
 }  // namespace whet::cli

@@ -14,6 +14,12 @@ struct Flag {
   std::string_view help;
   /// Checks one value and puts it in its place. Throws UserError.
   void (*store)(Options& options, const std::string& value);
+  /// All the values that it takes, between spaces, if they are few.
+  std::string_view choices;
+
+  bool is_positional() const { return !names.starts_with('-'); }
+  /// "--output" for "-o,--output".
+  std::string long_name() const { return std::string(names.substr(names.rfind(',') + 1)); }
 };
 
 namespace flags {
@@ -23,7 +29,8 @@ extern const Flag db, log, equality, target, threads, task, runner;
 extern const Flag time, trials, seed, shard, strategy;
 extern const Flag workload, top, failed, summary;
 extern const Flag trace, emit, require_tuned, output, input, output_dir;
-extern const Flag json, quiet, verbose;
+extern const Flag duration, baseline, max_regression, markdown, log_only, kind;
+extern const Flag json, quiet, verbose, config;
 
 }  // namespace flags
 }  // namespace whet::cli

@@ -48,6 +48,12 @@ struct Options {
   std::vector<std::filesystem::path> inputs;
   std::filesystem::path output_folder;
 
+  std::optional<std::filesystem::path> baseline;
+  std::optional<double> max_regression;  ///< 0.05 for 5%.
+  std::optional<std::filesystem::path> markdown;
+  bool log_only = false;
+  std::string kind;  ///< "bash", "zsh" or "man".
+
   bool json = false;
 };
 

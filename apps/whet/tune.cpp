@@ -2,19 +2,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include "batch.h"
 #include "commands.h"
-#include "output.h"
+#include "progress_display.h"
+#include "results.h"
 #include "selection.h"
 #include "setting.h"
+#include "whet/report/records.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
 #include "whet/search/problem.h"
 #include "whet/support/log.h"
+#include "whet/support/text.h"
 
 namespace whet::cli {
 namespace {
 
-constexpr double seconds_between_lines = 2;
+/// The tuner leaves time to race one model against its default, and each further one takes this.
+constexpr Seconds race_time{0.3};
 
 std::atomic<bool> interrupted = false;
 
@@ -27,87 +32,124 @@ void catch_interruptions() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
-std::vector<TaskGroup> chosen_groups(const Model& model, const Options& options) {
-  const std::vector<Task> named = select_tasks(model.tasks, options.tasks);
-  std::vector<TaskGroup> groups = group_tasks(model.tasks, options.equality);
+std::vector<TaskGroup> chosen_groups(const std::vector<Task>& tasks, const Options& options) {
+  const std::vector<Task> named = select_tasks(tasks, options.tasks);
+  std::vector<TaskGroup> groups = group_tasks(tasks, options.equality);
   std::erase_if(groups, [&](const TaskGroup& group) {
-    return std::ranges::none_of(group, [&](size_t i) {
-      return std::ranges::count(named, model.tasks[i].name, &Task::name) > 0;
-    });
+    return std::ranges::none_of(
+        group, [&](size_t i) { return std::ranges::count(named, tasks[i].name, &Task::name) > 0; });
   });
-  return shard_of(model.tasks, groups, options.shard.index, options.shard.count);
+  return shard_of(tasks, groups, options.shard.index, options.shard.count);
 }
 
-void print_result(const Progress& progress, const std::optional<Comparison>& whole,
-                  const Options& options) {
-  if (!options.json) {
-    print(to_string(tuning_table(progress)));
-    print(fmt::format("\n{} in {}, {} failed, {} wrong\n", format_count(progress.trials, "trial"),
-                      format_duration(progress.seconds), progress.failed, progress.wrong));
-    if (whole) {
-      print(fmt::format("whole model: {} by default, {} tuned, {:.2f}x\n",
-                        format_latency(whole->default_us), format_latency(whole->tuned_us),
-                        whole->default_us / whole->tuned_us));
+TuneOptions tuning_of(const Options& options, const Target& target, Clock::time_point start) {
+  TuneOptions tuning{.target = target,
+                     .equality = options.equality,
+                     .strategy = parse_strategy(options.strategy.value_or("learned")),
+                     .seed = options.seed.value_or(0),
+                     .trials = options.trials,
+                     .time = options.time,
+                     .start = start,
+                     .interrupted = &interrupted};
+  if (tuning.time) {
+    const Seconds races = race_time * static_cast<double>(options.models.size() - 1);
+    *tuning.time -= std::min(races, *tuning.time / 2);
+  }
+  return tuning;
+}
+
+Progress tune_in_view(std::span<const Task> tasks, std::span<const TaskGroup> groups,
+                      const Laboratory& laboratory, TuneOptions tuning) {
+  ProgressDisplay display({tuning.trials, tuning.time});
+  tuning.observe = [&](const Progress& progress) { display.show(progress); };
+  return tune(tasks, groups, laboratory, tuning);
+}
+
+/// One for each model, until the run is interrupted.
+std::vector<Comparison> compare_models(const Batch& batch, const Source& source, Worker& worker) {
+  std::vector<Comparison> wholes;
+  for (size_t i = 0; i < batch.models.size() && !interrupted; ++i) {
+    if (wholes.emplace_back(compare_with_default(batch.models[i], source, worker))
+            .is_clearly_slower) {
+      log::warning(
+          "{}: the whole model is slower with these records than without\n  tune again when the "
+          "machine is quiet",
+          batch.names[i]);
     }
-    return;
   }
+  return wholes;
+}
+
+Summary summary_of(const Progress& progress, const Batch& batch,
+                   std::span<const Comparison> wholes) {
+  Summary summary{
+      tuning_table(progress),
+      {fmt::format("{} in {}, {} failed, {} wrong", format_count(progress.trials, "trial"),
+                   format_duration(progress.seconds), progress.failed, progress.wrong)}};
+  for (size_t i = 0; i < wholes.size(); ++i) {
+    summary.lines.push_back(fmt::format(
+        "{}: {} by default, {} tuned, {}", batch.names.size() > 1 ? batch.names[i] : "whole model",
+        format_latency(wholes[i].default_us), format_latency(wholes[i].tuned_us),
+        format_speed_up(wholes[i].default_us / wholes[i].tuned_us)));
+  }
+  return summary;
+}
+
+Json json_of(const Progress& progress, const Batch& batch, std::span<const Comparison> wholes) {
   Json tasks = Json::array();
-  for (const auto& [task, count, trials, default_us, best_us] : progress.tasks) {
-    tasks.push_back({{"name", task->name},
-                     {"count", count},
-                     {"trials", trials},
-                     {"default_us", best_us > 0 ? Json(default_us) : Json()},
-                     {"tuned_us", best_us > 0 ? Json(best_us) : Json()}});
+  for (const TaskProgress& task : progress.tasks) {
+    tasks.push_back({{"name", task.task->name},
+                     {"count", task.count},
+                     {"trials", task.trials},
+                     {"default_us", task.best_us > 0 ? Json(task.default_us) : Json()},
+                     {"tuned_us", task.best_us > 0 ? Json(task.best_us) : Json()}});
   }
-  print_json({{"trials", progress.trials},
+  Json models = Json::array();
+  Comparison sum;
+  for (size_t i = 0; i < wholes.size(); ++i) {
+    models.push_back({{"name", batch.names[i]},
+                      {"default_us", wholes[i].default_us},
+                      {"tuned_us", wholes[i].tuned_us}});
+    sum.default_us += wholes[i].default_us;
+    sum.tuned_us += wholes[i].tuned_us;
+  }
+  const bool is_complete = wholes.size() == batch.models.size();
+  Json object{{"trials", progress.trials},
               {"failed", progress.failed},
               {"wrong", progress.wrong},
               {"seconds", progress.seconds},
-              {"default_us", whole ? Json(whole->default_us) : Json()},
-              {"tuned_us", whole ? Json(whole->tuned_us) : Json()},
-              {"tasks", tasks}});
+              {"default_us", is_complete ? Json(sum.default_us) : Json()},
+              {"tuned_us", is_complete ? Json(sum.tuned_us) : Json()},
+              {"tasks", tasks}};
+  if (batch.models.size() > 1) {
+    object["models"] = models;
+  }
+  return object;
 }
 
 }  // namespace
 
 Status run_tune(const Options& options) {
   catch_interruptions();
-  double next_line = seconds_between_lines;
-  const TuneOptions tuning{.target = target_of(options),
-                           .equality = options.equality,
-                           .strategy = parse_strategy(options.strategy.value_or("learned")),
-                           .seed = options.seed.value_or(0),
-                           .trials = options.trials,
-                           .time = options.time,
-                           .interrupted = &interrupted,
-                           .observe = [&](const Progress& progress) {
-                             if (progress.seconds >= next_line) {
-                               log::note("{}", progress_line(progress));
-                               next_line = progress.seconds +
-                                           std::max(seconds_between_lines, progress.seconds / 10);
-                             }
-                           }};
-  const Model model(read_model(options.models.front(), options.sizes));
-  const std::vector<TaskGroup> groups = chosen_groups(model, options);
-  Worker worker = start_worker(options);
-  require_runnable(tuning.target, worker.info());
+  const Clock::time_point start = Clock::now();
+  std::vector<Worker> workers = start_workers(options);
+  const Target target = target_of(options, workers);
+  const Batch batch(options);
+  const std::vector<TaskGroup> groups = chosen_groups(batch.tasks, options);
+  require_runnable(target, workers.front().info());
+  Results results(options);
   LogWriter log(options.logs.front());
   Database database(options.logs);
 
-  log::note("tuning {} for {}", format_count(std::ssize(groups), "task"),
-            tuning.target.model.empty() ? tuning.target.cpu : tuning.target.model);
-  Progress progress = tune(model.tasks, groups, {worker, database, log}, tuning);
-  std::optional<Comparison> whole;
-  if (!interrupted) {
-    whole = compare_with_default(model, {database, tuning.target, options.equality}, worker);
-  }
-  if (whole && whole->is_clearly_slower) {
-    log::warning(
-        "the whole model is slower with these records than without\n  tune again when the machine "
-        "is quiet");
-  }
-  progress.seconds = Seconds(Clock::now() - tuning.start).count();
-  print_result(progress, whole, options);
+  const std::string machine = name_of(target, workers.front().info().emulated);
+  log::note("tuning {} for {}", format_count(std::ssize(groups), "task"), machine);
+  Progress progress = tune_in_view(batch.tasks, groups, {workers, database, log},
+                                   tuning_of(options, target, start));
+  const std::vector<Comparison> wholes =
+      compare_models(batch, {database, target, options.equality}, workers.front());
+  progress.seconds = Seconds(Clock::now() - start).count();
+  results.give(fmt::format("whet tune: {} on {}", join(batch.names, ", "), machine),
+               summary_of(progress, batch, wholes), json_of(progress, batch, wholes));
   return interrupted ? Status::Interrupted : Status::Done;
 }
 

@@ -29,12 +29,6 @@ std::string name_of(const Database& database, const Record& record, const Worklo
   return lines.empty() ? "?" : type_in(lines.front()) + " -> " + type_in(lines.back());
 }
 
-std::string name_of(const Target& target, bool emulated) {
-  return fmt::format("{}{}{}", short_name(target),
-                     target.threads == 1 ? "" : fmt::format(", {} threads", target.threads),
-                     emulated ? ", emulated" : "");
-}
-
 std::string day_of(Date date) {
   const std::string text = format_date(date);
   return text.substr(0, text.find('T'));
@@ -57,6 +51,12 @@ Table table_of(const Database& database, const Records& records, const WorkloadN
 }
 
 }  // namespace
+
+std::string name_of(const Target& target, bool emulated) {
+  return fmt::format("{}{}{}", short_name(target),
+                     target.threads == 1 ? "" : fmt::format(", {} threads", target.threads),
+                     emulated ? ", emulated" : "");
+}
 
 Table record_table(const Database& database, const Records& records, const WorkloadNames& names) {
   const std::vector<Column> columns{

@@ -13,9 +13,13 @@ std::string on_one_line(std::string cell) {
   return printable(cell);
 }
 
+bool starts_character(unsigned char byte) {
+  return (byte & 0xC0) != 0x80;
+}
+
 /// Counts UTF-8 characters.
 size_t width_of(const std::string& text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
+  return std::ranges::count_if(text, starts_character);
 }
 
 }  // namespace
@@ -47,6 +51,45 @@ std::string to_string(const Table& table) {
     text.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
   }
   return text;
+}
+
+std::string to_markdown(const Table& table) {
+  std::string text = "|";
+  std::string rule = "|";
+  for (const Column& column : table.columns) {
+    text += fmt::format(" {} |", escape_markdown(column.heading));
+    rule += column.align == Align::Left ? "---|" : "--:|";
+  }
+  text += fmt::format("\n{}\n", rule);
+  for (const std::vector<std::string>& cells : table.rows) {
+    for (const std::string& cell : cells) {
+      text += fmt::format("| {} ", escape_markdown(cell));
+    }
+    text += "|\n";
+  }
+  return text;
+}
+
+std::string escape_markdown(std::string text) {
+  constexpr std::string_view special = "\\`*_[]<>&|~$#!";
+  std::string escaped;
+  for (const char letter : on_one_line(std::move(text))) {
+    escaped.append(special.find(letter) == std::string_view::npos ? 0 : 1, '\\').push_back(letter);
+  }
+  return escaped;
+}
+
+std::string shorten(std::string text, size_t width) {
+  text = on_one_line(std::move(text));
+  if (width_of(text) <= width) {
+    return text;
+  }
+  const size_t dots = std::min<size_t>(2, width);
+  size_t characters = 0;
+  const auto end = std::ranges::find_if(text, [&](unsigned char byte) {
+    return starts_character(byte) && ++characters > width - dots;
+  });
+  return std::string(text.begin(), end).append(dots, '.');
 }
 
 }  // namespace whet

@@ -51,20 +51,6 @@ Table task_table(const Model& model, std::span<const TaskGroup> groups, Equality
   return table;
 }
 
-std::string progress_line(const Progress& progress) {
-  double before = 0;
-  double after = 0;
-  for (const TaskProgress& task : progress.tasks) {
-    before += static_cast<double>(task.count) * task.default_us;
-    after += static_cast<double>(task.count) * task.best_us;
-  }
-  return fmt::format("{:>5}  {} ({:.0f}/s){}  tasks sum to {}, from {}",
-                     format_duration(progress.seconds), format_count(progress.trials, "trial"),
-                     static_cast<double>(progress.trials) / progress.seconds,
-                     progress.failed > 0 ? fmt::format(", {} failed", progress.failed) : "",
-                     format_latency(after), format_latency(before));
-}
-
 Table tuning_table(const Progress& progress) {
   Table table{{{"task"},
                {"count", Align::Right},
@@ -75,31 +61,40 @@ Table tuning_table(const Progress& progress) {
                {"GOP/s", Align::Right}}};
   for (const auto& [task, count, trials, default_us, best_us] : progress.tasks) {
     const bool measured = best_us > 0;
-    table.rows.push_back({task->name, std::to_string(count), std::to_string(trials),
-                          measured ? format_latency(default_us) : "-",
-                          measured ? format_latency(best_us) : "-",
-                          measured ? fmt::format("{:.2f}x", default_us / best_us) : "-",
-                          rate(task->workload, best_us)});
+    table.rows.push_back(
+        {task->name, std::to_string(count), std::to_string(trials),
+         measured ? format_latency(default_us) : "-", measured ? format_latency(best_us) : "-",
+         measured ? format_speed_up(default_us / best_us) : "-", rate(task->workload, best_us)});
   }
   return table;
 }
 
-Table benchmark_table(const Model& model, const Benchmark& benchmark) {
+Table benchmark_table(const Model& model, const Benchmark& benchmark,
+                      const std::map<std::string, double>& baseline_us) {
   Table table{{{"task"},
                {"computes"},
                {"schedule"},
                {"time", Align::Right},
                {"share", Align::Right},
-               {"GOP/s", Align::Right}}};
+               {"GOP/s", Align::Right},
+               {"/floor", Align::Right}}};
+  if (!baseline_us.empty()) {
+    table.columns.push_back({"change", Align::Right});
+  }
   const double total = std::reduce(benchmark.task_us.begin(), benchmark.task_us.end());
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     const Task& task = model.tasks[i];
     const double time = benchmark.task_us[i];
+    const double floor = floor_us(task, benchmark.limits);
     table.rows.push_back(
         {task.name, describe(task.workload),
          benchmark.selections[i].candidate.match == Match::None ? "default" : "tuned",
          format_latency(time), fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
-         rate(task.workload, time)});
+         rate(task.workload, time), floor > 0 ? format_speed_up(time / floor) : "-"});
+    if (!baseline_us.empty()) {
+      const double before = baseline_us.contains(task.name) ? baseline_us.at(task.name) : 0;
+      table.rows.back().push_back(before > 0 ? format_change(time / before) : "-");
+    }
   }
   return table;
 }

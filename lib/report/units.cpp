@@ -36,6 +36,14 @@ std::string format_latency(double microseconds) {
   return format_scaled(microseconds * 1000, 1000, units);
 }
 
+std::string format_speed_up(double factor) {
+  return fmt::format("{:.2f}x", factor);
+}
+
+std::string format_change(double ratio) {
+  return fmt::format("{:+.1f}%", 100 * (ratio - 1));
+}
+
 std::string format_duration(double seconds) {
   if (seconds < 9.95) {
     return fmt::format("{:.1f}s", seconds);

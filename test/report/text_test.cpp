@@ -14,6 +14,17 @@ TEST_CASE("Tables align by characters, and defuse control characters") {
         "a\\x1b b  12345  x\n");
 }
 
+TEST_CASE("Markdown tables keep their cells as text") {
+  const Table table{{{"task"}, {"time", Align::Right}}, {{"<b>a|b\n[c]", "1"}}};
+  CHECK(to_markdown(table) == "| task | time |\n|---|--:|\n| \\<b\\>a\\|b \\[c\\] | 1 |\n");
+}
+
+TEST_CASE("Text is shortened between characters") {
+  CHECK(shorten("ééééé", 5) == "ééééé");
+  CHECK(shorten("ééééé", 4) == "éé..");
+  CHECK(shorten("abc", 1) == ".");
+}
+
 TEST_CASE("Quantities keep three digits, also where rounding changes the unit") {
   CHECK(format_number(0.04213) == "0.0421");
   CHECK(format_number(9.996) == "10.0");

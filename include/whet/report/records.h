@@ -17,6 +17,9 @@ struct WorkloadNames {
   std::map<Hash, std::string> tasks;
 };
 
+/// As "bcm2712, 4 threads".
+std::string name_of(const Target& target, bool emulated);
+
 /// A row for each record. They have all succeeded.
 Table record_table(const Database& database, const Records& records, const WorkloadNames& names);
 

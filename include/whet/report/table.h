@@ -23,4 +23,13 @@ struct Table {
 /// characters are shown, not obeyed.
 std::string to_string(const Table& table);
 
+/// The same for a CI job's page. Cells stay text there too.
+std::string to_markdown(const Table& table);
+
+/// `text` on one line, with a backslash before whatever Markdown would obey.
+std::string escape_markdown(std::string text);
+
+/// `text` on one line of at most `width` characters, ending in ".." if it was longer.
+std::string shorten(std::string text, size_t width);
+
 }  // namespace whet

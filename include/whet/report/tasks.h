@@ -1,6 +1,7 @@
 // What became of a model's tasks, as text.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 
@@ -20,8 +21,10 @@ std::string describe(const Selection& selection);
 Table task_table(const Model& model, std::span<const TaskGroup> groups, Equality equality,
                  std::span<const Selection> selections);
 
-std::string progress_line(const Progress& progress);
 Table tuning_table(const Progress& progress);
-Table benchmark_table(const Model& model, const Benchmark& benchmark);
+
+/// `baseline_us` has earlier times by the task's name, or is empty.
+Table benchmark_table(const Model& model, const Benchmark& benchmark,
+                      const std::map<std::string, double>& baseline_us);
 
 }  // namespace whet

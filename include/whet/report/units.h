@@ -13,6 +13,12 @@ std::string format_number(double value);
 /// "850 ns", "2.60 us", "14.2 ms", "3.00 s".
 std::string format_latency(double microseconds);
 
+/// "1.25x".
+std::string format_speed_up(double factor);
+
+/// A ratio of times, as "+4.2%" for 1.042.
+std::string format_change(double ratio);
+
 /// Wall-clock time: "4.2s", "45s", "3m05s", "2h10m".
 std::string format_duration(double seconds);
 

@@ -1,0 +1,52 @@
+// All that is known of a model's tuning, and the page that shows it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "whet/deploy/execute.h"
+
+namespace whet {
+
+/// It points into the model and the database that it was gathered from.
+struct Report {
+  /// One for each distinct workload.
+  struct Entry {
+    const Task* task = nullptr;
+    int64_t count = 1;
+    Selection selection;
+    std::string loops;
+    Records trials;  ///< On the machine that the selected record is from, oldest first.
+    /// Of one run; 0 if neither a measurement nor a record tells.
+    double default_us = 0;
+    double tuned_us = 0;
+  };
+
+  /// A target that the logs have, with its best record, or null, for each entry.
+  struct Machine {
+    std::string name;
+    Records best;
+  };
+
+  const Model& model;
+  std::string title;
+  Target target;
+  std::vector<Entry> entries;
+  std::vector<Machine> machines;
+
+  /// Only for a report that was measured.
+  std::optional<Limits> limits;
+  bool emulated = false;
+};
+
+/// From the logs alone.
+Report gather_report(const Model& model, std::string title, const Source& source);
+
+/// Replaces the logs' times by those inside the whole model, and adds the machine's limits.
+void measure_report(Report& report, const Source& source, Worker& worker, Seconds duration);
+
+/// One file with no script, which needs no other. Names from models and logs stay text.
+std::string to_html(const Report& report);
+
+}  // namespace whet

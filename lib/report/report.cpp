@@ -1,0 +1,81 @@
+#include "whet/report/report.h"
+
+#include <map>
+#include <numeric>
+
+#include "whet/database/query.h"
+#include "whet/report/records.h"
+#include "whet/search/tuner.h"
+
+namespace whet {
+namespace {
+
+Report::Entry entry_of(const Task& task, int64_t count, const Source& source) {
+  Report::Entry entry{&task, count, select_schedule(task, source)};
+  entry.loops = to_string(replay(entry.selection.trace, task.workload));
+  if (const Record* record = entry.selection.candidate.record) {
+    entry.trials = history(source.database, hashes_of(task.key), source.equality, *record->target,
+                           record->emulated);
+    entry.default_us = record->latency_us / record->ratio;
+    entry.tuned_us = record->latency_us;
+  }
+  return entry;
+}
+
+std::vector<Report::Machine> machines_of(std::span<const Report::Entry> entries,
+                                         const Source& source) {
+  std::map<std::pair<bool, Target>, Records> best;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const Query query{source.equality, std::vector{hashes_of(entries[i].task->key)}};
+    for (const Records& ranking : find_best(source.database, query)) {
+      const Record* record = ranking.front();
+      best.try_emplace({record->emulated, *record->target}, entries.size()).first->second[i] =
+          record;
+    }
+  }
+  std::vector<Report::Machine> machines;
+  for (auto& [key, records] : best) {
+    machines.push_back({name_of(key.second, key.first), std::move(records)});
+  }
+  return machines;
+}
+
+/// The mean of the group's tasks, scaled so that all tasks add up to `whole_us`.
+double time_of(const TaskGroup& group, std::span<const double> task_us, double whole_us) {
+  double own = 0;
+  for (const size_t i : group) {
+    own += task_us[i];
+  }
+  const double share = own > 0 ? own / std::reduce(task_us.begin(), task_us.end()) : 0;
+  return share * whole_us / static_cast<double>(group.size());
+}
+
+}  // namespace
+
+Report gather_report(const Model& model, std::string title, const Source& source) {
+  Report report{model, std::move(title), source.target};
+  for (const TaskGroup& group : group_tasks(model.tasks, source.equality)) {
+    report.entries.push_back(entry_of(model.tasks[group.front()], std::ssize(group), source));
+  }
+  report.machines = machines_of(report.entries, source);
+  return report;
+}
+
+void measure_report(Report& report, const Source& source, Worker& worker, Seconds duration) {
+  // Two profiles are taken at different times, and so at different clock rates. They only give each
+  // task's share; the totals come from a race.
+  const Database empty;
+  const Benchmark before = bench_model(report.model, {empty, source.target}, worker, duration / 2);
+  const Benchmark after = bench_model(report.model, source, worker, duration / 2);
+  const Comparison whole = compare_with_default(report.model, source, worker);
+
+  const std::vector<TaskGroup> groups = group_tasks(report.model.tasks, source.equality);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    report.entries[i].default_us = time_of(groups[i], before.task_us, whole.default_us);
+    report.entries[i].tuned_us = time_of(groups[i], after.task_us, whole.tuned_us);
+  }
+  report.limits = after.limits;
+  report.emulated = worker.info().emulated;
+}
+
+}  // namespace whet
