@@ -3,6 +3,8 @@ project(whet VERSION 0.1.0 DESCRIPTION "An autotuner for neural networks" LANGUA
 
 option(WHET_WERROR "Treat warnings as errors" OFF)
 option(WHET_TESTS "Build the tests" ON)
+option(WHET_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(WHET_FUZZ "Build the fuzzers too, with those sanitizers (needs Clang)" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
@@ -14,6 +16,7 @@ set(WHET_LAYERS
 foreach(layer IN LISTS WHET_LAYERS)
   add_subdirectory(lib/${layer})
 endforeach()
+add_subdirectory(lib/api)
 add_subdirectory(apps/whet-worker)
 add_subdirectory(apps/whet)
 
@@ -21,3 +24,7 @@ if(WHET_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+if(WHET_FUZZ)
+  add_subdirectory(test/fuzz)
+endif()
+include(cmake/Install.cmake)

@@ -1,0 +1,55 @@
+# What find_package(whet) reads. It gives the targets whet::program and whet::whet, which is the
+# library of <whet/whet.h>, and the function below.
+include(${CMAKE_CURRENT_LIST_DIR}/whet-targets.cmake)
+
+# whet_compile_model(NAME MODEL file [LOGS log...] [TARGET target] [THREADS count] [REQUIRE_TUNED]
+#                    [FLAGS flag...])
+#
+# Makes the static library NAME, with the header NAME.h and the function NAME_run(). It is compiled
+# again when the model, a log or whet changes. FLAGS go to `whet compile` as they are.
+function(whet_compile_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRE_TUNED" "MODEL;TARGET;THREADS" "LOGS;FLAGS")
+  if(NOT DEFINED arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "whet_compile_model(${name} MODEL file ...) cannot take: ${ARGN}")
+  endif()
+  if(CMAKE_CROSSCOMPILING AND NOT DEFINED arg_TARGET)
+    message(FATAL_ERROR "whet_compile_model(${name}) needs a TARGET when cross-compiling")
+  endif()
+
+  get_filename_component(model "${arg_MODEL}" ABSOLUTE)
+  set(inputs "${model}")
+  set(flags ${arg_FLAGS})
+  foreach(log IN LISTS arg_LOGS)
+    get_filename_component(log "${log}" ABSOLUTE)
+    list(APPEND inputs "${log}")
+    list(APPEND flags --db "${log}")
+  endforeach()
+  if(DEFINED arg_TARGET)
+    list(APPEND flags --target "${arg_TARGET}")
+  endif()
+  if(DEFINED arg_THREADS)
+    list(APPEND flags --threads ${arg_THREADS})
+  endif()
+  if(arg_REQUIRE_TUNED)
+    list(APPEND flags --require-tuned)
+  endif()
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.whet")
+  file(MAKE_DIRECTORY "${folder}")
+  add_custom_command(OUTPUT "${folder}/${name}.o" "${folder}/${name}.h"
+    COMMAND whet::program compile "${model}" ${flags} -o "${folder}/${name}.o"
+    DEPENDS ${inputs} whet::program
+    COMMENT "Compiling the model ${name}" VERBATIM)
+  add_library(${name} STATIC "${folder}/${name}.o" "${folder}/${name}.h")
+  target_include_directories(${name} INTERFACE "${folder}")
+
+  # With no source to go by, CMake must be told which language's archiver to use.
+  if(CMAKE_C_COMPILER_LOADED)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  else()
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
+  if(DEFINED arg_THREADS AND NOT arg_THREADS EQUAL 1)
+    target_link_libraries(${name} INTERFACE -lgomp)
+  endif()
+endfunction()

@@ -1,0 +1,65 @@
+// whet as a library: tune a model into a log, and compile it with one. This is the only header that
+// is installed. In CMake: find_package(whet), and link whet::whet.
+//
+// Failures are thrown as std::runtime_error, with the message that the command would print.
+// Warnings go to stderr.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The CMake package defines this as the worker that was installed with it.
+#ifndef WHET_WORKER
+#define WHET_WORKER "/usr/bin/whet-worker"
+#endif
+
+namespace whet::api {
+
+/// What to make code of, and for which machine. The fields mean what the flags of their names do.
+struct Job {
+  std::filesystem::path model;
+  std::string target = "host";
+  std::optional<int> threads;
+  std::map<std::string, int64_t> dimensions;  ///< The values of symbolic sizes.
+};
+
+struct Search {
+  /// With neither limit, tuning ends when it converges.
+  std::optional<double> seconds;
+  std::optional<int64_t> trials;
+  uint64_t seed = 0;
+
+  std::string runner;  ///< A shell command that starts a worker, instead of `worker`.
+  std::filesystem::path worker = WHET_WORKER;
+
+  /// Called after each batch with the number of trials so far. Returning false ends the search at
+  /// once: the trials are in the log, but none is confirmed.
+  std::function<bool(int64_t)> keep_going;
+};
+
+struct Tuned {
+  int64_t trials = 0;
+  int64_t failed = 0;
+  double default_us = 0;  ///< Of the whole model, with default schedules.
+  double tuned_us = 0;    ///< The same, with the log's.
+};
+
+/// Appends to `log`, which is created if there is none, and goes on from what it holds.
+Tuned tune(const Job& job, const std::filesystem::path& log, const Search& search = {});
+
+struct Compiled {
+  std::filesystem::path header;
+  int64_t workspace_bytes = 0;
+  std::vector<std::string> untuned;  ///< The tasks that had no record.
+};
+
+/// Writes `library`, which ends in .so, .a or .o, and its C header beside it.
+Compiled compile(const Job& job, const std::vector<std::filesystem::path>& logs,
+                 const std::filesystem::path& library);
+
+}  // namespace whet::api
