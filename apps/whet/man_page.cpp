@@ -45,7 +45,7 @@ If not empty, progress has no colour.
 .B CI
 If not empty, progress is a plain line now and then, even on a terminal.
 .SH SEE ALSO
-The manual, which is installed in share/doc/whet. Start with walkthrough.md.
+The manual, which is installed in share/doc/whet/docs. Start with walkthrough.md.
 )";
 
 /// Left alone, roff turns these into typographic signs that a shell does not take.

@@ -51,8 +51,8 @@ Markup section(std::string_view id, std::string_view heading, const Markup& cont
 }
 
 Markup summary(const Report& report) {
-  const double before = total(report, &Entry::default_us);
-  const double after = total(report, &Entry::tuned_us);
+  const double before = report.whole ? report.whole->default_us : total(report, &Entry::default_us);
+  const double after = report.whole ? report.whole->tuned_us : total(report, &Entry::tuned_us);
   int64_t trials = 0;
   for (const Entry& entry : report.entries) {
     trials += std::ranges::count(entry.trials, false, &Record::confirmed);
@@ -125,19 +125,29 @@ Markup descent_of(const Entry& entry) {
 }
 
 Markup descent_section(const Report& report) {
-  Markup plots;
+  constexpr int64_t most_shown = 9;
+  Markup shown;
+  Markup folded;
+  int64_t count = 0;
   for (const Entry* entry : timed_entries(report)) {
-    plots += is_tuned(*entry) ? descent_of(*entry) : Markup();
+    if (is_tuned(*entry)) {
+      (count++ < most_shown ? shown : folded) += descent_of(*entry);
+    }
   }
-  if (plots.source.empty()) {
+  if (count == 0) {
     return {};
   }
-  return section(
-      "search", "Best time against tuning time",
-      html("<p>The line is the best trial so far, of the task alone. The dot is the "
-           "record that is used; a final re-timing often undoes a lucky trial. A line "
-           "that falls to the end asks for more time.</p>\n<div class='curves'>{}</div>\n",
-           plots));
+  Markup content = html(
+      "<p>The line is the best trial so far, of the task alone. The dot is the record that is "
+      "used; "
+      "a final re-timing often undoes a lucky trial. A line that falls to the end asks for more "
+      "time.</p>\n<div class='curves'>{}</div>\n",
+      shown);
+  if (count > most_shown) {
+    content += html("<details><summary>{}</summary><div class='curves'>{}</div></details>\n",
+                    format_count(count - most_shown, "lighter task"), folded);
+  }
+  return section("search", "Best time against tuning time", content);
 }
 
 std::vector<Roof> roofs_of(const Limits& limits) {

@@ -72,22 +72,20 @@ Markup grid(const Axis& x, const Axis& y) {
   return content;
 }
 
-/// The highest flat roof cuts off the sloping ones, and the steepest of those the flat ones.
+/// The highest flat roof cuts off the sloping ones.
 Markup roof_lines(std::span<const Roof> roofs, const Axis& x, const Axis& y) {
   double top = 0;
-  double slope = 0;
   for (const Roof& roof : roofs) {
-    double& highest = roof.slopes ? slope : top;
-    highest = std::max(highest, roof.height);
+    top = roof.slopes ? top : std::max(top, roof.height);
   }
   Markup content;
-  double label_end = x.to - 4;
+  // No task can be in the top left corner. Labels go side by side, as roofs may be equally high.
+  double label_start = x.from + 4;
   for (const auto& [label, height, slopes] : roofs) {
     if (!slopes) {
-      const double start = slope > 0 ? std::clamp(height / slope, x.low, x.high) : x.low;
-      content += line("roof", {x(start), y(height)}, {x.to, y(height)});
-      content += text("end", {label_end, y(height) - 10}, label);
-      label_end -= 130;  // Two roofs may be equally high.
+      content += line("roof", {x.from, y(height)}, {x.to, y(height)});
+      content += text("label", {label_start, y(height) - 10}, label);
+      label_start += 120;
       continue;
     }
     const double start = std::clamp(y.low / height, x.low, x.high);
@@ -95,9 +93,9 @@ Markup roof_lines(std::span<const Roof> roofs, const Axis& x, const Axis& y) {
     const Point from{x(start), y(start * height)};
     const Point to{x(end), y(end * height)};
     content += line("roof", from, to);
-    content +=
-        html("<g transform='translate({:.1f} {:.1f}) rotate({:.1f})'>{}</g>", to.x, to.y,
-             std::atan2(to.y - from.y, to.x - from.x) * 180 / M_PI, text("end", {-40, -9}, label));
+    content += html("<g transform='translate({:.1f} {:.1f}) rotate({:.1f})'>{}</g>", to.x, to.y,
+                    std::atan2(to.y - from.y, to.x - from.x) * 180 / M_PI,
+                    text("label end", {-70, -9}, label));
   }
   return content;
 }
@@ -105,7 +103,7 @@ Markup roof_lines(std::span<const Roof> roofs, const Axis& x, const Axis& y) {
 /// The largest dots are labelled, unless that would write over another label.
 Markup labelled_dots(std::vector<Dot> dots, const Axis& x, const Axis& y) {
   constexpr size_t most_labels = 10;
-  constexpr Point label_size{90, 15};
+  constexpr Point label_size{100, 30};
   std::ranges::stable_sort(dots, std::greater(), &Dot::share);
   Markup circles;
   Markup labels;

@@ -71,9 +71,15 @@ void measure_report(Report& report, const Source& source, Worker& worker, Second
 
   const std::vector<TaskGroup> groups = group_tasks(report.model.tasks, source.equality);
   for (size_t i = 0; i < groups.size(); ++i) {
-    report.entries[i].default_us = time_of(groups[i], before.task_us, whole.default_us);
-    report.entries[i].tuned_us = time_of(groups[i], after.task_us, whole.tuned_us);
+    Report::Entry& entry = report.entries[i];
+    entry.default_us = time_of(groups[i], before.task_us, whole.default_us);
+    entry.tuned_us = time_of(groups[i], after.task_us, whole.tuned_us);
+    // Between two times of the same code there is only noise.
+    if (to_string(entry.selection.trace) == to_string(before.selections[groups[i].front()].trace)) {
+      entry.default_us = entry.tuned_us = std::min(entry.default_us, entry.tuned_us);
+    }
   }
+  report.whole = whole;
   report.limits = after.limits;
   report.emulated = worker.info().emulated;
 }

@@ -1,4 +1,6 @@
 // Jobs that nobody watches, and one that somebody does.
+#include <fmt/format.h>
+
 #include "desk.h"
 #include "models.h"
 

@@ -36,6 +36,7 @@ struct Report {
   std::vector<Machine> machines;
 
   /// Only for a report that was measured.
+  std::optional<Comparison> whole;
   std::optional<Limits> limits;
   bool emulated = false;
 };
