@@ -22,6 +22,53 @@ llvm::Constant* constant_of(Builder& builder, const ir::Definition& definition) 
   return lanes.size() == 1 ? lanes.front() : llvm::ConstantVector::get(lanes);
 }
 
+bool rounds_toward_zero(const ir::Block& block) {
+  return std::ranges::any_of(block, [](const ir::Instruction& instruction) {
+    return std::visit(
+        [](const auto& action) {
+          if constexpr (requires { action.body; }) {
+            return rounds_toward_zero(action.body);
+          } else if constexpr (requires { action.op; }) {
+            return action.op == Op::MulAddTowardZero;
+          } else {
+            return false;
+          }
+        },
+        instruction.action);
+  });
+}
+
+/// A function that runs `code`, which was made from `block`, in the rounding mode that it needs.
+llvm::Function* in_rounding_mode(llvm::Function* code, const ir::Block& block,
+                                 const Target& target) {
+  if (target.has("avx512f") || !rounds_toward_zero(block)) {
+    return code;
+  }
+  code->addFnAttr(llvm::Attribute::NoInline);
+  llvm::Function* wrapper = new_function(*code->getParent(), code->getFunctionType(), target,
+                                         code->getName().str() + ".toward_zero");
+  Builder builder(&wrapper->getEntryBlock());
+  Values arguments;
+  for (llvm::Argument& argument : wrapper->args()) {
+    arguments.push_back(&argument);
+  }
+  llvm::Value* result = call_toward_zero(builder, code, arguments);
+  builder.CreateRet(result->getType()->isVoidTy() ? nullptr : result);
+  return wrapper;
+}
+
+/// Lanes that were joined only to be parted again leave shuffles that would cost time to compile.
+void remove_unused(llvm::Function& function) {
+  for (llvm::BasicBlock& block : llvm::reverse(function)) {
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block))) {
+      if (instruction.use_empty() && instruction.isSafeToRemove() &&
+          !instruction.mayHaveSideEffects()) {
+        instruction.eraseFromParent();
+      }
+    }
+  }
+}
+
 /// Fills one LLVM function: the kernel, or the body of one of its parallel regions.
 class Emitter {
  public:
@@ -39,6 +86,7 @@ class Emitter {
     builder_.CreateStore(builder_.getInt32(0), status());
     emit(function_.body);
     builder_.CreateRet(builder_.CreateLoad(builder_.getInt32Ty(), status()));
+    remove_unused(*output());
   }
 
  private:
@@ -155,6 +203,13 @@ class Emitter {
     }
   }
 
+  void emit(const ir::Prefetch& prefetch, ir::Value /*result*/) {
+    constexpr int into_second_level = 2;
+    builder_.CreateIntrinsic(builder_.getVoidTy(), llvm::Intrinsic::prefetch,
+                             {pointer_to(prefetch.address, DType::U8), builder_.getInt32(0),
+                              builder_.getInt32(into_second_level), builder_.getInt32(1)});
+  }
+
   void emit_if(llvm::Value* condition, const std::function<void()>& body) {
     llvm::BasicBlock* then = new_block();
     llvm::BasicBlock* after = new_block();
@@ -223,7 +278,8 @@ class Emitter {
           pointer, inner.builder_.CreateConstGEP1_32(pointer, outlined->getArg(0), i)));
     }
     call_runtime(builder_, runtime(), Service::Parallel,
-                 {outlined, array, builder_.getInt32(region.threads), builder_.getInt32(0)});
+                 {in_rounding_mode(outlined, region.body, target_), array,
+                  builder_.getInt32(region.threads), builder_.getInt32(0)});
     inner.emit_share(region);
   }
 
@@ -235,6 +291,7 @@ class Emitter {
         builder_.CreateZExt(call_runtime(builder_, runtime(), Service::ThreadCount, {}), type);
     emit(region.body);
     builder_.CreateRetVoid();
+    remove_unused(*output());
   }
 
   Builder builder_;
@@ -283,7 +340,7 @@ llvm::Function* emit_kernel(llvm::Module& module, const ir::Function& function,
       module, llvm::FunctionType::get(llvm::Type::getInt32Ty(context), pointers, false), target,
       name);
   Emitter(kernel, function, target).emit_kernel();
-  return kernel;
+  return in_rounding_mode(kernel, function.body, target);
 }
 
 }  // namespace whet::codegen

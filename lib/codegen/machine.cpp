@@ -1,5 +1,6 @@
 #include "machine.h"
 
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -18,6 +19,14 @@
 namespace whet::codegen {
 namespace {
 
+constexpr std::array<std::pair<const char*, const char*>, 3> llvm_options{{
+    // A widening multiply-add is found only if all that share its operands are: a whole tile.
+    {"riscv-lower-ext-max-web-size", "1024"},
+    // These take a tenth of the time, to find parallelism that a register tile already has.
+    {"x86-machine-combiner", "false"},
+    {"disable-post-ra", "true"},
+}};
+
 /// LLVM cannot be unwound through. Logs and outputs are whole at every moment, so leaving is safe.
 void exit_on_fatal_error(void* /*data*/, const char* reason, bool /*diagnose*/) {
   log::write(log::Level::Error, fmt::format("LLVM failed: {}\n  this is a bug in whet", reason));
@@ -31,10 +40,10 @@ void start_llvm() {
   llvm::InitializeAllAsmPrinters();
   llvm::InitializeAllAsmParsers();
   llvm::install_fatal_error_handler(exit_on_fatal_error);
-  // A widening multiply-add is found only if all that share its operands are, as a whole tile does.
-  if (llvm::cl::Option* limit =
-          llvm::cl::getRegisteredOptions().lookup("riscv-lower-ext-max-web-size")) {
-    limit->addOccurrence(0, limit->ArgStr, "1024");
+  for (const auto& [name, value] : llvm_options) {
+    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name)) {
+      option->addOccurrence(0, name, value);
+    }
   }
 }
 

@@ -61,6 +61,9 @@ llvm::Value* shuffle_vectors(Builder& builder, Values sources, const std::vector
   if (picks.size() == 1) {
     return builder.CreateExtractElement(sources[0], std::max(picks[0], 0));
   }
+  if (picks == consecutive(0, lanes_of(sources[0]))) {
+    return sources[0];
+  }
   return builder.CreateShuffleVector(sources[0], picks);
 }
 
@@ -112,6 +115,15 @@ llvm::Value* slice(Builder& builder, llvm::Value* value, int first, int count) {
   const int lanes = lanes_of(value);
   if (first == 0 && count == lanes) {
     return value;
+  }
+  if (auto* joined = llvm::dyn_cast<llvm::ShuffleVectorInst>(value);
+      joined != nullptr && first + count <= lanes) {
+    const llvm::ArrayRef<int> mask = joined->getShuffleMask().slice(first, count);
+    const int half = lanes_of(joined->getOperand(0));
+    if (half > 1 && mask[0] != any && (mask[0] % half) + count <= half &&
+        std::ranges::equal(mask, consecutive(mask[0], count))) {
+      return slice(builder, joined->getOperand(mask[0] / half), mask[0] % half, count);
+    }
   }
   std::vector<int> picks = consecutive(first, count);
   std::ranges::replace_if(picks, [&](int pick) { return pick >= lanes; }, any);

@@ -5,6 +5,7 @@
 
 #include <tbb/parallel_for.h>
 
+#include "concatenation.h"
 #include "memory_plan.h"
 #include "whet/search/space.h"
 #include "whet/support/error.h"
@@ -19,14 +20,14 @@ struct Lowered {
 };
 
 /// Lowering is part of the test of a record, since some limits show only there.
-Lowered lower_best(const Task& task, const Source& source) {
+Lowered lower_best(const Task& task, const Source& source, const Storages& storages = {}) {
   const std::vector<Candidate> candidates =
       look_up(source.database, hashes_of(task.key), source.equality, source.target);
   for (const Candidate& candidate : candidates) {
     try {
       const Trace trace = parse_trace(candidate.record->trace);
       return {{trace, candidate},
-              lower(replay(trace, task.workload), task.constants, source.target)};
+              lower(replay(trace, task.workload), task.constants, source.target, storages)};
     } catch (const UserError& error) {
       log::warning("{}: a stored trace no longer applies, so the next best is taken: {}", task.name,
                    error.what());
@@ -38,15 +39,29 @@ Lowered lower_best(const Task& task, const Source& source) {
   return in_context(task.name, [&] {
     const Proposal proposal = propose(task.workload, source.target);
     return Lowered{{proposal.trace, {}, miss},
-                   lower(proposal.schedule, task.constants, source.target)};
+                   lower(proposal.schedule, task.constants, source.target, storages)};
   });
+}
+
+Lowered lower_in_model(const Task& task, const Source& source,
+                       const std::map<TensorId, Part>& parts) {
+  Storages storages;
+  if (const auto part = parts.find(task.output); part != parts.end()) {
+    storages[task.workload.tensor_of_stage(task.workload.stages.size() - 1)] = part->second.storage;
+  }
+  Lowered lowered = lower_best(task, source, storages);
+  if (!task.inputs.empty() && parts.contains(task.inputs.front())) {
+    lowered.kernel = {{.arguments = lowered.kernel.function.arguments}};  // Nothing is left to do.
+  }
+  return lowered;
 }
 
 /// Gives every argument of every call its place.
 class Linker {
  public:
-  explicit Linker(const Model& model)
-      : module_{.inputs = static_cast<int>(model.inputs.size()),
+  Linker(const Model& model, const std::map<TensorId, Part>& parts)
+      : parts_(parts),
+        module_{.inputs = static_cast<int>(model.inputs.size()),
                 .outputs = static_cast<int>(model.outputs.size())} {
     int buffer = 0;
     for (const auto* ports : {&model.inputs, &model.outputs}) {
@@ -64,49 +79,64 @@ class Linker {
     if (same == module_.functions.end()) {
       module_.functions.push_back(std::move(kernel.function));
     }
-    if (!ports_.contains(task.output)) {
-      tensors_.emplace(task.output, allocate(task.workload.output_type().bytes()));
-    }
     for (const TensorId tensor : task.inputs) {
-      call.arguments.push_back(place_of(tensor));
+      pass(call, tensor, 0);
     }
-    call.arguments.push_back(place_of(task.output));
+    pass(call, task.output, task.workload.output_type().bytes());
     call.arguments.push_back({module_.constants_buffer(), std::ssize(module_.constants)});
-    call.arguments.push_back({module_.workspace_buffer(), allocate(kernel.workspace_bytes)});
+    pass_from_workspace(call, allocate(kernel.workspace_bytes), 0);
     module_.constants += kernel.constants;
     module_.calls.push_back(std::move(call));
   }
 
   Module finish() && {
     const MemoryPlan plan = plan_memory(lifetimes_);
-    for (Module::Call& call : module_.calls) {
-      for (Module::Place& place : call.arguments) {
-        place.offset =
-            place.buffer == module_.workspace_buffer() ? plan.offsets[place.offset] : place.offset;
-      }
+    for (const auto& [call, argument, lifetime] : unplaced_) {
+      module_.calls[call].arguments[argument].offset += plan.offsets[lifetime];
     }
     module_.workspace_bytes = plan.bytes;
     return std::move(module_);
   }
 
  private:
-  /// Until finish(), a place in the workspace holds the number of a lifetime as its offset.
-  int64_t allocate(int64_t bytes) {
+  /// An argument in the workspace, whose offset is not yet known.
+  struct Unplaced {
+    size_t call = 0;
+    size_t argument = 0;
+    size_t lifetime = 0;
+  };
+
+  size_t allocate(int64_t bytes) {
     lifetimes_.push_back({bytes, module_.calls.size(), module_.calls.size()});
-    return std::ssize(lifetimes_) - 1;
+    return lifetimes_.size() - 1;
   }
 
-  Module::Place place_of(TensorId tensor) {
-    if (const auto port = ports_.find(tensor); port != ports_.end()) {
-      return {port->second};
+  void pass_from_workspace(Module::Call& call, size_t lifetime, int64_t offset) {
+    lifetimes_[lifetime].last = module_.calls.size();
+    unplaced_.push_back({module_.calls.size(), call.arguments.size(), lifetime});
+    call.arguments.push_back({module_.workspace_buffer(), offset});
+  }
+
+  /// A tensor's life starts when it is first passed, which is when `bytes` matters.
+  void pass(Module::Call& call, TensorId tensor, int64_t bytes, int64_t offset = 0) {
+    if (const auto part = parts_.find(tensor); part != parts_.end()) {
+      const Task& whole = *part->second.concatenation;
+      pass(call, whole.output, whole.workload.output_type().bytes(), part->second.offset);
+    } else if (const auto port = ports_.find(tensor); port != ports_.end()) {
+      call.arguments.push_back({port->second, offset});
+    } else {
+      if (!tensors_.contains(tensor)) {
+        tensors_.emplace(tensor, allocate(bytes));
+      }
+      pass_from_workspace(call, tensors_.at(tensor), offset);
     }
-    lifetimes_[tensors_.at(tensor)].last = module_.calls.size();
-    return {module_.workspace_buffer(), tensors_.at(tensor)};
   }
 
+  const std::map<TensorId, Part>& parts_;
   Module module_;
   std::map<TensorId, int> ports_;
-  std::map<TensorId, int64_t> tensors_;
+  std::map<TensorId, size_t> tensors_;  ///< To their lifetimes.
+  std::vector<Unplaced> unplaced_;
   std::vector<Lifetime> lifetimes_;
 };
 
@@ -117,11 +147,12 @@ Selection select_schedule(const Task& task, const Source& source) {
 }
 
 Build build_model(const Model& model, const Source& source) {
+  const std::map<TensorId, Part> parts = parts_in_place(model);
   std::vector<Lowered> lowered(model.tasks.size());
   tbb::parallel_for(size_t{0}, lowered.size(),
-                    [&](size_t i) { lowered[i] = lower_best(model.tasks[i], source); });
+                    [&](size_t i) { lowered[i] = lower_in_model(model.tasks[i], source, parts); });
 
-  Linker linker(model);
+  Linker linker(model, parts);
   size_t constant_bytes = 0;
   for (const Lowered& each : lowered) {
     constant_bytes += each.kernel.constants.size();

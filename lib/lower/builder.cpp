@@ -107,6 +107,10 @@ void Builder::store(const Address& address, Value value) {
   });
 }
 
+void Builder::prefetch(const Address& address) {
+  scopes_.back().block.push_back({Prefetch{address}});
+}
+
 void Builder::fail(Value condition) {
   if (uniform(condition) != 0) {
     append_effect(Fail{condition});

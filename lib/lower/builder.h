@@ -31,6 +31,7 @@ class Builder {
 
   Value load(Type type, const Address& address);
   void store(const Address& address, Value value);
+  void prefetch(const Address& address);
   void fail(Value condition);
 
   /// `body` gets the counter. It finds this iteration's values in `carried`, and leaves the next's.

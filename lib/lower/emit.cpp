@@ -8,6 +8,7 @@
 
 #include "passes.h"
 #include "point.h"
+#include "prefetch.h"
 #include "results.h"
 #include "walker.h"
 
@@ -55,6 +56,7 @@ class NestEmitter {
         nest_(nest),
         levels_(context.constants.schedule().levels(nest)),
         walker_(context.frame, context.memory, nest),
+        prefetches_(plan_prefetches(context.constants.schedule(), nest)),
         reduction_bounds_(nest.reduction_bounds()) {
     const std::span<const Loop> inner = std::span(nest.loops).subspan(levels_.registers);
     tile_ =
@@ -186,6 +188,11 @@ class NestEmitter {
     if (level < nest_.loops.size()) {
       const Loop& loop = nest_.loops[level];
       walker_.iterate(loop, sums, [&] {
+        if (prefetches_ && prefetches_->loop == loop.var.id) {
+          for (const Index& bytes : prefetches_->bytes) {
+            context_.memory.prefetch(prefetches_->tensor, bytes);
+          }
+        }
         emit_nests(context_, loop.var.id);
         reduce_from(level + 1, slots, sums);
       });
@@ -293,6 +300,7 @@ class NestEmitter {
   const Nest& nest_;
   Levels levels_;
   Walker walker_;
+  std::optional<Prefetches> prefetches_;
   std::vector<Bound> reduction_bounds_;
   std::vector<Bound> result_bounds_;
   std::vector<Loop> tile_;      ///< The unrolled spatial loops inside the register level.

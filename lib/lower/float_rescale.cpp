@@ -22,12 +22,22 @@ int64_t exact(const RescaleProblem& problem, int64_t x) {
   return std::clamp(result, problem.outputs.min, problem.outputs.max);
 }
 
-int64_t in_floats(const RescaleProblem& problem, const FloatRescale& form, int64_t x) {
-  const auto real = static_cast<float>(x);
+float mul_add_toward_zero(float a, float b, float c) {
+  const std::array operands{word_of(a), word_of(b), word_of(c)};
+  return float_of(apply(Op::MulAddTowardZero, DType::F32, DType::F32, operands));
+}
+
+/// If `all_toward_zero`, the steps before the last round that way too.
+int64_t in_floats(const RescaleProblem& problem, const FloatRescale& form, int64_t x,
+                  bool all_toward_zero) {
+  auto real = static_cast<float>(x);
+  if (all_toward_zero && std::abs(static_cast<int64_t>(real)) > std::abs(x)) {
+    real = std::nextafter(real, 0.0F);
+  }
   const float offset = problem.keeps_negatives() ? std::copysign(form.offset, real) : form.offset;
-  const std::array operands{word_of(real), word_of(form.high),
-                            word_of(std::fma(real, form.low, offset))};
-  const float result = float_of(apply(Op::MulAddTowardZero, DType::F32, DType::F32, operands));
+  const float fraction = all_toward_zero ? mul_add_toward_zero(real, form.low, offset)
+                                         : std::fma(real, form.low, offset);
+  const float result = mul_add_toward_zero(real, form.high, fraction);
   return std::clamp(static_cast<int64_t>(result), problem.outputs.min, problem.outputs.max);
 }
 
@@ -69,8 +79,11 @@ std::optional<FloatRescale> search(const RescaleProblem& problem) {
   for (int nudge = 0; nudge <= most_nudges; ++nudge) {
     const int ulps = nudge % 2 == 0 ? nudge / 2 : -(nudge + 1) / 2;
     form.offset = float_of(word_of(static_cast<float>(offset)) + ulps);
-    if (std::ranges::all_of(
-            inputs, [&](int64_t x) { return in_floats(problem, form, x) == exact(problem, x); })) {
+    if (std::ranges::all_of(inputs, [&](int64_t x) {
+          const int64_t wanted = exact(problem, x);
+          return in_floats(problem, form, x, false) == wanted &&
+                 in_floats(problem, form, x, true) == wanted;
+        })) {
       return form;
     }
   }

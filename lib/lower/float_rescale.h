@@ -22,7 +22,7 @@ struct RescaleProblem {
 };
 
 /// truncate(mul_add_toward_zero(x, high, mul_add(x, low, offset))), the offset signed like x where
-/// negatives are kept.
+/// negatives are kept. The other steps may round to nearest, or all toward zero.
 struct FloatRescale {
   float high = 0;
   float low = 0;

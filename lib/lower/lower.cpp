@@ -15,9 +15,10 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
   }
   Schedule specialized = schedule;
   Constants values(specialized, constants);
+  const bool rounds_toward_zero = can_round_toward_zero(schedule, target);
   for (Nest& nest : specialized.nests) {
     nest.transform([&](const Expr& expr) { return fold_uniform(expr, values); });
-    expand_rescales(nest, values, target);
+    expand_rescales(nest, values, rounds_toward_zero);
     complete_dot(nest, values);
     hoist_bias(nest, specialized);
     pack_constants(nest, values);

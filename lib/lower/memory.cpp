@@ -232,6 +232,13 @@ ir::Value Memory::gather(TensorId tensor, ir::Value offsets) {
   return load_scattered(placement, offsets);
 }
 
+void Memory::prefetch(TensorId tensor, const Index& bytes) {
+  const Placement& placement = placement_of(tensor);
+  const Index place = frame_.resolve(bytes);
+  builder_.prefetch({placement.argument, placement.bytes + place.constant(),
+                     frame_.value_of(place - place.constant(), no_lanes)});
+}
+
 std::optional<Spread> Memory::locate(TensorId tensor, const Index& offset, const Lanes& lanes) {
   return lanes.guard ? std::nullopt : spread(physical(placement_of(tensor), offset), lanes);
 }

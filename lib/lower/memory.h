@@ -32,6 +32,8 @@ class Memory {
   std::optional<Spread> locate(TensorId tensor, const Index& offset, const Lanes& lanes);
   void store(TensorId tensor, const Spread& places, ir::Value value);
 
+  void prefetch(TensorId tensor, const Index& bytes);
+
   std::string take_constants() { return std::move(packed_); }
   int64_t workspace_bytes() const { return workspace_bytes_; }
 

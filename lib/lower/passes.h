@@ -14,8 +14,11 @@ size_t zeroed_operand(const Dot& dot, const Schedule& schedule);
 /// no test, and takes a shift of signedness out of the initial value.
 void complete_dot(Nest& nest, Constants& constants);
 
+/// Whether the kernel may use Op::MulAddTowardZero.
+bool can_round_toward_zero(const Schedule& schedule, const Target& target);
+
 /// Replaces Op::Rescale by the cheapest arithmetic that is exact for the values it can meet.
-void expand_rescales(Nest& nest, Constants& constants, const Target& target);
+void expand_rescales(Nest& nest, Constants& constants, bool rounds_toward_zero);
 
 /// Starts a sum from the constant that is added to it afterwards.
 void hoist_bias(Nest& nest, const Schedule& schedule);

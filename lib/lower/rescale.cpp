@@ -58,8 +58,8 @@ std::optional<Requantization> as_requantization(Expr expr) {
 
 class Expander {
  public:
-  Expander(const Nest& nest, Constants& constants, const Target& target)
-      : nest_(nest), constants_(constants), rounds_toward_zero_(target.has("avx512f")) {}
+  Expander(const Nest& nest, Constants& constants, bool rounds_toward_zero)
+      : nest_(nest), constants_(constants), rounds_toward_zero_(rounds_toward_zero) {}
 
   Expr expand(const Expr& expr) {
     return replace(expr, [&](const Expr& node) -> std::optional<Expr> {
@@ -82,15 +82,33 @@ class Expander {
     return std::max(-values.min, values.max) <= (1 << 30) + 1;
   }
 
+  /// A quantized sum shifts bytes far to the left first. Their products need no 64 bits.
+  Expr mul_high(const Expr& value, const Expr& multiplier) {
+    Expr small = value;
+    const int64_t dropped = 31 - take_literal(small, Op::ShiftLeft).value_or(0);
+    const Interval values = range(small);
+    if (multiplier->op != Op::Literal || dropped < 1 || dropped > 14 ||
+        std::max(-values.min, values.max) >= int64_t{1} << dropped) {
+      return make(Op::MulHigh, {expand(value), expand(multiplier)});
+    }
+    const Expr x = expand(small);
+    const Expr shift = literal(i32, static_cast<double>(dropped));
+    const Expr high = x * (multiplier >> shift);
+    const Expr low = multiplier & ((1 << shift) - 1);
+    return low->literal == 0 ? high : high + (((x * low) + (1 << (shift - 1))) >> shift);
+  }
+
   /// Constant parts, such as masks, fold away when constants are packed.
   Expr in_integers(const Expr& rescale, bool keeps_negatives) {
     const Expr& exponent = rescale->operands[2];
     const Expr left = max(exponent, 0);
     const Expr right = max(-exponent, 0);
-    const Expr product =
-        make(Op::MulHigh, {expand(rescale->operands[0]) << left, expand(rescale->operands[1])});
+    const Expr product = mul_high(rescale->operands[0] << left, rescale->operands[1]);
     const Expr mask = (1 << right) - 1;
     const Expr shifts = -cast(i32, less(0, right));
+    if (right->op == Op::Literal && right->literal == 0) {
+      return product;
+    }
     const Expr tie_down = keeps_negatives ? (product >> 31) & shifts : literal(i32, 0);
     const Expr half = (mask >> 1) - shifts;
     const Interval shifted = range(rescale->operands[0] << left);
@@ -154,8 +172,23 @@ class Expander {
 
 }  // namespace
 
-void expand_rescales(Nest& nest, Constants& constants, const Target& target) {
-  Expander expander(nest, constants, target);
+bool can_round_toward_zero(const Schedule& schedule, const Target& target) {
+  // Before AVX-512, that takes a switch of the whole kernel's rounding mode, which has its price.
+  constexpr int64_t fewest_results = 256;
+  const auto is_integer = [](const Expr& expr) {
+    return std::ranges::none_of(post_order(expr),
+                                [](const Expr& node) { return node->type == f32; });
+  };
+  return target.has("avx512f") ||
+         (target.has("fma") && target.has("avx2") &&
+          schedule[schedule.nests.back().store.tensor].type.elements() >= fewest_results &&
+          std::ranges::all_of(schedule.nests, [&](const Nest& nest) {
+            return std::ranges::all_of(nest.expressions(), is_integer);
+          }));
+}
+
+void expand_rescales(Nest& nest, Constants& constants, bool rounds_toward_zero) {
+  Expander expander(nest, constants, rounds_toward_zero);
   nest.transform([&](const Expr& expr) { return expander.expand(expr); });
 }
 

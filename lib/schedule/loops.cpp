@@ -157,6 +157,10 @@ void decompose_reduction(Schedule& schedule, Name stage, Name loop) {
   reducing_nest_loop(schedule, stage, loop).initializes = true;
 }
 
+void prefetch(Schedule& schedule, Name stage, Name loop) {
+  reducing_nest_loop(schedule, stage, loop).prefetches = true;
+}
+
 void cache_write(Schedule& schedule, Name stage, Name loop) {
   reducing_nest_loop(schedule, stage, loop).collects = true;
 }

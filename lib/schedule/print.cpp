@@ -69,8 +69,8 @@ class Printer {
     }
     if (level < nest.loops.size()) {
       const Loop& loop = nest.loops[level];
-      line(depth, fmt::format("{} {} < {}", kinds[static_cast<size_t>(loop.kind)], loop.name,
-                              loop.var.extent));
+      line(depth, fmt::format("{} {} < {}{}", kinds[static_cast<size_t>(loop.kind)], loop.name,
+                              loop.var.extent, loop.prefetches ? ", prefetching" : ""));
       print_nests(loop.var.id, depth + 1);
       print_from(nest, level + 1, depth + 1);
     } else if (const Dot* dot = nest.dot()) {

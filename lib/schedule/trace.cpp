@@ -71,6 +71,7 @@ const std::vector<Primitive>& table() {
       {"rfactor STAGE LOOP...", on_loops(rfactor)},
       {"decompose_reduction STAGE LOOP", on_loops(decompose_reduction)},
       {"cache_write STAGE LOOP", on_loops(cache_write)},
+      {"prefetch STAGE LOOP", on_loops(prefetch)},
       {"cache_read STAGE TENSOR",
        [](Schedule& s, const Arguments& a) { cache_read(s, a[0], a[1]); }},
       {"transform_layout CACHE LOOP...",

@@ -7,6 +7,7 @@
 
 #include <tbb/parallel_for.h>
 
+#include "whet/codegen/codegen.h"
 #include "whet/database/lookup.h"
 #include "whet/search/problem.h"
 #include "whet/support/error.h"
@@ -17,6 +18,8 @@ namespace {
 
 constexpr size_t most_leaders = 4;
 constexpr size_t most_seeds = 6;
+/// In values of the IR. Larger kernels take LLVM long and seldom win, unless the default is one.
+constexpr size_t usual_kernel_size = 3000;
 /// Gains below this are within the noise of one trial.
 constexpr double least_gain = 0.985;
 /// Timing stops early for a candidate this much slower than the best.
@@ -29,14 +32,17 @@ Hash hash_of(const Program& program) {
   return Hash::of(program.image + Hash::of(program.constants).hex());
 }
 
-/// Nothing for a candidate that is past a limit of lowering.
+/// Nothing for a candidate that is past a limit of lowering, or has over `largest` values.
 std::vector<std::optional<Program>> compile_all(const Task& task,
                                                 const std::vector<Proposal>& proposals,
-                                                const Run& run) {
+                                                const Run& run, size_t largest) {
   std::vector<std::optional<Program>> programs(proposals.size());
   tbb::parallel_for(size_t{0}, proposals.size(), [&](size_t i) {
     try {
-      programs[i] = compile_task(task, proposals[i].schedule, *run.target);
+      Kernel kernel = lower(proposals[i].schedule, task.constants, *run.target);
+      if (kernel.function.values.size() <= largest) {
+        programs[i] = compile_program(module_of(std::move(kernel)), *run.target);
+      }
     } catch (const UserError& error) {
       log::detail("{}: a candidate was dropped: {}", task.name, error.what());
     }
@@ -88,7 +94,9 @@ void TaskTuner::start() {
 
   const Clock::time_point begun = Clock::now();
   const Proposal proposal = propose(task().workload, *run_.target);
-  Program program = compile_task(task(), proposal.schedule, *run_.target);
+  Kernel kernel = lower(proposal.schedule, task().constants, *run_.target);
+  largest_ = std::max(usual_kernel_size, 3 * kernel.function.values.size() / 2);
+  Program program = compile_program(module_of(std::move(kernel)), *run_.target);
   compile_time_ = Clock::now() - begun;
   default_trace_ = to_string(proposal.trace);
 
@@ -133,7 +141,7 @@ void TaskTuner::try_batch(size_t count, bool polishing) {
   const std::vector<Proposal> proposals =
       explorer_.offer(count, polishing || trials_since_gain_ >= trials_to_converge / 2);
   exhausted_ = proposals.empty();
-  std::vector<std::optional<Program>> programs = compile_all(task(), proposals, run_);
+  std::vector<std::optional<Program>> programs = compile_all(task(), proposals, run_, largest_);
 
   std::mutex mutex;  // Held except while a worker is busy.
   size_t next = 0;
@@ -262,7 +270,8 @@ void TaskTuner::confirm() {
   }
   Worker& worker = first_worker();
   const std::vector<Proposal> proposals = finalists();
-  std::vector<std::optional<Program>> compiled = compile_all(task(), proposals, run_);
+  std::vector<std::optional<Program>> compiled =
+      compile_all(task(), proposals, run_, std::numeric_limits<size_t>::max());
   std::vector<const Proposal*> runners;
   std::vector<Program> programs;
   for (size_t i = 0; i < proposals.size(); ++i) {

@@ -60,6 +60,7 @@ class TaskTuner {
   std::string default_trace_;
   std::multimap<double, std::string> leaders_;  ///< The best few traces, by their ratio.
   std::unordered_set<Hash> programs_;
+  size_t largest_ = 0;  ///< Of the kernels that are worth compiling.
   bool started_ = false;
   bool exhausted_ = false;
   int64_t trials_since_gain_ = 0;

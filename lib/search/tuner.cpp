@@ -82,7 +82,7 @@ class Tuner {
     Seconds total = final_timing;
     for (const TaskTuner& tuner : tuners_) {
       total += tuner.is_started() ? tuner.confirm_time() : Seconds(0);
-      total += 2 * static_cast<double>(tuner.progress().count) * tuner.compile_time();
+      total += 1.2 * static_cast<double>(tuner.progress().count) * tuner.compile_time();
       total += Seconds(1e-6 * final_runs * static_cast<double>(tuner.progress().count) *
                        tuner.progress().default_us);
     }

@@ -38,8 +38,8 @@ class Scribbler {
     const std::string& loop = nest.loops[place].name;
     const std::string& other = nest.loops[(place + 1) % nest.loops.size()].name;
     const std::string stranger = random_.pick(schedule_.nests).name;
-    constexpr std::array marks{"unroll",      "parallel",           "pad", "partition", "rfactor",
-                               "cache_write", "decompose_reduction"};
+    constexpr std::array marks{"unroll",  "parallel",    "pad",      "partition",
+                               "rfactor", "cache_write", "prefetch", "decompose_reduction"};
     switch (random_.below(13)) {
       case 0:
       case 1: split_off(nest, loop, random_.between(1, 9)); break;

@@ -3,9 +3,11 @@
 
 #include "../../lib/deploy/memory_plan.h"
 #include "machines.h"
+#include "random_trace.h"
 #include "testing.h"
 #include "whet/deploy/execute.h"
 #include "whet/frontend/model.h"
+#include "whet/search/space.h"
 #include "whet/search/tuner.h"
 
 namespace whet::testing {
@@ -17,7 +19,9 @@ void check_close(const Tensor& got, const Tensor& wanted) {
   double error = 0;
   for (int64_t i = 0; i < got.size(); ++i) {
     largest = std::max(largest, std::abs(wanted.number(i)));
-    error = std::max(std::abs(got.number(i) - wanted.number(i)), error);
+    const double difference = std::abs(got.number(i) - wanted.number(i));
+    error = std::isnan(difference) ? std::numeric_limits<double>::infinity()
+                                   : std::max(error, difference);
   }
   CHECK(largest > 0);
   CHECK(error <= (got.dtype() == DType::F32 ? 1e-4 * largest : 0));
@@ -69,6 +73,30 @@ TEST_CASE_METHOD(Machine, "A model keeps no state, and leaves its inputs alone",
   const Program program = compile_program(build_model(model, {Database(), target}).module, target);
   CHECK(program.workspace_bytes > 0);
   CHECK(std::holds_alternative<Timing>(worker.trial(problem, program)));
+}
+
+TEST_CASE_METHOD(Machine, "The parts of a concatenation are computed in place, by any schedule") {
+  const Graph graph = graph_of(description(R"({"name": "x", "shape": [1, 7, 9, 8]})", R"(
+      {"op": "conv", "name": "a", "inputs": ["x", {"shape": [13, 1, 1, 8], "seed": 1}]},
+      {"op": "conv", "name": "b", "inputs": ["x", {"shape": [16, 3, 3, 8], "seed": 2}],
+       "padding": "same", "activation": "relu"},
+      {"op": "concat", "name": "both", "inputs": ["a", "b"]},
+      {"op": "softmax", "name": "y", "inputs": ["both"]})"));
+  const Model model(graph);
+  Random random(0);
+  const std::vector inputs{random_tensor(model.inputs[0].type, random, 0)};
+  const Tensor expected = evaluate(graph, inputs).front();
+  for (int round = 0; round < 12; ++round) {
+    Database database;
+    for (const Task& task : model.tasks) {
+      const Trace trace = round % 2 == 0 ? propose(task.workload, target, {}, &random).trace
+                                         : random_trace(task.workload, target, random);
+      database.add({hashes_of(task.key), std::make_shared<Target>(target), to_string(trace)});
+    }
+    const Module module = build_model(model, {database, target}).module;
+    CHECK(module.functions[module.calls[2].function].body.empty());
+    check_close(run_model(model, {database, target}, worker, inputs).front(), expected);
+  }
 }
 
 TEST_CASE_METHOD(Machine, "Outputs that are only reshaped, repeated or empty are written") {

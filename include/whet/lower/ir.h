@@ -74,6 +74,13 @@ struct Store {
   bool operator==(const Store&) const = default;
 };
 
+/// A hint, which any address is good for.
+struct Prefetch {
+  Address address;  ///< Its index counts bytes.
+
+  bool operator==(const Prefetch&) const = default;
+};
+
 /// Makes the function report a bad index if any lane is true, and goes on.
 struct Fail {
   Value condition{};
@@ -121,7 +128,7 @@ struct Parallel {
 };
 
 struct Instruction {
-  std::variant<Compute, Shuffle, Dot, Load, Store, Fail, Loop, If, Parallel> action;
+  std::variant<Compute, Shuffle, Dot, Load, Store, Prefetch, Fail, Loop, If, Parallel> action;
   Value result{};
 
   bool operator==(const Instruction&) const = default;

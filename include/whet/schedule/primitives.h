@@ -32,6 +32,9 @@ void rfactor(Schedule& schedule, Name stage, Name loop);
 void decompose_reduction(Schedule& schedule, Name stage, Name loop);
 void cache_write(Schedule& schedule, Name stage, Name loop);
 
+/// Spreads over each iteration the fetching of the weights that the next one reads.
+void prefetch(Schedule& schedule, Name stage, Name loop);
+
 /// Adds the stage "STAGE.TENSOR", which copies what `stage` reads of `tensor`: padded, and in the
 /// type that its intrinsic takes. Constants are converted when the model is compiled.
 void cache_read(Schedule& schedule, Name stage, Name tensor);

@@ -38,6 +38,7 @@ struct Loop {
   Peeling peeling = Peeling::Tails;
   bool initializes = false;  ///< Accumulators get their first value before this loop.
   bool collects = false;     ///< Results are finished and stored after this loop.
+  bool prefetches = false;   ///< Each iteration fetches the constants of the next.
 
   bool is_spatial() const { return role == Role::Spatial; }
   bool is_lanes() const { return kind == Kind::Vector || kind == Kind::Group; }

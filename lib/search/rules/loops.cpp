@@ -2,12 +2,14 @@
 
 #include "rules/rules.h"
 #include "whet/support/arithmetic.h"
+#include "whet/workload/rewrite.h"
 
 namespace whet::rules {
 namespace {
 
 /// Vector operations below which waking other threads costs more than it gains.
 constexpr double least_parallel_work = 30'000;
+constexpr int64_t least_prefetched_bytes = 128 << 10;
 
 /// How many tiles of columns to compute before moving to the next rows. With one, a panel of
 /// weights stays in cache while the rows stream by; with all, the rows are read only once.
@@ -85,6 +87,31 @@ void share_among_threads(Sketch& sketch, const Plan& plan) {
   sketch.mark("parallel", plan.stage(), loops);
 }
 
+/// In the innermost loop whose weights several tiles read, if there are too many to stay in cache.
+void prefetch_weights(Sketch& sketch, const Plan& plan) {
+  const Nest& nest = sketch.schedule().nest(plan.stage());
+  const std::vector<Expr> reads = nest.loads();
+  const auto weights = std::ranges::find_if(reads, [&](const Expr& read) {
+    return sketch.schedule().is_constant(read) &&
+           sketch.schedule()[read->access.tensor].type.bytes() >= least_prefetched_bytes;
+  });
+  if (weights == reads.end() || !plan.is_contraction() || plan.serial_reduction.empty()) {
+    return;
+  }
+  bool is_shared = false;
+  for (auto name = plan.outer.rbegin(); name != plan.outer.rend(); ++name) {
+    const Var var = nest.loop(*name).var;
+    const bool moves_weights = uses(*weights, var.id);
+    if (moves_weights && is_shared) {
+      if (sketch.choose_flag(plan.stage(), "prefetch", true)) {
+        sketch.step("prefetch {} {}", plan.stage(), *name);
+      }
+      return;
+    }
+    is_shared = is_shared || (!moves_weights && var.extent > 1);
+  }
+}
+
 Names joined(std::initializer_list<Names> lists) {
   Names all;
   for (const Names& list : lists) {
@@ -121,6 +148,7 @@ void arrange_loops(Sketch& sketch, Plan& plan) {
   if (plan.intrinsic != nullptr) {
     sketch.step("tensorize {} {} {}", stage, plan.group, plan.intrinsic->name);
   }
+  prefetch_weights(sketch, plan);
   share_among_threads(sketch, plan);
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 /// Multiply-adds in the innermost loop body: by default, and at most.
 constexpr int64_t usual_body = 128;
-constexpr int64_t usual_window_body = 256;
+constexpr int64_t usual_window_body = 72;
 constexpr int64_t largest_body = 512;
 
 /// Instructions for the whole reduction, if groups ran along `axis` for `extent` elements.

@@ -41,12 +41,26 @@ struct Tiling {
     return std::clamp<int64_t>(room(vectors) / vectors, 1, std::min<int64_t>(rows, 16));
   }
 
+  int64_t sliding_taps(const Read& read) const {
+    for (const Loop& tap : plan.anatomy.reducing) {
+      if (plan.rows && read.offset.stride(tap.var.id) == read.offset.stride(plan.rows->var.id)) {
+        return tap.var.extent;
+      }
+    }
+    return 1;
+  }
+
   /// Of one step of the reduction, in one tile: its arithmetic or its latency, and its loads.
   double step_cost(int64_t vectors, int64_t height) const {
-    double cost = static_cast<double>(std::max(vectors * height, accumulators_for_latency));
+    // The chains of a short reduction overlap with those of the next tile.
+    const int64_t latency = iterations(plan.anatomy.reducing) <= 32 ? 2 : accumulators_for_latency;
+    auto cost = static_cast<double>(std::max(vectors * height, latency));
     for (const Read& read : plan.anatomy.reads) {
-      cost += 0.4 * static_cast<double>((plan.is_broadcast(read) ? 1 : vectors) *
-                                        (plan.is_stationary(read) ? 1 : height));
+      // A window that slides along the rows reads most of its vectors once for all its taps.
+      const auto taps = static_cast<double>(plan.is_contraction() ? 1 : sliding_taps(read));
+      const double rows_read =
+          plan.is_stationary(read) ? 1 : (static_cast<double>(height) + taps - 1) / taps;
+      cost += 0.4 * static_cast<double>(plan.is_broadcast(read) ? 1 : vectors) * rows_read;
     }
     return vectors * height == 0 ? 0 : cost;
   }
@@ -115,8 +129,9 @@ void tile_registers(Sketch& sketch, Plan& plan) {
   if (plan.layers) {
     const int64_t most = std::clamp<int64_t>(tiling.room(vectors.value) / plan.accumulators, 1,
                                              std::min<int64_t>(plan.layers->var.extent, 6));
-    const Decided layers = sketch.choose(stage, "layers", from_to(1, most),
-                                         ceil_div(accumulators_for_latency, plan.accumulators + 1));
+    const Decided layers = sketch.choose(
+        stage, "layers", from_to(1, most),
+        plan.is_contraction() ? ceil_div(accumulators_for_latency, plan.accumulators + 1) : 1);
     split_off(sketch, plan, *plan.layers, layers, "layer", plan.tile);
     plan.accumulators *= layers.value;
   }
