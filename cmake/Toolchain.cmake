@@ -24,6 +24,19 @@ if(WHET_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(WHET_SANITIZE OR WHET_FUZZ)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # This check reads the bytes before a called function, which generated code does not have.
+    add_compile_options(-fno-sanitize=function)
+  endif()
+endif()
+if(WHET_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 find_program(WHET_CCACHE ccache)
 if(WHET_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER
