@@ -79,7 +79,8 @@ def boot_bochs(cpu: str, folder: Path) -> str:
         check=False,
     )
     if "Shutdown port" not in done.stderr:
-        raise Failure(f"Bochs stopped early: {done.stderr.strip()[-300:]}")
+        reason = done.stderr.rpartition("message:")[2].strip("=\n")
+        raise Failure(f"Bochs stopped early: {reason}")
     return done.stdout
 
 
