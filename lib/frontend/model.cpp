@@ -23,6 +23,7 @@ constexpr std::string_view convert = "export the model as TFLite or ONNX";
 constexpr std::array lookalikes = std::to_array<Lookalike>({
     {"version https://git-lfs", "a Git LFS pointer", "fetch the model with 'git lfs pull'"},
     {"<", "an HTML or XML page", "download the raw file rather than the page that shows it"},
+    {"```", "a Markdown code block", "remove the lines of backticks around the description"},
     {"pk\x03\x04", "a ZIP archive (Keras and PyTorch save those)",
      "unpack it, or export the model as TFLite or ONNX"},
     {"\x1f\x8b", "compressed with gzip", "unpack it first"},

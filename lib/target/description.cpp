@@ -40,7 +40,8 @@ std::vector<std::string> split_words(std::string_view text) {
   return words;
 }
 
-Description expand(const std::string& name) {
+Description expand(std::string_view spelling) {
+  const std::string name = lower_case(llvm::StringRef(spelling).trim());
   if (name == "llvm" || name == "cuda") {
     return {name, {}};
   }
@@ -103,7 +104,10 @@ std::string option_text(const std::string& name, const llvm::json::Value& value)
 Description parse_json_form(std::string_view text) {
   llvm::Expected<llvm::json::Value> json = llvm::json::parse(text);
   if (!json) {
-    throw UserError("invalid JSON: {}", llvm::toString(json.takeError()));
+    throw UserError(
+        "invalid JSON: {}\n  a target is one object, with no comments and no comma after a last "
+        "entry",
+        llvm::toString(json.takeError()));
   }
   const llvm::json::Object* object = json->getAsObject();
   if (object == nullptr) {
@@ -113,7 +117,7 @@ Description parse_json_form(std::string_view text) {
   if (!kind) {
     throw UserError("the JSON object has no \"kind\"\n  add \"kind\": \"llvm\"");
   }
-  Description description = expand(kind->str());
+  Description description = expand(*kind);
   for (const auto& [name, value] : *object) {
     if (name.str() != "kind" && !value.getAsNull()) {
       set_option(description, name.str(), option_text(name.str(), value));
@@ -136,6 +140,9 @@ Description parse_description(std::string_view text) {
     const std::string content = read_file(trimmed.str(), longest_target);
     llvm::StringRef json = content;
     json.consume_front("\xEF\xBB\xBF");
+    if (json.trim().empty()) {
+      throw UserError("the file is empty");
+    }
     return parse_json_form(json);
   }
   return parse_string_form(text);

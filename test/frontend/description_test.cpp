@@ -148,10 +148,18 @@ TEST_CASE("Symbolic sizes are bound by name or by shape") {
   CHECK_THROWS_WITH(shape({{{"length", 7}}, {{"x", {2, 5, 3}}}}), contains("is 7, but"));
 }
 
+TEST_CASE("An attribute's integer that is too large is refused with its place") {
+  CHECK_THROWS_WITH(parse(R"({"version": 1, "inputs": {"name": "x", "shape": [4]}, "outputs": "y",
+      "operators": {"op": "slice", "name": "y", "inputs": "x",
+                    "starts": [1], "ends": [9223372036854775807]}})"),
+                    contains("ends[0]: expected an integer, no larger than 2^53"));
+}
+
 TEST_CASE("Files that are no models are named for what they are") {
   CHECK_THROWS_WITH(parse(""), contains("empty"));
   CHECK_THROWS_WITH(parse("\n<!DOCTYPE html><html>"), contains("HTML"));
   CHECK_THROWS_WITH(parse("version https://git-lfs.github.com/spec/v1\n"), contains("Git LFS"));
+  CHECK_THROWS_WITH(parse("```json\n{}\n```\n"), contains("backticks"));
   CHECK_THROWS_WITH(parse("PK\x03\x04..."), contains("ZIP"));
   CHECK_THROWS_WITH(parse("\xff\xfe{"), contains("UTF-16"));
   CHECK_THROWS_AS(parse("hello, world"), UserError);

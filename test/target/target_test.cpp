@@ -132,6 +132,7 @@ TEST_CASE("A bad target is explained") {
       {"llvm -model=\x1b[2J", "control characters"},
       {"cuda", "-arch=sm_80"},
       {R"({"kind": "llvm")", "invalid JSON"},
+      {R"({"kind": "llvm",})", "no comma after"},
       {R"({"mcpu": "haswell"})", "\"kind\""},
       {R"({"kind": "llvm", "mcpu": {}})", "\"mcpu\" must be"},
       {"{\"a\":" + std::string(100'000, '['), "longer than"},
@@ -142,6 +143,15 @@ TEST_CASE("A bad target is explained") {
   CHECK_THROWS_WITH(parse_target(text), contains(message));
 }
 
+TEST_CASE("Targets are read as people type and save them") {
+  CHECK(parse_target("Raspberry-Pi-5") == parse_target("raspberry-pi-5"));
+  CHECK(parse_target(R"({"kind": " LLVM "})") == parse_target("llvm"));
+
+  const testing::TemporaryFolder folder;
+  write_file(folder / "board.json", "\r\n");
+  CHECK_THROWS_WITH(parse_target((folder / "board.json").string()), contains("the file is empty"));
+}
+
 TEST_CASE("Resources follow from the target") {
   const auto [text, bytes, registers, l2_kib] = GENERATE(table<std::string, int, int, int>({
       {"x86-64", 16, 16, 256},
@@ -149,7 +159,7 @@ TEST_CASE("Resources follow from the target") {
       {"intel-sapphire-rapids", 64, 32, 2048},
       {"raspberry-pi-5", 16, 32, 512},
       {"spacemit-k1", 32, 32, 128},
-      {"cortex-m55", 16, 8, 256},
+      {"cortex-m55", 16, 8, 16},
   }));
   const Resources resources = resources_of(parse_target(text));
   CHECK(resources.vector_bytes == bytes);

@@ -208,14 +208,20 @@ Attribute Field::attribute() const {
   if (is_text()) {
     return text();
   }
+  // An integer that is too large is refused as such, rather than taken for a real.
+  const auto means_integer = [](const Json& value) {
+    return value.is_number_integer() || is_integer(value);
+  };
   if (!value_->is_array()) {
-    return is_integer(*value_) ? Attribute(integer()) : Attribute(number());
+    return means_integer(*value_) ? Attribute(integer()) : Attribute(number());
+  }
+  if (std::all_of(value_->begin(), value_->end(), means_integer)) {
+    std::vector<int64_t> integers;
+    std::ranges::transform(list(), std::back_inserter(integers), &Field::integer);
+    return integers;
   }
   std::vector<double> reals;
   std::ranges::transform(list(), std::back_inserter(reals), &Field::number);
-  if (std::all_of(value_->begin(), value_->end(), is_integer)) {
-    return std::vector<int64_t>(reals.begin(), reals.end());
-  }
   return reals;
 }
 
