@@ -5,13 +5,17 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
+# Earlier versions also analyze the system's headers, which takes five times as long.
+TIDY = "clang-tidy-22"
+COMPILER = "clang++-22"
 
 
 @functools.cache
@@ -46,9 +50,23 @@ def receipts(build: Path, cache: Path) -> dict[Path, Path]:
     return named
 
 
-def check(build: Path, source: Path, receipt: Path) -> bool:
+def copy_commands(build: Path, folder: Path) -> None:
+    """Precompiles the headers again, in the form that this clang-tidy reads."""
+    units = json.loads((build / "compile_commands.json").read_text())
+    for unit in units:
+        words = [
+            str(folder / f"{Path(word).parent.name}.pch") if word.endswith(".pch") else word
+            for word in shlex.split(unit.pop("command"))
+        ]
+        unit["arguments"] = [COMPILER, *words[1:],  "-w"]
+        if "-emit-pch" in words:
+            subprocess.run(unit["arguments"], cwd=unit["directory"], check=True)
+    (folder / "compile_commands.json").write_text(json.dumps(units))
+
+
+def check(commands: Path, source: Path, receipt: Path) -> bool:
     done = subprocess.run(
-        [TIDY, "-p", build, "--quiet", source], capture_output=True, text=True, check=False
+        [TIDY, "-p", commands, "--quiet", source], capture_output=True, text=True, check=False
     )
     if done.returncode == 0:
         receipt.touch()
@@ -67,8 +85,9 @@ def main() -> int:
     units = receipts(build, options.cache)
     stale = [source for source, receipt in units.items() if not receipt.exists()]
     print(f"{len(stale)} of {len(units)} files to check", flush=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(lambda source: check(build, source, units[source]), stale))
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        copy_commands(build, Path(folder))
+        passed = list(pool.map(lambda source: check(Path(folder), source, units[source]), stale))
     return 0 if units and all(passed) else 1
 
 

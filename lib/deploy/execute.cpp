@@ -96,8 +96,13 @@ Comparison compare_with_default(const Model& model, const Source& source, Worker
             compile_program(build_model(model, {empty, source.target}).module, source.target);
       },
       [&] { programs[1] = compile_program(build_model(model, source).module, source.target); });
-  const std::vector<Standing> standings =
-      worker.race(sample_problem(model), programs, comparison_time);
+  const Problem problem = sample_problem(model);
+  std::vector<Standing> standings = worker.race(problem, programs, comparison_time);
+  if (standings[1].ratio > 1) {
+    // A large model got only a few rounds, which is too little to blame the records on.
+    standings = worker.race(problem, programs,
+                            std::max(comparison_time, Seconds(14e-6 * standings[0].median_us)));
+  }
   return {standings[0].median_us, standings[0].median_us * standings[1].ratio,
           standings[1].ratio_low > 1.03};
 }

@@ -8,7 +8,7 @@
 namespace whet {
 namespace {
 
-constexpr Seconds probe_time{0.03};
+constexpr Seconds probe_time{0.1};
 /// Well past any cache.
 constexpr int64_t largest_probe = int64_t{128} << 20;
 

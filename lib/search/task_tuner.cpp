@@ -34,8 +34,8 @@ Hash hash_of(const Program& program) {
 
 /// Nothing for a candidate that is past a limit of lowering, or has over `largest` values.
 std::vector<std::optional<Program>> compile_all(const Task& task,
-                                                const std::vector<Proposal>& proposals,
-                                                const Run& run, size_t largest) {
+                                                std::span<const Proposal> proposals, const Run& run,
+                                                size_t largest) {
   std::vector<std::optional<Program>> programs(proposals.size());
   tbb::parallel_for(size_t{0}, proposals.size(), [&](size_t i) {
     try {
@@ -248,7 +248,7 @@ std::vector<Proposal> TaskTuner::finalists() const {
     traces.push_back(known.front().record->trace);
   }
   for (const auto& [ratio, trace] : leaders_) {
-    traces.push_back(ratio < 1 ? trace : default_trace_);
+    traces.push_back(ratio < least_gain ? trace : default_trace_);
   }
   std::vector<Proposal> proposals;
   for (auto text = traces.begin(); text != traces.end(); ++text) {
@@ -270,8 +270,9 @@ void TaskTuner::confirm() {
   }
   Worker& worker = first_worker();
   const std::vector<Proposal> proposals = finalists();
-  std::vector<std::optional<Program>> compiled =
-      compile_all(task(), proposals, run_, std::numeric_limits<size_t>::max());
+  std::vector<std::optional<Program>> compiled = compile_all(
+      task(), std::span(proposals).subspan(1), run_, std::numeric_limits<size_t>::max());
+  compiled.insert(compiled.begin(), problem_.yardstick);
   std::vector<const Proposal*> runners;
   std::vector<Program> programs;
   for (size_t i = 0; i < proposals.size(); ++i) {
@@ -298,8 +299,8 @@ Seconds TaskTuner::race_time(size_t runners) const {
 
 Seconds TaskTuner::confirm_time() const {
   const Seconds trial = attempts_ == 0 ? Seconds(0) : time_spent_ / static_cast<double>(attempts_);
-  return race_time(leaders_.size() + 1) + compile_time_ +
-         (trial * static_cast<double>(leaders_.size()));
+  const auto rivals = std::distance(leaders_.begin(), leaders_.lower_bound(least_gain));
+  return race_time(rivals + 1) + (trial * static_cast<double>(rivals));
 }
 
 bool TaskTuner::has_converged() const {
@@ -307,11 +308,19 @@ bool TaskTuner::has_converged() const {
          (explorer_.is_polished() || run_.options.strategy == Strategy::Random);
 }
 
-double TaskTuner::promise() const {
+double TaskTuner::default_rate() const {
+  return progress().default_us > 0 ? task().workload.operations() / progress().default_us : 0;
+}
+
+double TaskTuner::promise(double peak_rate) const {
+  // Until its forks are tried, a task may have a better algorithm, whatever its rate.
+  const double floor_us = attempts_ == 0 ? 0 : task().workload.operations() / peak_rate;
+  const double headroom = std::clamp(1 - (floor_us / progress().best_us), 0.0, 0.5) + 0.1;
   const double cost = (time_spent_ + compile_time_).count() / static_cast<double>(attempts_ + 1);
   const double staleness =
       16 + static_cast<double>(trials_since_gain_) + (static_cast<double>(attempts_) / 4);
-  return static_cast<double>(progress().count) * progress().best_us / (staleness * std::sqrt(cost));
+  return static_cast<double>(progress().count) * progress().best_us * headroom /
+         (staleness * std::sqrt(cost));
 }
 
 size_t clear_winner(std::span<const Standing> standings) {

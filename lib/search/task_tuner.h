@@ -36,8 +36,11 @@ class TaskTuner {
   bool is_started() const { return started_; }
   bool is_exhausted() const { return exhausted_; }
   bool has_converged() const;
-  /// The time that the model may yet gain for each second spent here.
-  double promise() const;
+  /// Operations in a microsecond.
+  double default_rate() const;
+  /// The time that the model may yet gain for each second spent here, given the machine's best
+  /// rate.
+  double promise(double peak_rate) const;
   Seconds compile_time() const { return compile_time_; }
   Seconds confirm_time() const;
 

@@ -2,6 +2,7 @@
 #include "whet/search/tuner.h"
 
 #include <algorithm>
+#include <limits>
 #include <list>
 #include <map>
 
@@ -82,7 +83,9 @@ class Tuner {
     Seconds total = final_timing;
     for (const TaskTuner& tuner : tuners_) {
       total += tuner.is_started() ? tuner.confirm_time() : Seconds(0);
-      total += 1.2 * static_cast<double>(tuner.progress().count) * tuner.compile_time();
+      // Repeats of a task share their code, unless constants such as zero points are folded into
+      // it.
+      total += (1 + static_cast<double>(tuner.progress().count)) / 2 * tuner.compile_time();
       total += Seconds(1e-6 * final_runs * static_cast<double>(tuner.progress().count) *
                        tuner.progress().default_us);
     }
@@ -108,10 +111,15 @@ class Tuner {
 
   TaskTuner* most_promising() {
     const bool is_limited = options_.time || options_.trials;
+    double peak = std::numeric_limits<double>::min();
+    for (const TaskTuner& tuner : tuners_) {
+      peak = std::max(peak, tuner.default_rate());
+    }
     TaskTuner* best = nullptr;
     for (TaskTuner& tuner : tuners_) {
       const bool is_open = !tuner.is_exhausted() && (is_limited || !tuner.has_converged());
-      best = is_open && (best == nullptr || tuner.promise() > best->promise()) ? &tuner : best;
+      best =
+          is_open && (best == nullptr || tuner.promise(peak) > best->promise(peak)) ? &tuner : best;
     }
     return best;
   }

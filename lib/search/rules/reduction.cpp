@@ -105,9 +105,10 @@ void arrange_reduction(Sketch& sketch, Plan& plan) {
     return;
   }
 
+  const int64_t usual_step = plan.intrinsic != nullptr ? 24 : 48;
   const int64_t most = std::min({extent(loops.back()) / 2, usual_body / body, int64_t{8}});
   const Decided factor =
-      sketch.choose(stage, "unroll", doubling(1, most), is_scalar ? 1 : 16 / body);
+      sketch.choose(stage, "unroll", doubling(1, most), is_scalar ? 1 : usual_step / body);
   if (factor.value > 1) {
     sketch.step("split {0} {1} {2} -> {1} step", stage, loops.back(), factor.text);
     // A small tile leaves too few independent chains to hide the latency.
