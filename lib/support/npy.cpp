@@ -152,19 +152,10 @@ uint64_t bits_at(const Array& array, int64_t offset) {
   return array.big_endian ? __builtin_bswap64(bits) >> (64 - (8 * size)) : bits;
 }
 
-float float_of_half(uint64_t bits) {
-  const int exponent = static_cast<int>((bits >> 10) & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  if (exponent == 31) {
-    magnitude = fraction == 0 ? INFINITY : NAN;
-  }
-  return (bits >> 15) != 0 ? -magnitude : magnitude;
-}
-
 Word to_float32(uint64_t bits, int size) {
   if (size < 8) {
-    return size == 2 ? word_of(float_of_half(bits)) : static_cast<Word>(bits);
+    return size == 2 ? word_of(float_of_half(static_cast<uint16_t>(bits)))
+                     : static_cast<Word>(bits);
   }
   const auto value = std::bit_cast<double>(bits);
   if (std::isfinite(value) && std::abs(value) > std::numeric_limits<float>::max()) {

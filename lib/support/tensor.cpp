@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "whet/support/error.h"
@@ -70,6 +71,16 @@ int64_t min_of(DType type) {
 
 int64_t max_of(DType type) {
   return row_of(type).max;
+}
+
+float float_of_half(uint16_t bits) {
+  const int exponent = (bits >> 10) & 31;
+  const auto fraction = static_cast<float>(bits & 1023);
+  float magnitude = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+  if (exponent == 31) {
+    magnitude = fraction == 0 ? INFINITY : NAN;
+  }
+  return (bits >> 15) != 0 ? -magnitude : magnitude;
 }
 
 int64_t element_count(const Shape& shape) {

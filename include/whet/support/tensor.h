@@ -37,6 +37,9 @@ constexpr float float_of(Word word) {
   return std::bit_cast<float>(static_cast<int32_t>(word));
 }
 
+/// The value of a float16.
+float float_of_half(uint16_t bits);
+
 using Shape = std::vector<int64_t>;
 
 inline constexpr int max_rank = 12;

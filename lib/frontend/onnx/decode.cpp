@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cmath>
 #include <cstring>
 #include <memory>
 
@@ -20,12 +19,7 @@ using ::onnx::TensorProto;
 static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
 
 float from_float16(uint64_t bits) {
-  const int exponent = static_cast<int>((bits >> 10) & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  const float special = fraction == 0 ? HUGE_VALF : NAN;
-  const float finite = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  const float magnitude = exponent == 31 ? special : finite;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+  return float_of_half(static_cast<uint16_t>(bits));
 }
 
 float from_bfloat16(uint64_t bits) {

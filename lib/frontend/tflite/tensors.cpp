@@ -1,8 +1,6 @@
 #include "tflite/tensors.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "model_limits.h"
 #include "whet/support/arithmetic.h"
@@ -13,19 +11,8 @@ namespace {
 
 using format::ElementType;
 
-float half_to_float(int64_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10) & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) {
-    size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  }
-  return bits < 0 ? -size : size;
-}
-
 Word half_at(std::string_view data, int64_t offset) {
-  return word_of(half_to_float(read_word(data.data(), DType::I16, offset)));
+  return word_of(float_of_half(static_cast<uint16_t>(read_word(data.data(), DType::I16, offset))));
 }
 
 Word nibble_at(std::string_view data, int64_t offset) {
