@@ -89,8 +89,8 @@ void refuse_leftovers(const Command& command, Words leftovers) {
 
 /// Keys at the top serve every command that has the flag; those under [command] replace them.
 Configuration read_configuration(const std::string& path, const Command& command) {
-  std::string text = read_file(path, 1 << 20);
-  std::istringstream stream(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text);
+  const std::string text = read_file(path, 1 << 20);
+  std::istringstream stream{std::string(without_byte_order_mark(text))};
   Configuration values;
   in_context(path, [&] {
     for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {

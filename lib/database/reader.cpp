@@ -10,6 +10,7 @@
 #include "whet/support/error.h"
 #include "whet/support/file.h"
 #include "whet/support/log.h"
+#include "whet/support/text.h"
 
 namespace whet {
 namespace {
@@ -58,9 +59,8 @@ std::string_view describe_foreign(std::string_view first_line) {
 
 /// Any line may have a byte-order mark, since logs are concatenated.
 std::string_view trim(std::string_view line) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view blanks = " \t\r";
-  line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  line = without_byte_order_mark(line);
   line.remove_suffix(line.ends_with(byte_order_mark) ? byte_order_mark.size() : 0);
   line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
   return line.substr(0, line.find_last_not_of(blanks) + 1);

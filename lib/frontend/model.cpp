@@ -37,7 +37,7 @@ constexpr std::array lookalikes = std::to_array<Lookalike>({
 
 /// What follows any byte-order mark and white space.
 std::string_view text_of(std::string_view bytes) {
-  bytes.remove_prefix(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  bytes = without_byte_order_mark(bytes);
   bytes.remove_prefix(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
   return bytes;
 }

@@ -153,8 +153,7 @@ std::string to_string(const Trace& trace) {
 }
 
 Trace parse_trace(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  text = without_byte_order_mark(text);
   Trace trace;
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));

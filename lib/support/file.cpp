@@ -36,6 +36,18 @@ std::string last_system_error() {
   return std::generic_category().message(errno);
 }
 
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::string read_file(const fs::path& path, uint64_t limit) {
   const auto close = [](FILE* open) { static_cast<void>(std::fclose(open)); };
   const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
@@ -94,13 +106,8 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(count);
-    } else if (errno != EINTR) {
-      throw EnvironmentError("{}: cannot write: {}", path_.string(), last_system_error());
-    }
+  if (!write_all(descriptor_, bytes)) {
+    throw EnvironmentError("{}: cannot write: {}", path_.string(), last_system_error());
   }
 }
 

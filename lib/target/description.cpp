@@ -138,8 +138,7 @@ Description parse_description(std::string_view text) {
   }
   if (trimmed.ends_with_insensitive(".json") && !trimmed.contains(" -")) {
     const std::string content = read_file(trimmed.str(), longest_target);
-    llvm::StringRef json = content;
-    json.consume_front("\xEF\xBB\xBF");
+    const llvm::StringRef json = without_byte_order_mark(content);
     if (json.trim().empty()) {
       throw UserError("the file is empty");
     }

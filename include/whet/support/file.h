@@ -47,6 +47,9 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+/// Carries on after short and interrupted writes. If it returns false, `errno` says why.
+bool write_all(int descriptor, std::string_view bytes);
+
 /// The system's words for the current `errno`.
 std::string last_system_error();
 

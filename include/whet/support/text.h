@@ -14,6 +14,10 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 std::string lower_case(std::string_view text);
 
+/// What some editors put at the start of UTF-8 text.
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+std::string_view without_byte_order_mark(std::string_view text);
+
 /// The decimal integer that is the whole of `text`.
 std::optional<int64_t> parse_integer(std::string_view text);
 
