@@ -189,13 +189,6 @@ Value Site::scalar(DType dtype, double value) const {
   return graph().constant(Tensor::of_words({dtype, {}}, {&word, 1}));
 }
 
-int64_t normalized_axis(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank) {
-    throw UserError("there is no axis {} among {} dimensions", axis, rank);
-  }
-  return axis < 0 ? axis + rank : axis;
-}
-
 Integers axes_from(int64_t first, int64_t rank) {
   Integers axes(std::max<int64_t>(rank - first, 0));
   std::iota(axes.begin(), axes.end(), first);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "axes.h"
 #include "onnx/scope.h"
 
 namespace whet::onnx {
@@ -68,9 +69,6 @@ struct Site {
   Value reshape(const Value& value, const Shape& shape) const;
   Value scalar(DType dtype, double value) const;
 };
-
-/// An axis among `rank`, counted from the end if it is negative.
-int64_t normalized_axis(int64_t axis, int64_t rank);
 
 /// `first`, and the axes after it.
 Integers axes_from(int64_t first, int64_t rank);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "axes.h"
 #include "tflite/node.h"
 
 namespace whet::tflite {
@@ -10,21 +11,13 @@ namespace {
 
 using namespace format;
 
-/// Counts from the end if negative.
-int64_t axis_among(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank) {
-    throw UserError("there is no axis {} among {} dimensions", axis, rank);
-  }
-  return axis < 0 ? axis + rank : axis;
-}
-
 Value reshaped(const Node& node, const Value& value, const Shape& shape) {
   return node.move("reshape", {value}, {{"shape", shape}})[0];
 }
 
 Value with_axis(const Node& node, const Value& value, int64_t axis) {
   Shape shape = value.shape();
-  shape.insert(shape.begin() + axis_among(axis, value.rank() + 1), 1);
+  shape.insert(shape.begin() + normalized_axis(axis, value.rank() + 1), 1);
   return node.graph().reshape(value, shape);
 }
 
@@ -49,7 +42,7 @@ Values squeeze(const Node& node) {
   const Value& input = node.input(0);
   Integers axes = integers_of(node.options<SqueezeOptions>().axes());
   for (int64_t& axis : axes) {
-    axis = axis_among(axis, input.rank());
+    axis = normalized_axis(axis, input.rank());
   }
   Shape shape;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
@@ -77,7 +70,7 @@ Values pack(const Node& node) {
 
 Values unpack(const Node& node) {
   const Value& input = node.input(0);
-  const int64_t axis = axis_among(node.options<UnpackOptions>().axis(), input.rank());
+  const int64_t axis = normalized_axis(node.options<UnpackOptions>().axis(), input.rank());
   Shape shape = input.shape();
   shape.erase(shape.begin() + axis);
   Values layers = node.move("split", {input}, {{"axis", axis}, {"count", input.shape()[axis]}});
@@ -89,14 +82,14 @@ Values unpack(const Node& node) {
 
 Values split(const Node& node) {
   const Value& input = node.input(1);
-  const int64_t axis = axis_among(node.integer(0), input.rank());
+  const int64_t axis = normalized_axis(node.integer(0), input.rank());
   const Integers sizes(node.outputs().size(), input.shape()[axis] / std::ssize(node.outputs()));
   return node.move("split", {input}, {{"axis", axis}, {"sizes", sizes}});
 }
 
 Values split_v(const Node& node) {
   const Value& input = node.input(0);
-  const int64_t axis = axis_among(node.integer(2), input.rank());
+  const int64_t axis = normalized_axis(node.integer(2), input.rank());
   Integers sizes = node.integers(1);
   if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
     *rest += input.shape()[axis] - std::reduce(sizes.begin(), sizes.end());
@@ -144,7 +137,7 @@ Values strided_slice(const Node& node) {
     const bool whole = ellipsis || has(options.new_axis_mask(), entry);
     // An ellipsis too gets an axis of its own, to keep one axis for each entry.
     input = whole ? with_axis(node, input, axis) : input;
-    axes[entry] = axis_among(axis, input.rank());
+    axes[entry] = normalized_axis(axis, input.rank());
     steps[entry] = whole ? 1 : steps[entry];
     const int64_t forward = steps[entry] > 0 ? beyond : -beyond;
     ends[entry] += options.end_is_offset() ? starts[entry] : 0;
@@ -159,7 +152,8 @@ Values strided_slice(const Node& node) {
       axis = std::max(input.rank() - named - 1, axis);
     } else if (!whole && has(options.shrink_axis_mask(), entry)) {
       dropped.push_back(axis);
-      starts[entry] = axis_among(starts[entry] == -beyond ? 0 : starts[entry], input.shape()[axis]);
+      starts[entry] =
+          normalized_axis(starts[entry] == -beyond ? 0 : starts[entry], input.shape()[axis]);
       ends[entry] = starts[entry] + 1;
       steps[entry] = 1;
     }
