@@ -9,12 +9,6 @@
 namespace whet {
 namespace {
 
-Shape extents_of(std::span<const Var> vars) {
-  Shape extents(vars.size());
-  std::ranges::transform(vars, extents.begin(), &Var::extent);
-  return extents;
-}
-
 bool is_uniform(const Tensor& tensor) {
   const std::string_view bytes = tensor.bytes();
   const size_t size = size_of(tensor.dtype());
@@ -38,12 +32,7 @@ Constants::Constants(Schedule& schedule, std::span<const Tensor> parameters) : s
 
 Tensor Constants::tabulate(const Expr& expr, std::span<const Var> vars,
                            std::span<const Var> summed) const {
-  std::vector<Var> all(vars.begin(), vars.end());
-  all.insert(all.end(), summed.begin(), summed.end());
-  const Indices axes = axes_over(extents_of(all));
-  const Expr body =
-      substitute(expr, [&](Var var) { return axes.at(std::ranges::find(all, var) - all.begin()); });
-  return evaluate(Stage{extents_of(vars), extents_of(summed), Reducer::Sum, body},
+  return evaluate(stage_over(expr, vars, summed),
                   [&](TensorId id) -> const Tensor& { return (*this)[id]; });
 }
 

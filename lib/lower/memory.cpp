@@ -17,10 +17,6 @@ constexpr int64_t most_workspace_bytes = int64_t{1} << 33;
 
 const Lanes no_lanes({});
 
-int power_of_two_above(int64_t count) {
-  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(count)));
-}
-
 /// If lane N is at `start + N` wherever it matters, that start.
 std::optional<int64_t> contiguous_start(const Spread& places) {
   std::optional<int64_t> start;
@@ -281,7 +277,7 @@ void Memory::store(TensorId tensor, const Spread& places, ir::Value value) {
       picks.push_back(next->second);
     }
     const auto count = static_cast<int>(picks.size());
-    picks.resize(power_of_two_above(count), ir::Shuffle::any);
+    picks.resize(std::bit_ceil(picks.size()), ir::Shuffle::any);
     builder_.store(address_of(placement, index, first, count),
                    builder_.shuffle({value}, std::move(picks)));
   }

@@ -88,13 +88,12 @@ void Walker::iterate(std::span<const Loop> loops, const Body& body) {
 
 void Walker::fork(int threads, const Body& body) {
   std::vector<Var> vars;
-  Shape extents;
   for (const Loop& loop : nest_.loops) {
     if (loop.kind == Loop::Kind::Parallel) {
       vars.push_back(loop.var);
-      extents.push_back(loop.var.extent);
     }
   }
+  const Shape extents = extents_of(vars);
   const int64_t total = element_count(extents);
   threads = static_cast<int>(std::min<int64_t>(threads, total));
   if (threads == 1) {

@@ -101,25 +101,10 @@ Expr transformed(Line (*transform)(const Line&), int64_t size, const Index& y, c
   return pick(x, transform(row));
 }
 
-Shape extents_of(const Vars& vars) {
-  Shape extents(vars.size());
-  std::ranges::transform(vars, extents.begin(), &Var::extent);
-  return extents;
-}
-
 Vars joined(Vars first, const Vars& second, const Vars& third = {}) {
   first.insert(first.end(), second.begin(), second.end());
   first.insert(first.end(), third.begin(), third.end());
   return first;
-}
-
-/// `body` at all values of `spatial`, summed over `summed`.
-Stage stage_over(const Expr& body, const Vars& spatial, const Vars& summed = {}) {
-  const Vars all = joined(spatial, summed);
-  const Indices axes = axes_over(extents_of(all));
-  return {extents_of(spatial), extents_of(summed), Reducer::Sum, substitute(body, [&](Var var) {
-            return axes.at(std::ranges::find(all, var) - all.begin());
-          })};
 }
 
 Expr element_of(const Schedule& schedule, TensorId tensor, const Vars& vars) {

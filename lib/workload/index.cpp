@@ -81,6 +81,12 @@ std::strong_ordering Atom::operator<=>(const Atom& other) const {
   return std::is_neq(order) || dividend == other.dividend ? order : *dividend <=> *other.dividend;
 }
 
+Shape extents_of(std::span<const Var> vars) {
+  Shape extents(vars.size());
+  std::ranges::transform(vars, extents.begin(), &Var::extent);
+  return extents;
+}
+
 Index::Index(Var var) {
   if (var.extent > 1) {
     terms_.push_back({{.var = var}});

@@ -51,6 +51,14 @@ Indices axes_over(const Shape& extents, size_t first) {
   return axes;
 }
 
+Stage stage_over(const Expr& body, std::span<const Var> spatial, std::span<const Var> summed) {
+  std::vector<Var> all(spatial.begin(), spatial.end());
+  all.insert(all.end(), summed.begin(), summed.end());
+  const Indices axes = axes_over(extents_of(all));
+  const auto axis_of = [&](Var var) { return axes.at(std::ranges::find(all, var) - all.begin()); };
+  return {extents_of(spatial), extents_of(summed), Reducer::Sum, substitute(body, axis_of)};
+}
+
 TensorId Workload::tensor_of_stage(size_t stage) const {
   return static_cast<TensorId>(parameters.size() + stage);
 }

@@ -24,6 +24,8 @@ struct Var {
   auto operator<=>(const Var&) const = default;
 };
 
+Shape extents_of(std::span<const Var> vars);
+
 /// Both ends are included.
 struct Interval {
   int64_t min = 0;

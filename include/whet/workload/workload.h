@@ -36,6 +36,10 @@ struct Stage {
 /// The variables numbered from `first` that range over `extents`.
 Indices axes_over(const Shape& extents, size_t first = 0);
 
+/// The stage that is `body` at all values of `spatial`, summed over `summed`. These are all the
+/// variables that it uses, and may have any ids.
+Stage stage_over(const Expr& body, std::span<const Var> spatial, std::span<const Var> summed = {});
+
 /// A tensor that is bound from outside.
 struct Parameter {
   TensorType type;
