@@ -47,9 +47,7 @@ bool has_steps(const Stage& stage) {
 
 /// A slice, a broadcast, or padding with a single value.
 bool only_moves(const Stage& stage) {
-  const Access& access = stage.body->access;
-  return !stage.reduces() && stage.body->op == Op::Load && !access.is_gather() &&
-         (!access.fill || indices_in(*access.fill).empty());
+  return !stage.reduces() && stage.body->op == Op::Load && is_regular(stage.body->access);
 }
 
 /// `reader` with `producer` computed in place of its loads, unless that needs division or padding.

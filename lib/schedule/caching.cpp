@@ -92,8 +92,7 @@ Stage cache_stage(const Expr& value, const Expr& source, const Nest& reader,
 Nest cache_value(Schedule& schedule, Nest& reader, const std::string& name, const Expr& value,
                  const std::vector<Var>& innermost) {
   const Expr source = loads_in(value).back();
-  if (source->access.is_gather() ||
-      (source->access.fill && !indices_in(*source->access.fill).empty())) {
+  if (!is_regular(source->access)) {
     throw UserError("a gather or a concatenation cannot be cached");
   }
   Layout layout;

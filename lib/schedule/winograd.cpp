@@ -52,8 +52,7 @@ Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
   }
   Convolution found{bare(term->operands[0]), bare(term->operands[1])};
   const auto is_plain = [](const Expr& read) {
-    return read->op == Op::Load && !read->access.is_gather() &&
-           (!read->access.fill || indices_in(*read->access.fill).empty()) &&
+    return read->op == Op::Load && is_regular(read->access) &&
            (read->type == DType::F32 || read->type == DType::I8 || read->type == DType::U8);
   };
   if (!is_plain(found.data) || !is_plain(found.weights) || !schedule.is_constant(found.weights)) {

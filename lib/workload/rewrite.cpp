@@ -104,6 +104,10 @@ bool uses(const Expr& expr, VarId id) {
   return std::ranges::any_of(indices_in(expr), [&](const Index& index) { return index.uses(id); });
 }
 
+bool is_regular(const Access& access) {
+  return !access.is_gather() && (!access.fill || indices_in(*access.fill).empty());
+}
+
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule) {
   return map_once(expr, [&](const Expr& node, const Mapping& recurse) {
     return rule(map_children(node, recurse));

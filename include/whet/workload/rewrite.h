@@ -21,6 +21,9 @@ Indices indices_in(const Expr& expr);
 /// Whether the value depends on a variable.
 bool uses(const Expr& expr, VarId id);
 
+/// Whether an access is neither a gather nor, as in a concatenation, padded with varying values.
+bool is_regular(const Access& access);
+
 /// Rebuilds from the leaves up. `rule` sees each node with its children already rewritten, and
 /// returns what replaces it.
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule);

@@ -68,8 +68,7 @@ Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {
                                .element_bytes = size_of(read->type),
                                .is_constant = is_constant,
                                .is_padded = access.fill.has_value(),
-                               .is_cacheable = !is_constant && !access.is_gather() &&
-                                               (!access.fill || indices_in(*access.fill).empty())});
+                               .is_cacheable = !is_constant && is_regular(access)});
     }
   }
   anatomy.is_product = nest.reduction && innermost->op == Op::Mul && anatomy.reads.size() == 2 &&
