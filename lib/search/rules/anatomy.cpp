@@ -10,16 +10,16 @@ bool Read::is_strided(const Loop& loop) const {
   return !is_constant && uses(loop) && offset.stride(loop.var.id) != 1;
 }
 
+int64_t Read::bytes_touched(const std::vector<Loop>& loops) const {
+  std::vector<Loop> used = loops;
+  std::erase_if(used, [&](const Loop& loop) { return !uses(loop); });
+  const Interval range = offset.bounds();
+  return std::min(iterations(used), range.max - range.min + 1) * element_bytes;
+}
+
 double Anatomy::points() const {
   return static_cast<double>(iterations(pinned) * iterations(spatial)) *
          static_cast<double>(iterations(reducing));
-}
-
-int64_t Anatomy::bytes_touched(const Read& read, const std::vector<Loop>& loops) {
-  std::vector<Loop> used = loops;
-  std::erase_if(used, [&](const Loop& loop) { return !read.uses(loop); });
-  const Interval range = read.offset.bounds();
-  return std::min(iterations(used), range.max - range.min + 1) * read.element_bytes;
 }
 
 Names names_of(const std::vector<Loop>& loops) {

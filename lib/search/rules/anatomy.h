@@ -21,6 +21,8 @@ struct Read {
   bool uses(const Loop& loop) const { return offset.uses(loop.var.id); }
   /// Whether consecutive iterations would have to be gathered. Constants are packed, so never.
   bool is_strided(const Loop& loop) const;
+  /// How much of the tensor all iterations of `loops` touch.
+  int64_t bytes_touched(const std::vector<Loop>& loops) const;
 };
 
 struct Anatomy {
@@ -36,8 +38,6 @@ struct Anatomy {
   bool is_product = false;  ///< A sum of products of two loads.
 
   double points() const;
-  /// How much of an operand all iterations of `loops` touch.
-  static int64_t bytes_touched(const Read& read, const std::vector<Loop>& loops);
 };
 
 Anatomy anatomy_of(const Schedule& schedule, const std::string& stage);

@@ -44,15 +44,18 @@ Caching choose_caching(Sketch& sketch, const Plan& plan, const Read& read) {
       sketch.choose(plan.stage(), read.tensor + ".caching", options, preferred).value);
 }
 
+Expr load_of(const Nest& nest, TensorId tensor) {
+  const std::vector<Expr> loads = nest.loads();
+  return *std::ranges::find(loads, tensor, [](const Expr& load) { return load->access.tensor; });
+}
+
 /// A stationary operand is packed whole; of a sliding one, only the groups are brought together.
 void pack(Sketch& sketch, const Plan& plan, const Read& read, const std::string& cache) {
   Names loops{plan.group};
   if (plan.is_stationary(read)) {
     const Schedule& schedule = sketch.schedule();
     const Nest& nest = schedule.nest(plan.stage());
-    const std::vector<Expr> loads = nest.loads();
-    const Expr cached = *std::ranges::find(loads, schedule.tensor(cache),
-                                           [](const Expr& load) { return load->access.tensor; });
+    const Expr cached = load_of(nest, schedule.tensor(cache));
     loops.clear();
     for (const Loop& loop : nest.loops) {
       if (uses(cached, loop.var.id)) {
@@ -68,9 +71,7 @@ void place(Sketch& sketch, const Plan& plan, const std::string& cache) {
   const Schedule& schedule = sketch.schedule();
   const Nest& nest = schedule.nest(plan.stage());
   const TensorId tensor = schedule.tensor(cache);
-  const std::vector<Expr> loads = nest.loads();
-  const Expr cached =
-      *std::ranges::find(loads, tensor, [](const Expr& load) { return load->access.tensor; });
+  const Expr cached = load_of(nest, tensor);
   const int64_t parallel = std::ranges::count(nest.loops, Loop::Kind::Parallel, &Loop::kind);
 
   std::vector<int64_t> depths{0};

@@ -24,7 +24,7 @@ int64_t preferred_panels(const Sketch& sketch, const Plan& plan, int64_t all) {
   int64_t weights = 1;
   int64_t rows = 0;
   for (const Read& read : anatomy.reads) {
-    (plan.is_stationary(read) ? weights : rows) += Anatomy::bytes_touched(read, loops);
+    (plan.is_stationary(read) ? weights : rows) += read.bytes_touched(loops);
   }
   const Resources& resources = sketch.resources();
   if (!plan.is_contraction() || weights <= resources.l1_bytes / 2) {

@@ -43,10 +43,8 @@ void split_group(Sketch& sketch, Plan& plan, Names& loops) {
     costs.push_back(group_cost(plan, inner, outer.var.extent * inner.var.extent, adjacent));
   }
   const auto best = std::ranges::min_element(costs);
-  std::vector<int64_t> plausible = from_to(0, std::ssize(costs) - 1);
-  std::erase_if(plausible, [&](int64_t place) { return costs[place] > 2.5 * *best; });
   const int64_t chosen =
-      sketch.choose(plan.stage(), "group", plausible, best - costs.begin()).value;
+      sketch.choose(plan.stage(), "group", plausible(costs), best - costs.begin()).value;
 
   plan.group_is_fused = chosen == std::ssize(axes);
   if (plan.group_is_fused) {

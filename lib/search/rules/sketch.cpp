@@ -93,4 +93,11 @@ std::vector<int64_t> doubling(int64_t first, int64_t last) {
   return numbers;
 }
 
+std::vector<int64_t> plausible(const std::vector<double>& costs) {
+  const double limit = 2.5 * std::ranges::min(costs);
+  std::vector<int64_t> places = from_to(0, std::ssize(costs) - 1);
+  std::erase_if(places, [&](int64_t place) { return costs[place] > limit; });
+  return places;
+}
+
 }  // namespace whet::rules

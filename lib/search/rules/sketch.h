@@ -59,5 +59,7 @@ class Sketch {
 std::vector<int64_t> from_to(int64_t first, int64_t last);
 /// first, 2 * first, ... up to last.
 std::vector<int64_t> doubling(int64_t first, int64_t last);
+/// The places of those estimated `costs` that are near enough to the lowest to be worth a trial.
+std::vector<int64_t> plausible(const std::vector<double>& costs);
 
 }  // namespace whet::rules

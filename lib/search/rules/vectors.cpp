@@ -98,9 +98,8 @@ std::optional<Loop> choose_columns(Sketch& sketch, const Anatomy& anatomy, int64
   std::ranges::transform(axes, costs.begin(),
                          [&](const Loop& axis) { return cost_along(anatomy, axis, lanes); });
   const auto best = std::ranges::min_element(costs.rbegin(), costs.rend());
-  std::vector<int64_t> plausible = from_to(0, std::ssize(axes) - 1);
-  std::erase_if(plausible, [&](int64_t place) { return costs[place] > 2.5 * *best; });
-  return axes[sketch.choose(anatomy.stage, "axis", plausible, costs.rend() - best - 1).value];
+  return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), costs.rend() - best - 1)
+                  .value];
 }
 
 /// The innermost axes first, and before them those along which a vector operand is reused.
