@@ -4,7 +4,7 @@
 #include "operators/elementwise.h"
 #include "operators/families.h"
 #include "operators/movement.h"
-#include "operators/reduction.h"
+#include "operators/rows.h"
 #include "whet/support/error.h"
 
 namespace whet {

@@ -1,46 +1,17 @@
 // Softmax in floats, and in TFLite's fixed point. "Qn" is an i32 with n integer bits.
-#include <algorithm>
 #include <cmath>
 
 #include "operators/families.h"
 #include "operators/integer_kernels.h"
-#include "operators/movement.h"
 #include "operators/quantization.h"
+#include "operators/rows.h"
 #include "whet/support/error.h"
 
 namespace whet {
 namespace {
 
-/// The rows along one axis of a tensor. A value for each row keeps the axis, with extent 1.
-class Rows {
- public:
-  Rows(Graph& graph, const Call& call)
-      : graph_(graph),
-        shape_(call.input(0).shape()),
-        axis_(dimension_in(call.input(0), call.integer("axis"))) {}
-
-  using Element = std::function<Expr(const Indices&)>;
-
-  int64_t length() const { return shape_[axis_]; }
-  Value each_element(const Element& element) const { return graph_.compute(shape_, element); }
-
-  Value reduce(Reducer reducer, const Element& element) const {
-    Shape shape = shape_;
-    shape[axis_] = 1;
-    return graph_.reduce(shape, {length()}, reducer, [&](Indices point, const Indices& along) {
-      point[axis_] = along[0];
-      return element(point);
-    });
-  }
-
- private:
-  Graph& graph_;
-  Shape shape_;
-  size_t axis_;
-};
-
-Value map(Graph& graph, const Value& value, const std::function<Expr(const Expr&)>& function) {
-  return graph.compute(value.shape(), [&](const Indices& point) { return function(value(point)); });
+Rows rows_of(Graph& graph, const Call& call, const Value& value) {
+  return {graph, value, {call.integer("axis")}};
 }
 
 const Value& float_input(const Call& call) {
@@ -53,29 +24,32 @@ const Value& float_input(const Call& call) {
 
 std::vector<Value> define_softmax(Graph& graph, const Call& call) {
   const Value& input = float_input(call);
-  const Rows rows(graph, call);
   const double beta = call.real("beta");
-  const Value largest = rows.reduce(Reducer::Max, input);
-  const Value powers = rows.each_element([&](const Indices& point) {
+  const Value largest = rows_of(graph, call, input).reduce(Reducer::Max);
+  const Value powers = graph.compute(input.shape(), [&](const Indices& point) {
     const Expr below = input(point) - largest.broadcast(point);
     return make(Op::Exp, {beta == 1 ? below : below * graph.scalar(DType::F32, beta)});
   });
-  const Value shares =
-      map(graph, rows.reduce(Reducer::Sum, powers), [](const Expr& sum) { return 1 / sum; });
-  return {rows.each_element(
-      [&](const Indices& point) { return powers(point) * shares.broadcast(point); })};
+  const Value sums = rows_of(graph, call, powers).reduce(Reducer::Sum);
+  const Value shares = transformed(graph, sums, [](const Expr& sum) { return 1 / sum; });
+  return {graph.compute(input.shape(), [&](const Indices& point) {
+    return powers(point) * shares.broadcast(point);
+  })};
 }
 
 std::vector<Value> define_log_softmax(Graph& graph, const Call& call) {
   const Value& input = float_input(call);
-  const Rows rows(graph, call);
-  const Value largest = rows.reduce(Reducer::Max, input);
+  const Rows rows = rows_of(graph, call, input);
+  const Value largest = rows.reduce(Reducer::Max);
   const auto below = [&](const Indices& point) { return input(point) - largest.broadcast(point); };
-  const Value sums = rows.reduce(
-      Reducer::Sum, [&](const Indices& point) { return make(Op::Exp, {below(point)}); });
-  const Value logarithms = map(graph, sums, [](const Expr& sum) { return make(Op::Log, {sum}); });
-  return {rows.each_element(
-      [&](const Indices& point) { return below(point) - logarithms.broadcast(point); })};
+  const Value sums = rows.reduce(Reducer::Sum, [&](const Expr&, const Indices& point) {
+    return make(Op::Exp, {below(point)});
+  });
+  const Value logarithms =
+      transformed(graph, sums, [](const Expr& sum) { return make(Op::Log, {sum}); });
+  return {graph.compute(input.shape(), [&](const Indices& point) {
+    return below(point) - logarithms.broadcast(point);
+  })};
 }
 
 constexpr double almost_one = 0x1p31 - 1;
@@ -140,23 +114,23 @@ Encoding in_256ths(DType dtype) {
 Value fixed_softmax(Graph& graph, const Call& call, double step) {
   const Value& input = call.input(0);
   const Encoding probability = in_256ths(input.dtype());
-  const Rows rows(graph, call);
+  const Rows rows = rows_of(graph, call, input);
   const Value table = power_table(graph, step);
-  const Value largest = rows.reduce(Reducer::Max, input);
-  const Value powers = rows.each_element([&](const Indices& point) {
+  const Value largest = rows.reduce(Reducer::Max);
+  const Value powers = graph.compute(input.shape(), [&](const Indices& point) {
     const Expr steps = cast(DType::I32, largest.broadcast(point)) - cast(DType::I32, input(point));
     return table.gathered({Index(0)}, {steps});
   });
   // The sums are in Q12, which 4096 ones overflow.
   const DType sum_type = rows.length() < 4096 ? DType::I32 : DType::I64;
-  Value sums = rows.reduce(Reducer::Sum, [&](const Indices& point) {
+  Value sums = rows.reduce(Reducer::Sum, [&](const Expr&, const Indices& point) {
     return cast(sum_type, halve_after(powers(point), 11));
   });
   if (sum_type == DType::I64) {
-    sums = map(graph, sums, [](const Expr& sum) { return saturate(DType::I32, sum); });
+    sums = transformed(graph, sums, [](const Expr& sum) { return saturate(DType::I32, sum); });
   }
-  const Value shares = map(graph, sums, fixed_reciprocal);
-  const Value result = rows.each_element([&](const Indices& point) {
+  const Value shares = transformed(graph, sums, fixed_reciprocal);
+  const Value result = graph.compute(input.shape(), [&](const Indices& point) {
     const Expr shift = min(34 - make(Op::LeadingZeros, {sums.broadcast(point)}), 31);
     const Expr steps = halve_after(times(powers(point), shares.broadcast(point)), shift);
     return encoded(graph, steps, probability);

@@ -23,7 +23,7 @@ class Rows {
   Value reduce(Reducer reducer, const std::function<Expr(const Expr&, const Indices&)>& term) const;
   /// The reduction of the elements themselves.
   Value reduce(Reducer reducer) const;
-  /// The mean of a float `term`.
+  /// The mean of `term`; integers truncate.
   Value mean(const std::function<Expr(const Expr&, const Indices&)>& term) const;
 
  private:
