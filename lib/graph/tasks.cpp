@@ -1,7 +1,5 @@
 #include "whet/graph/tasks.h"
 
-#include <algorithm>
-
 #include "fusion.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"

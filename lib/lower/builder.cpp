@@ -1,7 +1,6 @@
 #include "builder.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"

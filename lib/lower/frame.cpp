@@ -35,10 +35,6 @@ bool Lanes::is_empty() const {
   return std::ranges::count(active, true) == 0;
 }
 
-bool Lanes::is_full() const {
-  return !guard && std::ranges::count(active, false) == 0;
-}
-
 int64_t Lanes::coordinate(int lane, Var var) const {
   int64_t rest = lane;
   for (auto inner = vars.rbegin(); *inner != var; ++inner) {

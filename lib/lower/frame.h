@@ -20,7 +20,6 @@ struct Lanes {
 
   int count() const { return static_cast<int>(active.size()); }
   bool is_empty() const;
-  bool is_full() const;
   int64_t coordinate(int lane, Var var) const;
 };
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "whet/workload/rewrite.h"
-
 namespace whet {
 namespace {
 

@@ -1,7 +1,6 @@
 #include "whet/workload/print.h"
 
 #include <array>
-#include <map>
 
 #include "whet/schedule/schedule.h"
 #include "whet/support/error.h"

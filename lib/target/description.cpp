@@ -1,6 +1,5 @@
 #include "description.h"
 
-#include <algorithm>
 #include <cctype>
 
 #include <llvm/ADT/StringRef.h>

@@ -152,20 +152,6 @@ Index Index::substitute(VarId id, const Index& replacement) const {
   });
 }
 
-int64_t Index::evaluate(std::span<const int64_t> values) const {
-  int64_t sum = constant_;
-  for (const auto& [atom, coefficient] : terms_) {
-    if (atom.kind == Kind::Variable) {
-      sum += coefficient * values[static_cast<size_t>(atom.var.id)];
-    } else {
-      const int64_t dividend = atom.dividend->evaluate(values);
-      sum += coefficient * (atom.kind == Kind::Quotient ? floor_div(dividend, atom.divisor)
-                                                        : floor_mod(dividend, atom.divisor));
-    }
-  }
-  return sum;
-}
-
 std::strong_ordering Index::operator<=>(const Index& other) const {
   return constant_ != other.constant_ ? constant_ <=> other.constant_ : terms_ <=> other.terms_;
 }

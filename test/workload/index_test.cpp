@@ -9,6 +9,20 @@
 namespace whet {
 namespace {
 
+/// `point` is indexed by variable id.
+int64_t value_at(const Index& index, std::span<const int64_t> point) {
+  int64_t sum = index.constant();
+  for (const auto& [atom, coefficient] : index.terms()) {
+    if (atom.dividend) {
+      const auto divide = atom.kind == Index::Atom::Kind::Quotient ? floor_div : floor_mod;
+      sum += coefficient * divide(value_at(*atom.dividend, point), atom.divisor);
+    } else {
+      sum += coefficient * point[static_cast<size_t>(atom.var.id)];
+    }
+  }
+  return sum;
+}
+
 constexpr std::array vars{Var{VarId{0}, 5}, Var{VarId{1}, 4}, Var{VarId{2}, 7}};
 
 /// An index, and the same arithmetic done plainly.
@@ -45,7 +59,7 @@ TEST_CASE("Simplifying an index keeps its values, and its bounds hold them") {
     bool agrees = true;
     do {
       const int64_t value = formula.value(point);
-      agrees = agrees && formula.index.evaluate(point) == value && value >= bounds.min &&
+      agrees = agrees && value_at(formula.index, point) == value && value >= bounds.min &&
                value <= bounds.max;
     } while (next_point(point, {5, 4, 7}));
     CAPTURE(i);

@@ -1,7 +1,6 @@
 // From tasks and tuning logs to one module.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 

@@ -82,8 +82,6 @@ class Index {
 
   Index substitute(const Substitution& substitution) const;
   Index substitute(VarId id, const Index& replacement) const;
-  /// `values` is indexed by variable id.
-  int64_t evaluate(std::span<const int64_t> values) const;
 
   friend Index operator+(const Index& left, const Index& right);
   friend Index operator*(Index index, int64_t factor);

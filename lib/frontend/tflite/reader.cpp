@@ -6,7 +6,6 @@
 #include "sizes.h"
 #include "tflite/node.h"
 #include "unsupported.h"
-#include "whet/support/text.h"
 
 namespace whet::tflite {
 namespace {

@@ -1,6 +1,5 @@
 // Convolutions, channels last. Weights are output channels x window x input channels of a group.
 #include <algorithm>
-#include <numeric>
 
 #include "operators/contraction.h"
 #include "operators/families.h"

@@ -6,7 +6,6 @@
 #include "operators/fused_activation.h"
 #include "operators/integer_kernels.h"
 #include "operators/quantization.h"
-#include "whet/support/error.h"
 
 namespace whet {
 namespace {
@@ -87,26 +86,6 @@ Expr power(const Expr& base, const Expr& exponent) {
   return base->type == DType::F32 ? make(Op::Pow, {base, exponent}) : integer_power(base, exponent);
 }
 
-/// The powers that need no Op::Pow.
-std::optional<Expr> simple_power(const Expr& base, double exponent) {
-  if (exponent == 1) {
-    return base;
-  }
-  if (exponent == 2) {
-    return base * base;
-  }
-  if (exponent == 3) {
-    return base * base * base;
-  }
-  if (exponent == 0.5) {
-    return square_root(base);
-  }
-  if (exponent == -0.5) {
-    return 1 / square_root(base);
-  }
-  return std::nullopt;
-}
-
 /// The value of a constant with one element.
 std::optional<double> known_number(const Graph& graph, const Value& value) {
   const std::optional<Tensor> tensor =
@@ -124,8 +103,24 @@ bool has_exact_reciprocal(double divisor) {
 /// May give a cheaper formula, for a second operand that is a known number.
 using Shortcut = std::optional<Expr> (*)(Graph&, const Expr&, double);
 
+/// The powers that need no Op::Pow.
 std::optional<Expr> power_shortcut(Graph& /*graph*/, const Expr& base, double exponent) {
-  return simple_power(base, exponent);
+  if (exponent == 1) {
+    return base;
+  }
+  if (exponent == 2) {
+    return base * base;
+  }
+  if (exponent == 3) {
+    return base * base * base;
+  }
+  if (exponent == 0.5) {
+    return square_root(base);
+  }
+  if (exponent == -0.5) {
+    return 1 / square_root(base);
+  }
+  return std::nullopt;
 }
 
 std::optional<Expr> division_shortcut(Graph& graph, const Expr& dividend, double divisor) {

@@ -8,7 +8,6 @@
 #include "operators/families.h"
 #include "operators/integer_kernels.h"
 #include "operators/quantization.h"
-#include "whet/support/error.h"
 
 namespace whet {
 namespace {

@@ -1,6 +1,5 @@
 // Operators that keep every element and change where it stands.
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "operators/elementwise.h"

@@ -1,7 +1,6 @@
 // What rules know about a stage. They see strides and roles, never operators.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

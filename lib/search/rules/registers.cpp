@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 
 #include "rules/rules.h"
 #include "whet/support/arithmetic.h"
