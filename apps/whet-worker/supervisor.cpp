@@ -41,8 +41,7 @@ struct Suspect {
   uint32_t program = 0;
   double limit_us = 0;
   std::span<const Region> regions;
-  /// Ticks are counted, and no clock is read, so that a suspended machine does not look like a
-  /// hang.
+  /// Counted in place of reading a clock, by which a suspended machine would seem to hang.
   int64_t ticks = 0;
 };
 

@@ -37,8 +37,7 @@ Status run_report(const Options& options) {
   std::vector<Worker> workers = workers_for(options);
   const Setting setting(options, workers);
   AtomicFile file(options.output);
-  // Many a model is just "model.onnx", and a page that is passed around should not hold whole
-  // paths.
+  // Many a model is just "model.onnx", but a page that is passed around should hold no whole path.
   const std::filesystem::path& path = options.models.front();
   const std::string title = path.parent_path().filename() / path.filename();
   Report report = gather_report(setting.model, title, setting.source());

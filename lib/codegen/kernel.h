@@ -16,8 +16,9 @@ llvm::Function* emit_kernel(llvm::Module& module, const ir::Function& function,
 llvm::Function* new_function(llvm::Module& module, llvm::FunctionType* type, const Target& target,
                              const std::string& name);
 
-/// Calls a member of a Runtime.
+/// The members of a Runtime, in their order.
 enum class Service : uint8_t { Parallel, ThreadNumber, ThreadCount, Mark };
+
 llvm::Value* call_runtime(Builder& builder, llvm::Value* runtime, Service service,
                           const Values& arguments);
 

@@ -7,8 +7,7 @@
 namespace whet {
 namespace {
 
-/// Makes a workload of a group: its tensors are numbered by first use, whatever the graph calls
-/// them.
+/// The workload's tensors are numbered by first use, whatever the graph calls them.
 Task task_of(const Graph& graph, Group group) {
   Task task{.output = group.stages.rbegin()->first};
   std::map<TensorId, TensorId> numbers;

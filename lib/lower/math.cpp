@@ -48,8 +48,7 @@ Expr polynomial(const Expr& x, std::initializer_list<double> coefficients) {
 
 /// Results below 2.5e-38 become 0: subnormal numbers would stall the processor.
 Expr exponential(const Expr& x) {
-  // The addition rounds x / ln 2 to an integer n, and leaves the exponent of 2^(n-1) in the low
-  // bits.
+  // The addition rounds x / ln 2 to an integer n, with the exponent of 2^(n-1) in the low bits.
   constexpr double lowest = -86.6;
   constexpr double rounder = 0x1.8p23 + 126;
   const Expr bounded = clamp(x, lowest, 89);

@@ -11,7 +11,7 @@
 namespace whet {
 namespace {
 
-/// Scratch is followed by this much, so that their last vector needs no mask.
+/// Scratch is followed by this much, so that its last vector needs no mask.
 constexpr int64_t slack_bytes = 64;
 constexpr int64_t most_workspace_bytes = int64_t{1} << 33;
 

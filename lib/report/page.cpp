@@ -139,9 +139,8 @@ Markup descent_section(const Report& report) {
   }
   Markup content = html(
       "<p>The line is the best trial so far, of the task alone. The dot is the record that is "
-      "used; "
-      "a final re-timing often undoes a lucky trial. A line that falls to the end asks for more "
-      "time.</p>\n<div class='curves'>{}</div>\n",
+      "used; a final re-timing often undoes a lucky trial. A line that falls to the end asks for "
+      "more time.</p>\n<div class='curves'>{}</div>\n",
       shown);
   if (count > most_shown) {
     content += html("<details><summary>{}</summary><div class='curves'>{}</div></details>\n",

@@ -104,8 +104,8 @@ Description parse_json_form(std::string_view text) {
   llvm::Expected<llvm::json::Value> json = llvm::json::parse(text);
   if (!json) {
     throw UserError(
-        "invalid JSON: {}\n  a target is one object, with no comments and no comma after a last "
-        "entry",
+        "invalid JSON: {}\n"
+        "  a target is one object, with no comments and no comma after a last entry",
         llvm::toString(json.takeError()));
   }
   const llvm::json::Object* object = json->getAsObject();

@@ -33,8 +33,7 @@ constexpr std::string_view arm_features =
 constexpr auto architectures = std::to_array<Architecture>({
     {llvm::Triple::x86_64, "x86_64-linux-gnu", "x86-64", "", "64bit sse2",
      "sse2 ssse3 sse4.1 sse4.2 avx avx2 fma avx512f avx512bw avx512dq avx512vl avx512vbmi "
-     "avx512vnni "
-     "avxvnni amx-tile amx-int8",
+     "avx512vnni avxvnni amx-tile amx-int8",
      ""},
     {llvm::Triple::aarch64, "aarch64-linux-gnu", "generic", "", "neon", "neon dotprod i8mm",
      "aapcs"},

@@ -46,8 +46,7 @@ Records history(const Database& database, const WorkloadHashes& workload, Equali
 Records seeds(const Database& database, const WorkloadKey& workload, const Target& target,
               size_t limit);
 
-/// The date to give a new verdict: now, or just after the machine's last record if a clock was
-/// wrong.
+/// A new verdict's date: now, or just after the machine's last record if a clock was wrong.
 Date date_of_verdict(const Database& database, const WorkloadHashes& workload, Equality equality,
                      const Target& target);
 

@@ -12,8 +12,7 @@
 
 namespace whet {
 
-/// real = scale * (stored - zero point), with one pair for the tensor or one for each index of
-/// `axis`.
+/// real = scale * (stored - zero point), with one pair for the tensor or for each index of `axis`.
 struct Quantization {
   std::vector<float> scales;
   std::vector<int64_t> zero_points;

@@ -2,8 +2,7 @@
 //
 // The worker opens with a line of text, the greeting, which has the same form in every version.
 // All the rest is frames: a FrameHeader, then one encoded Request or Reply. The worker's first
-// frame is its WorkerInfo, and it answers each Job with one Reply. After Failed or Refused, it
-// exits.
+// frame is its WorkerInfo, and it answers each Job with one Reply. Failed or Refused ends it.
 #pragma once
 
 #include <cstdint>

@@ -80,8 +80,7 @@ bool is_approximated(Op op);
 std::optional<size_t> deciding_operand(Op op, DType type,
                                        std::span<const std::optional<Word>> known);
 
-/// Which tensor a load reads. The graph, workload or schedule that holds the load says which that
-/// is.
+/// The tensor that a load reads, as numbered by the graph, workload or schedule that holds it.
 enum class TensorId : int32_t {};
 
 struct Node;

@@ -209,8 +209,8 @@ DType dtype_of(int64_t element_type) {
   const ElementType type = element_type_of(element_type);
   if (!type.dtype) {
     throw UserError(
-        "{} is not supported\n  whet computes in float32, int8, uint8, int16, int32, int64 and "
-        "bool",
+        "{} is not supported\n"
+        "  whet computes in float32, int8, uint8, int16, int32, int64 and bool",
         type.name);
   }
   return *type.dtype;

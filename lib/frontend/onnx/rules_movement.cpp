@@ -97,8 +97,7 @@ Results translate_slice(const Site& site) {
   if (axes.empty()) {
     axes = axes_from(0, std::ssize(starts));
   }
-  // Unlike Python, ONNX takes a start before the first element as that element, going backwards
-  // too.
+  // Unlike Python, ONNX moves a start before the first element up to it, even going backwards.
   for (size_t entry = 0; entry < std::min(starts.size(), axes.size()); ++entry) {
     const int64_t extent = input.shape()[normalized_axis(axes[entry], input.rank())];
     starts[entry] = std::max(starts[entry], -extent);
