@@ -98,8 +98,8 @@ std::optional<Loop> choose_columns(Sketch& sketch, const Anatomy& anatomy, int64
   std::ranges::transform(axes, costs.begin(),
                          [&](const Loop& axis) { return cost_along(anatomy, axis, lanes); });
   const auto best = std::ranges::min_element(costs.rbegin(), costs.rend());
-  return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), costs.rend() - best - 1)
-                  .value];
+  const int64_t preferred = costs.rend() - best - 1;
+  return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), preferred).value];
 }
 
 /// The innermost axes first, and before them those along which a vector operand is reused.
