@@ -32,6 +32,14 @@ Constants::Constants(Schedule& schedule, std::span<const Tensor> parameters) : s
 
 Tensor Constants::tabulate(const Expr& expr, std::span<const Var> vars,
                            std::span<const Var> summed) const {
+  // Tiles that overshoot make a table longer than its sources, but a sane one not by this much.
+  int64_t limit = int64_t{1} << 20;
+  for (const auto& [id, tensor] : values_) {
+    limit += 32 * tensor.size();
+  }
+  if (element_count(extents_of(vars)) > limit / element_count(extents_of(summed))) {
+    throw UserError("a table of constants would be over the limit of {} elements", limit);
+  }
   return evaluate(stage_over(expr, vars, summed),
                   [&](TensorId id) -> const Tensor& { return (*this)[id]; });
 }

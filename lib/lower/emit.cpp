@@ -194,12 +194,22 @@ class NestEmitter {
           }
         }
         emit_nests(context_, loop.var.id);
-        reduce_from(level + 1, slots, sums);
+        loop.subtotals ? reduce_apart(level + 1, slots, sums) : reduce_from(level + 1, slots, sums);
       });
     } else if (const auto slot = slots.find({place_in(tile_), place_in(partials_)});
                slot != slots.end()) {
       ir::Value& sum = sums[slot->second];
       sum = nest_.dot() != nullptr ? add_dot(sum) : add_term(sum);
+    }
+  }
+
+  void reduce_apart(size_t level, const Slots& slots, std::span<ir::Value> sums) {
+    const ir::Type type = builder_.type_of(sums.front());
+    std::vector subtotals(sums.size(),
+                          builder_.broadcast(builder_.scalar(type.element, 0), type.lanes));
+    reduce_from(level, slots, subtotals);
+    for (size_t i = 0; i < sums.size(); ++i) {
+      sums[i] = combine(sums[i], subtotals[i]);
     }
   }
 

@@ -18,6 +18,7 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
   const bool rounds_toward_zero = can_round_toward_zero(schedule, target);
   for (Nest& nest : specialized.nests) {
     nest.transform([&](const Expr& expr) { return fold_uniform(expr, values); });
+    shorten_sums(nest, specialized);
     expand_rescales(nest, values, rounds_toward_zero);
     complete_dot(nest, values);
     hoist_bias(nest, specialized);

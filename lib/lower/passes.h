@@ -20,6 +20,9 @@ bool can_round_toward_zero(const Schedule& schedule, const Target& target);
 /// Replaces Op::Rescale by the cheapest arithmetic that is exact for the values it can meet.
 void expand_rescales(Nest& nest, Constants& constants, bool rounds_toward_zero);
 
+/// Sums floats in blocks where the rounding errors of one long chain could pass the tolerance.
+void shorten_sums(Nest& nest, Schedule& schedule);
+
 /// Starts a sum from the constant that is added to it afterwards.
 void hoist_bias(Nest& nest, const Schedule& schedule);
 

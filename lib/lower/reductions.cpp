@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "passes.h"
+#include "whet/schedule/primitives.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet {
@@ -41,6 +42,35 @@ void complete_dot(Nest& nest, Constants& constants) {
         constants.look_up(constants.tabulate(cast(DType::I32, weights), vars, summed), vars);
     nest.reduction->initial =
         nest.reduction->initial - (sums * static_cast<double>(nest.dot()->shift));
+  }
+}
+
+void shorten_sums(Nest& nest, Schedule& schedule) {
+  // Equal terms round alike, so the error can grow by a quarter of a unit with each.
+  constexpr int64_t longest_chain = 4096;
+  constexpr int64_t shortest_block = 8;
+  if (!nest.reduction || nest.reduction->reducer != Reducer::Sum ||
+      nest.reduction->initial->type != DType::F32) {
+    return;
+  }
+  int64_t chain = 1;
+  bool can_split = true;
+  for (size_t i = nest.loops.size(); i-- > schedule.levels(nest).registers;) {
+    can_split = can_split && !schedule.is_host(nest.loops[i]);
+    if (nest.loops[i].role != Loop::Role::Reduction) {
+      continue;
+    }
+    const Loop whole = nest.loops[i];
+    const int64_t block = longest_chain / chain;
+    if (whole.var.extent > block) {
+      if (can_split && whole.kind == Loop::Kind::Serial && block >= shortest_block) {
+        primitives::split(schedule, nest.name, whole.name, block, whole.name, whole.name + " part");
+        nest.loops[i + 1].peeling = whole.peeling;
+      }
+      nest.loops[i].subtotals = true;
+      chain = 1;
+    }
+    chain *= nest.loops[i].var.extent;
   }
 }
 

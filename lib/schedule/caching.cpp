@@ -169,7 +169,14 @@ void transform_layout(Schedule& schedule, Name cache, Names loops) {
     throw UserError("'{}' is not a cache that is yet to be scheduled", cache);
   }
   const TensorId tensor = old.store.tensor;
-  Nest& reader = *schedule.readers_of(tensor).front();
+  const std::vector<Nest*> readers = schedule.readers_of(tensor);
+  std::vector<Expr> reads = readers.size() == 1 ? readers.front()->loads() : std::vector<Expr>();
+  std::erase_if(reads, [&](const Expr& read) { return read->access.tensor != tensor; });
+  if (reads.size() != 1 || reads.front()->access.shape() != old.store.shape() ||
+      readers.front()->is_cache) {
+    throw UserError("'{}' is no longer read as it was when it was made", cache);
+  }
+  Nest& reader = *readers.front();
   std::vector<Var> innermost;
   for (const std::string& name : loops) {
     if (std::ranges::count(loops, name) > 1) {
@@ -179,7 +186,7 @@ void transform_layout(Schedule& schedule, Name cache, Names loops) {
   }
 
   // The cache is undone, and made again with the new dimensions.
-  const Expr read = sole_load(schedule, reader, tensor);
+  const Expr& read = reads.front();
   const Expr value = old.result_at(read->access.indices());
   if (loads_in(value).empty() || schedule.is_constant(value)) {
     throw UserError("'{}' holds only padding", cache);

@@ -12,7 +12,8 @@ namespace {
 constexpr size_t most_loops = 48;
 constexpr double most_lanes = 256;
 constexpr double most_unrolled = 2048;
-constexpr double most_iterations = 1e15;
+constexpr double iteration_allowance = 1e7;
+constexpr double iterations_per_point = 1024;
 constexpr size_t most_atoms = 256;
 constexpr int64_t scratch_allowance = int64_t{16} << 20;
 constexpr int64_t scratch_per_parameter_byte = 64;
@@ -105,7 +106,8 @@ void check_size(const Schedule& schedule, const Nest& nest) {
     atoms = std::max(atoms, atoms_in(bound.index));
   }
   if (loops.size() > most_loops || atoms > most_atoms ||
-      iterations(loops, [](const Loop&) { return true; }) > most_iterations) {
+      iterations(loops, [](const Loop&) { return true; }) >
+          iteration_allowance + (iterations_per_point * schedule.points)) {
     throw UserError("the loops of '{}' are split or fused too many times", nest.name);
   }
 }

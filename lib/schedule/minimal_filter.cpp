@@ -1,5 +1,8 @@
 #include "minimal_filter.h"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "whet/support/error.h"
 
 namespace whet {
@@ -45,6 +48,14 @@ Line output_for_four(const Line& m) {
 }
 
 }  // namespace
+
+int64_t MinimalFilter::growth() const {
+  int64_t most = 0;
+  for (const auto& [left, centre, right] : weights) {
+    most = std::max<int64_t>(most, std::abs(left) + std::abs(centre) + std::abs(right));
+  }
+  return most * most;
+}
 
 Tensor MinimalFilter::transform_weights(const Tensor& taps) const {
   const bool is_real = taps.dtype() == DType::F32;

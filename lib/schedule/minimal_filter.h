@@ -20,6 +20,8 @@ struct MinimalFilter {
   Line (*output)(const Line& products) = nullptr;
 
   int64_t span() const { return tile + 2; }
+  /// How much larger than the taps a transformed weight can be.
+  int64_t growth() const;
   /// From [3, 3, rest...] to [span, span, rest...]. Integers become i16; floats are also divided by
   /// the scale of both dimensions.
   Tensor transform_weights(const Tensor& taps) const;

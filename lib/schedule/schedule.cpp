@@ -115,6 +115,7 @@ Schedule::Schedule(const Workload& workload) {
   }
   for (size_t i = 0; i < workload.stages.size(); ++i) {
     nests.push_back(new_nest(role_of(workload, i), workload.stages[i]));
+    points += workload.stages[i].points();
   }
   buffers.back().kind = Buffer::Kind::Output;
 }

@@ -200,6 +200,9 @@ class Rewriter {
     const auto scale = static_cast<uint32_t>(filter_.scale * filter_.scale);
     const int shift = std::countr_zero(scale);
     const auto reach = [](DType type) { return std::max(-min_of(type), max_of(type)); };
+    if (filter_.growth() * reach(window_.weights->type) > max_of(DType::I16)) {
+      throw UserError("{} weights could overflow with this tile", name_of(window_.weights->type));
+    }
     const int64_t most = max_of(DType::I32) /
                          (9 * reach(window_.data->type) * reach(window_.weights->type) << shift);
     if (element_count(extents_of(channels_)) > most) {

@@ -14,8 +14,7 @@ namespace whet {
 namespace {
 
 constexpr double most_points_evaluated = 2e6;
-/// A longer float sum needs the evaluator's doubles to be a reference at all.
-constexpr int64_t longest_compiled_sum = 1 << 14;
+
 /// Among fewer outputs than this, all may cancel to nearly 0, against which no sum is accurate.
 constexpr int64_t enough_outputs = 16;
 constexpr int draws_for_few_outputs = 8;
@@ -36,8 +35,7 @@ int64_t largest_integer(const Workload& workload) {
 Tensor reference_output(const Task& task, const Target& target, Worker& worker,
                         const Problem& problem) {
   const Stage& anchor = task.workload.stages[task.workload.anchor()];
-  if (anchor.points() <= most_points_evaluated || !anchor.reduces() ||
-      element_count(anchor.reduction) > longest_compiled_sum) {
+  if (anchor.points() <= most_points_evaluated || !anchor.reduces()) {
     return evaluate(task.workload, problem.inputs, task.constants);
   }
   // Without the widest features, the reference shares none of the shortcuts that need them.

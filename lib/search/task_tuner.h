@@ -38,8 +38,7 @@ class TaskTuner {
   bool has_converged() const;
   /// Operations in a microsecond.
   double default_rate() const;
-  /// The time that the model may yet gain for each second spent here, given the machine's best
-  /// rate.
+  /// The time that the model may yet gain for each second spent here.
   double promise(double peak_rate) const;
   Seconds compile_time() const { return compile_time_; }
   Seconds confirm_time() const;

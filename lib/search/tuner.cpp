@@ -83,8 +83,7 @@ class Tuner {
     Seconds total = final_timing;
     for (const TaskTuner& tuner : tuners_) {
       total += tuner.is_started() ? tuner.confirm_time() : Seconds(0);
-      // Repeats of a task share their code, unless constants such as zero points are folded into
-      // it.
+      // Repeats of a task share their code, unless their zero points are folded into it.
       total += (1 + static_cast<double>(tuner.progress().count)) / 2 * tuner.compile_time();
       total += Seconds(1e-6 * final_runs * static_cast<double>(tuner.progress().count) *
                        tuner.progress().default_us);

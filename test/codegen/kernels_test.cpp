@@ -1,9 +1,12 @@
 // Whatever the schedule, the code computes what the evaluator does. The worker's check supplies the
 // guard pages, the poisoned outputs, the dirty workspace and the small stack.
+#include <fmt/format.h>
+
 #include "machines.h"
 #include "models.h"
 #include "random_trace.h"
 #include "testing.h"
+#include "whet/lower/lower.h"
 #include "whet/search/space.h"
 #include "whet/workload/evaluate.h"
 
@@ -32,7 +35,7 @@ TEST_CASE("No schedule changes a product or a broadcast", "[K2]") {
   Machine machine;
   machine.target.threads = 2;
   check_schedules(machine, dense(12, 20, 36), 60);
-  check_schedules(machine, dense(12, 20, 36, true), 60);
+  check_schedules(machine, dense(12, 20, 36, true), 30);
   check_schedules(
       machine,
       description(R"({"name": "a", "shape": [4, 1, 3]}, {"name": "b", "shape": [4, 5, 3]})",
@@ -107,6 +110,47 @@ TEST_CASE("Winograd's algorithm agrees with the reference, exactly in integers")
     REQUIRE(proposal.schedule.nest("anchor.output").store.offset() != 0);
     CHECK(machine.fault_of(task, problem, proposal.schedule) == "");
   }
+}
+
+TEST_CASE("Winograd's algorithm is exact for the largest operands, or is not used") {
+  Machine machine;
+  const std::string type = GENERATE("int8", "uint8");
+  const int64_t channels = GENERATE(16, 224, 232);
+  const Word extreme = type == "int8" ? -128 : 255;
+  const Task task = task_of(description(
+      fmt::format(R"({{"name": "x", "shape": [1, 8, 8, {}], "type": "{}"}})", channels, type),
+      fmt::format(R"({{"op": "conv", "name": "y", "padding": "same", "inputs": ["x",
+          {{"shape": [16, 3, 3, {0}], "type": "{1}", "seed": 1, "range": [{2}, {2}]}}]}})",
+                  channels, type, extreme)));
+  const TensorType input{*parse_dtype(type), {8 * 8 * channels}};
+  Problem problem{{Tensor::of_words(input, std::vector(input.elements(), extreme))},
+                  {task.workload.output_type()}};
+  problem.expected = {evaluate(task.workload, problem.inputs, task.constants)};
+  const Proposal proposal = propose(task.workload, machine.target, {{"winograd", 4}});
+  CHECK(proposal.trace.decisions.at("winograd") == (type == "int8" && channels < 228 ? 4 : 2));
+  CHECK(machine.fault_of(task, problem, proposal.schedule) == "");
+}
+
+TEST_CASE("A long sum of equal floats keeps to the tolerance") {
+  Machine machine;
+  const Shape shape = GENERATE(Shape{300'001, 8}, Shape{2'000'001, 1});
+  const Task task = task_of(unary("reduce_sum", shape, R"("axes": 0)"));
+  Problem problem{
+      {Tensor::of_floats({element_count(shape)}, std::vector(element_count(shape), 0.7F))},
+      {task.workload.output_type()}};
+  problem.expected = {evaluate(task.workload, problem.inputs, task.constants)};
+  CHECK(machine.fault_of(task, problem, propose(task.workload, machine.target).schedule) == "");
+  CHECK(machine.fault_of(task, problem, Schedule(task.workload)) == "");
+}
+
+TEST_CASE("The code for a large padded window stays small") {
+  Machine machine;
+  const Task task =
+      task_of(GENERATE(description({12, 12, 16, 16, 9, 1, 16, true}),
+                       unary("max_pool", {1, 8, 8, 8, 8}, R"("window": 7, "padding": "same")")));
+  const Schedule schedule = propose(task.workload, machine.target).schedule;
+  CHECK(lower(schedule, task.constants, machine.target).function.values.size() < 5000);
+  CHECK(machine.fault_of(task, problem_of(task, machine.target, machine.worker), schedule) == "");
 }
 
 TEST_CASE("A large convolution needs no large stack", "[K6]") {

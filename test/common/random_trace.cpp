@@ -23,6 +23,9 @@ class Scribbler {
     if (random_.chance(0.7)) {
       attempt("compute_inline epilogue");
     }
+    if (random_.chance(0.2)) {
+      attempt(random_.chance(0.5) ? "winograd anchor 2" : "winograd anchor 4");
+    }
     for (int64_t steps = random_.between(2, 16); steps > 0; --steps) {
       const Nest nest = random_.pick(schedule_.nests);
       if (!nest.loops.empty()) {

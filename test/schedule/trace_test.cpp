@@ -120,6 +120,14 @@ TEST_CASE("A hostile trace is refused before it costs anything") {
   CHECK_THROWS_WITH(parse_trace(join(steps, "\n")), contains("a trace may have"));
 }
 
+TEST_CASE("A cache that is no longer read in one place cannot be laid out") {
+  const Task task = task_of(description({.height = 8, .width = 8, .channels = 8, .filters = 8}));
+  const std::string between = GENERATE("winograd anchor 2", "cache_read anchor anchor.in0");
+  CHECK_THROWS_WITH(
+      loops_of(task, "cache_read anchor in0\n" + between + "\ntransform_layout anchor.in0 i0"),
+      contains("line 3: transform_layout: 'anchor.in0' is no longer read as it was"));
+}
+
 TEST_CASE("A trace carries over to another epilogue, and to none") {
   const Target target = parse_target("x86-64-v3");
   const Trace trace = propose(task_of(dense(12, 20, 36, false, "relu")).workload, target).trace;

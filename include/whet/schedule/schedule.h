@@ -38,6 +38,7 @@ struct Loop {
   Peeling peeling = Peeling::Tails;
   bool initializes = false;  ///< Accumulators get their first value before this loop.
   bool collects = false;     ///< Results are finished and stored after this loop.
+  bool subtotals = false;    ///< Each iteration sums from 0, and then adds to the accumulators.
   bool prefetches = false;   ///< Each iteration fetches the constants of the next.
 
   bool is_spatial() const { return role == Role::Spatial; }
@@ -127,6 +128,7 @@ struct Schedule {
   std::vector<Buffer> buffers;  ///< By TensorId; the workload's tensors keep their numbers.
   std::vector<Nest> nests;      ///< Each after those that it reads.
   int32_t variables = 0;
+  double points = 0;  ///< Of all the workload's stages.
 
   const Buffer& operator[](TensorId id) const { return buffers[static_cast<size_t>(id)]; }
   Buffer& operator[](TensorId id) { return buffers[static_cast<size_t>(id)]; }

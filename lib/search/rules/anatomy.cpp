@@ -5,6 +5,20 @@
 #include "whet/workload/rewrite.h"
 
 namespace whet::rules {
+namespace {
+
+int64_t borders_of(const Access& access) {
+  int64_t copies = 1;
+  for (const Subscript& subscript : access.subscripts) {
+    const auto [first, last] = subscript.index.bounds();
+    const int64_t outside =
+        std::max<int64_t>(-first, 0) + std::max<int64_t>(last + 1 - subscript.extent, 0);
+    copies *= access.fill ? 1 + std::min<int64_t>(outside, 8) : 1;
+  }
+  return copies;
+}
+
+}  // namespace
 
 bool Read::is_strided(const Loop& loop) const {
   return !is_constant && uses(loop) && offset.stride(loop.var.id) != 1;
@@ -68,7 +82,8 @@ Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {
                                .element_bytes = size_of(read->type),
                                .is_constant = is_constant,
                                .is_padded = access.fill.has_value(),
-                               .is_cacheable = !is_constant && is_regular(access)});
+                               .is_cacheable = !is_constant && is_regular(access),
+                               .borders = borders_of(access)});
     }
   }
   anatomy.is_product = nest.reduction && innermost->op == Op::Mul && anatomy.reads.size() == 2 &&

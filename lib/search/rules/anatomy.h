@@ -16,6 +16,7 @@ struct Read {
   bool is_constant = false;
   bool is_padded = false;
   bool is_cacheable = false;
+  int64_t borders = 1;  ///< Roughly, the copies of the body that peeling its padding would make.
 
   bool uses(const Loop& loop) const { return offset.uses(loop.var.id); }
   /// Whether consecutive iterations would have to be gathered. Constants are packed, so never.

@@ -6,6 +6,10 @@
 namespace whet::rules {
 namespace {
 
+/// Copies of a reduction's body: those of a 3x3 window by default, and at most.
+constexpr int64_t usual_borders = 9;
+constexpr int64_t most_borders = 27;
+
 enum Caching : uint8_t {
   Direct,
   Copied,  ///< Padded and converted.
@@ -35,7 +39,8 @@ Caching choose_caching(Sketch& sketch, const Plan& plan, const Read& read) {
     // Peeling spares a copy, and a float kernel the products with zeros; but it multiplies code.
     const bool peels_well =
         !plan.is_contraction() || (!is_dot && plan.anatomy.reducing.back().var.extent >= 8);
-    preferred = peels_well && !plan.group_is_fused ? Direct : Copied;
+    preferred =
+        peels_well && read.borders <= usual_borders && !plan.group_is_fused ? Direct : Copied;
     if (is_dot && !plan.is_broadcast(read) && !plan.group_is_fused) {
       options.push_back(Packed);
     }
@@ -115,7 +120,9 @@ Names cache_operands(Sketch& sketch, const Plan& plan) {
                          std::ranges::count(plan.anatomy.reads, read.tensor, &Read::tensor) == 1;
     const Caching caching = is_open ? choose_caching(sketch, plan, read) : Direct;
     if (caching == Direct || !sketch.attempt(fmt::format("cache_read {} {}", stage, read.tensor))) {
-      needs_peeling = needs_peeling || read.is_padded;
+      needs_peeling =
+          needs_peeling ||
+          (read.is_padded && (read.borders <= most_borders || plan.anatomy.reducing.empty()));
       continue;
     }
     caches.push_back(fmt::format("{}.{}", stage, read.tensor));
