@@ -121,7 +121,12 @@ def cold_weights(bench: Bench) -> Iterator[Row]:
     model = bench.model([1, 2048], [layer("dense", [2048, 2048], i) for i in range(20)])
     result = bench.whet("tune", model, "--db", bench.scratch / "cold.jsonl", "--trials=4")
     tasks = sum(task["count"] * task["tuned_us"] for task in result["tasks"])
-    yield "Sum of task times over the model's, 20 dense 2048x2048", tasks / result["tuned_us"], 0.85, 1.15
+    yield (
+        "Sum of task times over the model's, 20 dense 2048x2048",
+        tasks / result["tuned_us"],
+        0.85,
+        1.15,
+    )
 
 
 def long_run(bench: Bench) -> Iterator[Row]:
@@ -149,7 +154,8 @@ def long_run(bench: Bench) -> Iterator[Row]:
 
 
 CHECKS = {
-    check.__name__: check for check in (odd_sizes, narrow_layers, reductions, cold_weights, long_run)
+    check.__name__: check
+    for check in (odd_sizes, narrow_layers, reductions, cold_weights, long_run)
 }
 
 

@@ -30,8 +30,8 @@ def dependencies(build: Path) -> dict[Path, list[Path]]:
     found: dict[Path, list[Path]] = {}
     for entry in listing.split("\n\n"):
         files = [resolve(line.strip()) for line in entry.splitlines() if line.startswith(" ")]
-        if files:
-            found.setdefault(files[0], []).extend(files)
+        for source in (file for file in files if file.suffix == ".cpp"):
+            found.setdefault(source, []).extend(files)
     return found
 
 
@@ -58,7 +58,7 @@ def copy_commands(build: Path, folder: Path) -> None:
             str(folder / f"{Path(word).parent.name}.pch") if word.endswith(".pch") else word
             for word in shlex.split(unit.pop("command"))
         ]
-        unit["arguments"] = [COMPILER, *words[1:],  "-w"]
+        unit["arguments"] = [COMPILER, *words[1:], "-w"]
         if "-emit-pch" in words:
             subprocess.run(unit["arguments"], cwd=unit["directory"], check=True)
     (folder / "compile_commands.json").write_text(json.dumps(units))

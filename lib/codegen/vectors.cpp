@@ -94,7 +94,7 @@ llvm::Value* reinterpreted(Builder& builder, llvm::Value* value, llvm::Type* typ
   return builder.CreateBitCast(value, type);
 }
 
-llvm::Value* shuffle(Builder& builder, Values sources, std::vector<int> picks) {
+llvm::Value* shuffle(Builder& builder, Values sources, const std::vector<int>& picks) {
   // LLVM finds a broadcast of four bytes reliably only if it is written as one of an i32.
   llvm::Type* element = sources[0]->getType()->getScalarType();
   const unsigned bits = element->getScalarSizeInBits();

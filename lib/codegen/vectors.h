@@ -19,7 +19,7 @@ int lanes_of(const llvm::Value* value);
 
 /// The same bits as another type.
 llvm::Value* reinterpreted(Builder& builder, llvm::Value* value, llvm::Type* type);
-llvm::Value* shuffle(Builder& builder, Values sources, std::vector<int> picks);
+llvm::Value* shuffle(Builder& builder, Values sources, const std::vector<int>& picks);
 /// `count` lanes from `first` on. Those past the end hold anything.
 llvm::Value* slice(Builder& builder, llvm::Value* value, int first, int count);
 llvm::Value* concatenate(Builder& builder, const Values& parts);

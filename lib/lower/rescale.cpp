@@ -103,7 +103,7 @@ class Expander {
     const Expr& exponent = rescale->operands[2];
     const Expr left = max(exponent, 0);
     const Expr right = max(-exponent, 0);
-    const Expr product = mul_high(rescale->operands[0] << left, rescale->operands[1]);
+    Expr product = mul_high(rescale->operands[0] << left, rescale->operands[1]);
     const Expr mask = (1 << right) - 1;
     const Expr shifts = -cast(i32, less(0, right));
     if (right->op == Op::Literal && right->literal == 0) {

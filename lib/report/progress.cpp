@@ -30,7 +30,7 @@ std::optional<double> share_spent(const Progress& progress, const Budget& budget
 }
 
 std::string clock_of(const Progress& progress, std::optional<double> share) {
-  const std::string spent = format_duration(progress.seconds);
+  std::string spent = format_duration(progress.seconds);
   if (!share || *share == 0) {
     return spent;
   }

@@ -14,7 +14,8 @@ struct Installed : Desk {
 
   Installed() {
     // Nothing may depend on where it was first put.
-    output_of({"cmake", "--install", WHET_BINARY_DIR "/..", "--prefix", folder / "first"});
+    const std::string built = WHET_BINARY_DIR "/..";
+    output_of({"cmake", "--install", built, "--prefix", folder / "first"});
     std::filesystem::rename(folder / "first", prefix);
   }
 

@@ -238,8 +238,7 @@ TEST_CASE("a busy worker is not taken for a lost one", "[S8]") {
   options.longest_silence = Seconds(1);
   options.shortest_hang = Seconds(1.5);
   Worker worker(options);
-  CHECK(std::get<Fault>(worker.trial(copying(), program_of({Quirk::Hangs}))).cause ==
-        Cause::Hang);
+  CHECK(std::get<Fault>(worker.trial(copying(), program_of({Quirk::Hangs}))).cause == Cause::Hang);
 }
 
 TEST_CASE("the time allowed grows with the yardstick's", "[S8]") {
