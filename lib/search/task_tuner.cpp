@@ -18,8 +18,10 @@ namespace {
 
 constexpr size_t most_leaders = 4;
 constexpr size_t most_seeds = 6;
-/// In values of the IR. Larger kernels take LLVM long and seldom win, unless the default is one.
-constexpr size_t usual_kernel_size = 3000;
+/// In values of the IR. Larger kernels take LLVM long and seldom win, unless the best is one. The
+/// first batch, which tries other algorithms, may be larger.
+constexpr size_t usual_kernel_size = 1000;
+constexpr size_t first_kernel_size = 8000;
 /// Gains below this are within the noise of one trial.
 constexpr double least_gain = 0.985;
 /// Timing stops early for a candidate this much slower than the best.
@@ -37,16 +39,19 @@ std::vector<std::optional<Program>> compile_all(const Task& task,
                                                 std::span<const Proposal> proposals, const Run& run,
                                                 size_t largest) {
   std::vector<std::optional<Program>> programs(proposals.size());
-  tbb::parallel_for(size_t{0}, proposals.size(), [&](size_t i) {
-    try {
-      Kernel kernel = lower(proposals[i].schedule, task.constants, *run.target);
-      if (kernel.function.values.size() <= largest) {
-        programs[i] = compile_program(module_of(std::move(kernel)), *run.target);
-      }
-    } catch (const UserError& error) {
-      log::detail("{}: a candidate was dropped: {}", task.name, error.what());
-    }
-  });
+  tbb::parallel_for(
+      size_t{0}, proposals.size(),
+      [&](size_t i) {
+        try {
+          Kernel kernel = lower(proposals[i].schedule, task.constants, *run.target);
+          if (kernel.function.values.size() <= largest) {
+            programs[i] = compile_program(module_of(std::move(kernel)), *run.target);
+          }
+        } catch (const UserError& error) {
+          log::detail("{}: a candidate was dropped: {}", task.name, error.what());
+        }
+      },
+      tbb::simple_partitioner());
   return programs;
 }
 
@@ -94,9 +99,7 @@ void TaskTuner::start() {
 
   const Clock::time_point begun = Clock::now();
   const Proposal proposal = propose(task().workload, *run_.target);
-  Kernel kernel = lower(proposal.schedule, task().constants, *run_.target);
-  largest_ = std::max(usual_kernel_size, 3 * kernel.function.values.size() / 2);
-  Program program = compile_program(module_of(std::move(kernel)), *run_.target);
+  Program program = compile_task(task(), proposal.schedule, *run_.target);
   compile_time_ = Clock::now() - begun;
   default_trace_ = to_string(proposal.trace);
 
@@ -129,6 +132,19 @@ void TaskTuner::resume(const Records& past) {
   }
 }
 
+size_t TaskTuner::largest_kernel() {
+  if (const std::string& best = leaders_.begin()->second; best != sized_trace_) {
+    sized_trace_ = best;
+    try {
+      const Schedule schedule = replay(parse_trace(best), task().workload);
+      best_size_ = lower(schedule, task().constants, *run_.target).function.values.size();
+    } catch (const UserError&) {
+      best_size_ = 0;  // It came from the log. The final race will say that it no longer applies.
+    }
+  }
+  return std::max(attempts_ == 0 ? first_kernel_size : usual_kernel_size, 5 * best_size_ / 4);
+}
+
 void TaskTuner::try_batch(size_t count, bool polishing) {
   const Clock::time_point begun = Clock::now();
   if (attempts_ == 0) {
@@ -141,7 +157,8 @@ void TaskTuner::try_batch(size_t count, bool polishing) {
   const std::vector<Proposal> proposals =
       explorer_.offer(count, polishing || trials_since_gain_ >= trials_to_converge / 2);
   exhausted_ = proposals.empty();
-  std::vector<std::optional<Program>> programs = compile_all(task(), proposals, run_, largest_);
+  std::vector<std::optional<Program>> programs =
+      compile_all(task(), proposals, run_, largest_kernel());
 
   std::mutex mutex;  // Held except while a worker is busy.
   size_t next = 0;

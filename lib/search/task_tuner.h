@@ -52,6 +52,8 @@ class TaskTuner {
   void remember(const std::string& trace, double ratio);
   void log(const Trace& trace, const Schedule& schedule, const TrialResult& result, bool confirmed);
   std::vector<Proposal> finalists() const;
+  /// Of the kernels that are worth compiling.
+  size_t largest_kernel();
   Seconds race_time(size_t runners) const;
 
   Run& run_;
@@ -62,7 +64,8 @@ class TaskTuner {
   std::string default_trace_;
   std::multimap<double, std::string> leaders_;  ///< The best few traces, by their ratio.
   std::unordered_set<Hash> programs_;
-  size_t largest_ = 0;  ///< Of the kernels that are worth compiling.
+  std::string sized_trace_;
+  size_t best_size_ = 0;  ///< Of that trace's kernel.
   bool started_ = false;
   bool exhausted_ = false;
   int64_t trials_since_gain_ = 0;

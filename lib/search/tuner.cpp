@@ -103,7 +103,7 @@ class Tuner {
 
   size_t batch_size() const {
     const int64_t size = std::max<int64_t>(
-        {8, 2 * tbb::info::default_concurrency(), 4 * std::ssize(run_.laboratory.workers)});
+        {12, 2 * tbb::info::default_concurrency(), 4 * std::ssize(run_.laboratory.workers)});
     return std::min(size,
                     options_.trials.value_or(run_.progress.trials + size) - run_.progress.trials);
   }
