@@ -68,7 +68,7 @@ def tune_until(deadline: float, module: Any, target: Any, folder: Path) -> None:
             str(folder),
             max_trials_global=1_000_000,
             num_trials_per_iter=TRIALS_IN_BATCH,
-            builder=meta_schedule.builder.LocalBuilder(os.cpu_count(), timeout_sec=120),
+            builder=meta_schedule.builder.LocalBuilder(timeout_sec=120),
             measure_callbacks=[*meta_schedule.MeasureCallback.create("default"), stop()],
         )
 
