@@ -46,9 +46,8 @@ void write_bytes(std::string_view bytes) {
 
 }  // namespace
 
-void greet(const WorkerInfo& info) {
+void greet() {
   write_bytes(std::string(protocol::greeting) + std::to_string(protocol::version) + "\n");
-  send(info);
 }
 
 std::string receive_frame() {

@@ -8,7 +8,8 @@
 
 namespace whet::worker {
 
-void greet(const WorkerInfo& info);
+/// A WorkerInfo or a refusal must follow.
+void greet();
 
 /// Waits for the next frame, and returns its body. The worker is busy from its first bytes until
 /// the next call.

@@ -136,11 +136,7 @@ double check(const LoadedJob& job, const Kernel& kernel) {
     const Outcome outcome = run_once(kernel, buffers, placement);
     kernel.require_done(outcome.status);
     for (size_t i = 0; i < job.outputs.size(); ++i) {
-      const std::string_view got = buffers[job.inputs.size() + i].view();
-      if (const auto difference = describe_difference(job.outputs[i], got)) {
-        fail(kernel.position, Fault::Cause::Wrong,
-             "output " + std::to_string(i) + " " + *difference);
-      }
+      require_expected(job, kernel, i, buffers[job.inputs.size() + i].view());
     }
     return outcome.us;
   };

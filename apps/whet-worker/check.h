@@ -7,8 +7,7 @@ namespace whet::worker {
 
 protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel);
 
-/// Fails `kernel` unless it gives the expected outputs and keeps within its buffers, wherever they
-/// lie. Returns the microseconds of its quickest run.
+/// With the buffers in several places.
 double check(const LoadedJob& job, const Kernel& kernel);
 
 }  // namespace whet::worker

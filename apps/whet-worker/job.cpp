@@ -4,8 +4,6 @@
 #include <bit>
 #include <new>
 
-#include <sys/mman.h>
-
 #include "channel.h"
 
 namespace whet::worker {
@@ -32,7 +30,7 @@ uint64_t within_memory(uint64_t bytes) {
 
 Operand operand_of(const protocol::Array& array, const Blobs* blobs) {
   require(array.kind == protocol::Array::Kind::Float
-              ? array.element_bytes == sizeof(float)
+              ? array.element_bytes == 2 || array.element_bytes == 4
               : std::has_single_bit(array.element_bytes) && array.element_bytes <= sizeof(int64_t),
           "an array has an unknown element type");
   uint64_t bytes = array.element_bytes;
@@ -45,14 +43,6 @@ Operand operand_of(const protocol::Array& array, const Blobs* blobs) {
     require(operand.values.size() == bytes, "an array's data does not match its shape");
   }
   return operand;
-}
-
-Pages executable_copy(std::string_view image) {
-  Pages code(image.size());
-  std::ranges::copy(image, code.data());
-  code.allow(PROT_READ | PROT_EXEC);
-  __builtin___clear_cache(code.data(), code.data() + code.size());
-  return code;
 }
 
 }  // namespace
@@ -74,12 +64,8 @@ LoadedJob load(const protocol::Job& job, const Blobs& blobs) {
     loaded.outputs.push_back(operand_of(output, checked ? &blobs : nullptr));
   }
   for (const protocol::Code& program : job.programs) {
-    require(program.entry_offset < program.image.size(), "an entry point is outside its image");
-    Pages code = executable_copy(program.image);
-    const auto entry = reinterpret_cast<EntryPoint>(code.data() + program.entry_offset);
     loaded.kernels.push_back({.position = static_cast<uint32_t>(loaded.kernels.size()),
-                              .code = std::move(code),
-                              .entry = entry,
+                              .code = &program,
                               .constants = look_up(blobs, program.constants),
                               .workspace_bytes = within_memory(program.workspace_bytes),
                               .hang_us = job.longest_run_us});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -23,11 +24,13 @@ struct Operand {
 
 struct Kernel {
   uint32_t position = 0;  ///< In the job.
-  Pages code;
-  EntryPoint entry = nullptr;
+  const protocol::Code* code = nullptr;
   std::string_view constants;
   uint64_t workspace_bytes = 0;
   double hang_us = 0;  ///< How long one run may take.
+  // Where the processor's backend has loaded it.
+  std::optional<Pages> pages;
+  EntryPoint entry = nullptr;
 
   int operator()(void* const* buffers) const { return entry(buffers, &runtime); }
   /// Fails this kernel unless `status` is Done.
@@ -41,7 +44,7 @@ struct LoadedJob {
   uint64_t cold_bytes = 0;
 };
 
-/// Throws Malformed. The result refers to the content of `blobs`.
+/// Throws Malformed. The result refers to both arguments.
 LoadedJob load(const protocol::Job& job, const Blobs& blobs);
 
 }  // namespace whet::worker

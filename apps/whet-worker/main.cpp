@@ -7,9 +7,9 @@
 
 #include <unistd.h>
 
+#include "backend.h"
 #include "channel.h"
-#include "check.h"
-#include "job.h"
+#include "driver.h"
 #include "machine.h"
 #include "supervisor.h"
 #include "timing.h"
@@ -18,26 +18,33 @@ namespace whet::worker {
 namespace {
 
 constexpr const char* usage =
-    "usage: whet-worker [--emulated]\n"
+    "usage: whet-worker [--emulated | --gpu | --emulate-gpu]\n"
     "\n"
     "Runs, checks and times code for whet, which starts it and talks to it through stdin and\n"
     "stdout. To use another machine, give whet an option like --runner 'ssh board whet-worker'.\n"
     "\n"
-    "  --emulated  this whole machine is emulated, so its times say nothing about hardware\n";
+    "  --emulated     this whole machine is emulated, so its times say nothing about hardware\n"
+    "  --gpu          run code on the first NVIDIA GPU that CUDA_VISIBLE_DEVICES allows\n"
+    "  --emulate-gpu  interpret such code, and check its accesses and barriers\n";
 
-protocol::Reply perform(const protocol::Job& job, const Blobs& blobs) {
+/// A small stack shows a kernel that needs a large one. NVIDIA's assembler does need one.
+constexpr size_t processor_stack_bytes = 128 << 10;
+constexpr size_t gpu_stack_bytes = 16 << 20;
+
+protocol::Reply perform(const Backend& backend, const protocol::Job& job, const Blobs& blobs) {
   using enum protocol::Job::Action;
   LoadedJob loaded = load(job, blobs);
+  backend.load(loaded);
   switch (job.action) {
-    case Run: return run_guarded(loaded, loaded.kernels[0]);
-    case Trial: return trial(std::move(loaded), job);
-    case Race: return race(loaded, job.duration_us);
+    case Run: return backend.run(loaded, loaded.kernels[0]);
+    case Trial: return trial(backend, std::move(loaded), job);
+    case Race: return race(backend, loaded, job.duration_us);
     case Profile: break;
   }
-  return profile(loaded, job.duration_us);
+  return profile(backend, loaded, job.duration_us);
 }
 
-void serve() {
+void serve(const Backend& backend) {
   try {
     Blobs blobs;
     while (true) {
@@ -48,7 +55,7 @@ void serve() {
       } else if (const auto* drop = std::get_if<protocol::Drop>(&request)) {
         blobs.erase(drop->id);
       } else {
-        send(perform(std::get<protocol::Job>(request), blobs));
+        send(perform(backend, std::get<protocol::Job>(request), blobs));
       }
     }
   } catch (const std::bad_alloc&) {
@@ -69,13 +76,23 @@ int main(int argc, char** argv) {
     std::fputs(usage, stdout);
     return EXIT_SUCCESS;
   }
-  const bool emulated = option == "--emulated";
-  if (argc > (emulated ? 2 : 1) || ::isatty(STDOUT_FILENO) != 0) {
+  const bool emulated = option == "--emulated" || option == "--emulate-gpu";
+  const bool on_gpu = option == "--gpu" || option == "--emulate-gpu";
+  if (argc > (emulated || on_gpu ? 2 : 1) || ::isatty(STDOUT_FILENO) != 0) {
     std::fputs(usage, stderr);
     return bad_usage;
   }
+  greet();
+  if (on_gpu) {
+    send(open_gpu(emulated));
+    const auto serve_gpu = [] {
+      enter_gpu();
+      serve(gpu_backend);
+    };
+    supervise(serve_gpu, gpu_stack_bytes);
+  }
   whet::WorkerInfo info = describe_machine();
   info.emulated = info.emulated || emulated;
-  greet(info);
-  supervise(serve);
+  send(info);
+  supervise([] { serve(processor_backend); }, processor_stack_bytes);
 }

@@ -20,7 +20,6 @@
 namespace whet::worker {
 namespace {
 
-constexpr size_t stack_bytes = 128 << 10;
 constexpr int tick_ms = 100;
 
 struct FatalSignal {
@@ -100,7 +99,7 @@ void explain_bad_access(const Suspect& guilty, const Pages& stack) {
   constexpr auto guard = static_cast<int64_t>(Pages::guard_bytes);
   if (const int64_t offset = fault_offset_from(stack.data()); -guard <= offset && offset < 0) {
     fail(guilty.program, Fault::Cause::Crash,
-         "SIGSEGV: it overflowed a stack of " + std::to_string(stack_bytes >> 10) + " KB");
+         "SIGSEGV: it overflowed a stack of " + std::to_string(stack.size() >> 10) + " KB");
   }
   for (const Region& region : guilty.regions) {
     const int64_t offset = fault_offset_from(region.start);
@@ -140,7 +139,7 @@ void count_tick() {
 
 }  // namespace
 
-void supervise(void (*serve)()) {
+void supervise(void (*serve)(), size_t stack_bytes) {
   const Pages stack(stack_bytes);
   fault_event = ::eventfd(0, EFD_CLOEXEC);
   start_thread(serve, stack);

@@ -9,8 +9,8 @@
 
 namespace whet::worker {
 
-/// Runs `serve` on a thread with a small stack, and watches over it until the link closes.
-[[noreturn]] void supervise(void (*serve)());
+/// Runs `serve` on a thread of its own, and watches over it until the link closes.
+[[noreturn]] void supervise(void (*serve)(), size_t stack_bytes);
 
 /// A buffer between guard pages, by which to explain a faulting address.
 struct Region {

@@ -4,9 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include "check.h"
-#include "track.h"
-
 namespace whet::worker {
 namespace {
 
@@ -35,8 +32,8 @@ bool lost_in_check(double checked_us, double yardstick_us, double give_up_above)
 
 }  // namespace
 
-Timing trial(LoadedJob job, const protocol::Job& settings) {
-  std::vector<Contestant> contestants = line_up(job, trial_copy_budget);
+Timing trial(const Backend& backend, LoadedJob job, const protocol::Job& settings) {
+  std::vector<Contestant> contestants = backend.line_up(job, trial_copy_budget);
   // With only one kernel, it is its own yardstick.
   const Contestant& candidate = contestants.front();
   Contestant& yardstick = contestants.back();
@@ -46,7 +43,7 @@ Timing trial(LoadedJob job, const protocol::Job& settings) {
     job.kernels[0].hang_us = std::max(settings.shortest_hang_us, patience * yardstick.min_us());
   }
 
-  const double checked_us = check(job, job.kernels[0]);
+  const double checked_us = backend.check(job, job.kernels[0]);
   if (lost_in_check(checked_us, yardstick.min_us(), settings.give_up_above)) {
     return {checked_us, checked_us / yardstick.min_us()};
   }
@@ -65,9 +62,9 @@ Timing trial(LoadedJob job, const protocol::Job& settings) {
   }
 }
 
-protocol::Standings race(const LoadedJob& job, double duration_us) {
+protocol::Standings race(const Backend& backend, const LoadedJob& job, double duration_us) {
   constexpr double wanted_rounds = 15;
-  std::vector<Contestant> contestants = line_up(job, race_copy_budget);
+  std::vector<Contestant> contestants = backend.line_up(job, race_copy_budget);
   const size_t count = contestants.size();
   const double burst_us = std::clamp(duration_us / wanted_rounds / static_cast<double>(count),
                                      shortest_burst_us, longest_burst_us);
@@ -94,18 +91,18 @@ protocol::Standings race(const LoadedJob& job, double duration_us) {
   return standings;
 }
 
-protocol::Steps profile(const LoadedJob& job, double duration_us) {
+protocol::Steps profile(const Backend& backend, const LoadedJob& job, double duration_us) {
   constexpr int most_rounds = 5000;
-  Contestant model = line_up(job, race_copy_budget).front();
-  marked_steps().clear();
+  Contestant model = backend.line_up(job, race_copy_budget).front();
   model.burst(0);
-  std::vector<std::vector<double>> times(marked_steps().size());
+  std::vector<std::vector<double>> times(backend.steps(job).size());
   const Stopwatch window;
   for (int round = 0; round < fewest_rounds || window.elapsed_us() < duration_us; ++round) {
     model.burst(duration_us / most_rounds);
-    marked_steps().resize(times.size());
+    std::vector<double> steps = backend.steps(job);
+    steps.resize(times.size());
     for (size_t step = 0; step < times.size(); ++step) {
-      times[step].push_back(marked_steps()[step]);
+      times[step].push_back(steps[step]);
     }
   }
   protocol::Steps medians(times.size());

@@ -2,15 +2,15 @@
 // kernels are only ever compared with others that ran in alternation with them.
 #pragma once
 
-#include "job.h"
+#include "backend.h"
 
 namespace whet::worker {
 
 /// Checks the first kernel, and times it against the second if there is one.
-Timing trial(LoadedJob job, const protocol::Job& settings);
+Timing trial(const Backend& backend, LoadedJob job, const protocol::Job& settings);
 
-protocol::Standings race(const LoadedJob& job, double duration_us);
+protocol::Standings race(const Backend& backend, const LoadedJob& job, double duration_us);
 
-protocol::Steps profile(const LoadedJob& job, double duration_us);
+protocol::Steps profile(const Backend& backend, const LoadedJob& job, double duration_us);
 
 }  // namespace whet::worker

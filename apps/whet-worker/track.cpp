@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 
-#include "supervisor.h"
 #include "whet/support/arithmetic.h"
 
 namespace whet::worker {
@@ -47,59 +47,50 @@ uint64_t shelf_bytes_of(const Kernel& kernel, uint64_t cold_bytes) {
   return copy_bytes == 0 ? 0 : copy_bytes + round_up(cold_bytes, copy_bytes);
 }
 
-}  // namespace
+/// Memory for copies of constants, which several kernels may use in turn.
+struct Shelf {
+  char* start = nullptr;
+  const char* original = nullptr;  ///< The constants that it now has copies of.
+};
 
-Contestant::Contestant(const Kernel& kernel, std::vector<void*> buffers,
-                       std::shared_ptr<Shelf> shelf, size_t shelf_bytes)
-    : kernel_(&kernel),
-      buffers_(std::move(buffers)),
-      shelf_(std::move(shelf)),
-      shelf_bytes_(shelf_bytes) {
-  stock_shelf();
-}
+/// A kernel with its buffers. Each run takes the next of the copies of its constants.
+struct Lane {
+  const Kernel* kernel = nullptr;
+  std::vector<void*> buffers;
+  std::shared_ptr<Shelf> shelf;
+  size_t shelf_bytes = 0;
+  size_t next_offset = 0;
 
-void Contestant::stock_shelf() {
-  const std::string_view constants = kernel_->constants;
-  if (std::exchange(shelf_->original, constants.data()) == constants.data()) {
-    return;
+  void stock_shelf() {
+    const std::string_view constants = kernel->constants;
+    if (std::exchange(shelf->original, constants.data()) == constants.data()) {
+      return;
+    }
+    // Copies are used in the order in which they are made, so each is the coldest in its turn.
+    for (size_t offset = 0; offset < shelf_bytes; offset += padded(constants.size())) {
+      std::ranges::copy(constants, shelf->start + offset);
+    }
+    next_offset = 0;
   }
-  // Copies are used in the order in which they are made, so each is the coldest in its turn.
-  for (size_t offset = 0; offset < shelf_bytes_; offset += padded(constants.size())) {
-    std::ranges::copy(constants, shelf_->start + offset);
-  }
-  next_offset_ = 0;
-}
 
-std::vector<double> Contestant::burst(double duration_us) {
-  stock_shelf();
-  const Watch watch(kernel_->position, kernel_->hang_us + duration_us);
-  const Stopwatch stopwatch;
-  std::vector<double> samples;
-  do {
-    samples.push_back(sample());
-    min_us_ = std::min(min_us_, samples.back());
-  } while (stopwatch.elapsed_us() < duration_us);
-  return samples;
-}
-
-double Contestant::sample() {
-  void*& constants = buffers_[buffers_.size() - 2];
-  const size_t stride = padded(kernel_->constants.size());
-  for (;; runs_per_sample_ *= 2) {
+  double operator()(int64_t runs) {
+    stock_shelf();
+    void*& constants = buffers[buffers.size() - 2];
+    const size_t stride = padded(kernel->constants.size());
     int status = 0;
     const Stopwatch stopwatch;
-    for (int64_t run = 0; run < runs_per_sample_; ++run) {
-      constants = shelf_->start + next_offset_;
-      next_offset_ = next_offset_ + stride < shelf_bytes_ ? next_offset_ + stride : 0;
-      status |= (*kernel_)(buffers_.data());
+    for (int64_t run = 0; run < runs; ++run) {
+      constants = shelf->start + next_offset;
+      next_offset = next_offset + stride < shelf_bytes ? next_offset + stride : 0;
+      status |= (*kernel)(buffers.data());
     }
     const double us = stopwatch.elapsed_us();
-    kernel_->require_done(status);
-    if (us >= shortest_sample_us()) {
-      return us / static_cast<double>(runs_per_sample_);
-    }
+    kernel->require_done(status);
+    return us;
   }
-}
+};
+
+}  // namespace
 
 std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
   const uint64_t cold_bytes =
@@ -141,7 +132,9 @@ std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
     if (contestants.size() < shelves) {
       shelf = std::make_shared<Shelf>(Shelf{allocate(shelf_bytes)});
     }
-    contestants.emplace_back(kernel, buffers, shelf, shelf_bytes_of(kernel, cold_bytes));
+    Lane lane{&kernel, buffers, shelf, shelf_bytes_of(kernel, cold_bytes)};
+    lane.stock_shelf();
+    contestants.emplace_back(kernel, shortest_sample_us(), std::move(lane));
   }
   return contestants;
 }

@@ -45,7 +45,7 @@ Status run_compile(const Options& options) {
   }
 
   const int64_t weights = std::ssize(build.module.constants);
-  const int64_t workspace = build.module.workspace_bytes;
+  const int64_t workspace = workspace_bytes_on(setting.target, build.module);
   const int64_t size = write_library(setting.model, std::move(build.module), setting.target, paths);
   if (options.json) {
     result.update({{"library", paths.library.string()},

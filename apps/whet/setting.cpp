@@ -1,5 +1,6 @@
 #include "setting.h"
 
+#include "whet/support/error.h"
 #include "whet/support/log.h"
 
 namespace whet::cli {
@@ -10,19 +11,24 @@ std::vector<Worker> start_workers(const Options& options) {
     workers.emplace_back(WorkerOptions{.runner = runner});
   }
   if (workers.empty()) {
-    workers.emplace_back();
+    workers.emplace_back(WorkerOptions{.on_gpu = options.target && names_gpu(*options.target)});
   }
   return workers;
 }
 
 Target target_of(const Options& options, std::span<const Worker> workers) {
-  if (options.target || options.runners.empty() || workers.empty()) {
+  const bool is_open = options.target ? names_any_gpu(*options.target) : !options.runners.empty();
+  if (!is_open || workers.empty()) {
     return target_of(options);
   }
   const WorkerInfo& info = workers.front().info();
   Target target =
       reported_target(info.architecture, info.features, info.cpu_brand, options.threads);
-  log::note("the runner's machine is --target '{}'", to_string(target));
+  if (options.target && !target.is_gpu()) {
+    throw UserError("the runner has no GPU\n  have it start 'whet-worker --gpu'");
+  }
+  log::note("the {} is --target '{}'", target.is_gpu() ? "GPU" : "runner's machine",
+            to_string(target));
   return target;
 }
 

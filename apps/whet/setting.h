@@ -13,7 +13,7 @@ namespace whet::cli {
 /// One for each --runner, or else one on this machine.
 std::vector<Worker> start_workers(const Options& options);
 
-/// Without --target, that is the machine which the first --runner reaches.
+/// Without --target, or with one that is just "cuda", that is the machine of the first worker.
 Target target_of(const Options& options, std::span<const Worker> workers);
 
 struct Setting {

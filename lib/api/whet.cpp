@@ -26,7 +26,8 @@ Tuned tune(const Job& job, const std::filesystem::path& log, const Search& searc
                                         (search.keep_going && !search.keep_going(progress.trials));
                             }};
   const Model model = model_of(job);
-  Worker worker({.runner = search.runner, .executable = search.worker});
+  Worker worker(
+      {.runner = search.runner, .executable = search.worker, .on_gpu = options.target.is_gpu()});
   LogWriter writer(log);
   Database database({&log, 1});
   const Progress progress = whet::tune(model.tasks, group_tasks(model.tasks, options.equality),
@@ -43,7 +44,7 @@ Compiled compile(const Job& job, const std::vector<std::filesystem::path>& logs,
   const Database database(logs);
   Build build = build_model(model, {database, target});
 
-  Compiled compiled{paths.header, build.module.workspace_bytes};
+  Compiled compiled{paths.header, workspace_bytes_on(target, build.module)};
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     if (build.selections[i].candidate.match == Match::None) {
       compiled.untuned.push_back(model.tasks[i].name);

@@ -1,5 +1,6 @@
 #include "arithmetic.h"
 
+#include "nvptx.h"
 #include "whet/support/error.h"
 
 namespace whet::codegen {
@@ -142,7 +143,8 @@ llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& ope
 
 llvm::Value* emit_operation(Builder& builder, const Operation& operation, const Target& target) {
   const auto& [op, type, operand_type, operands] = operation;
-  const auto emit_special = target.has("sse2") ? emit_for_x86 : emit_for_arm;
+  const auto emit_for_cpu = target.has("sse2") ? emit_for_x86 : emit_for_arm;
+  const auto emit_special = target.is_gpu() ? emit_for_gpu : emit_for_cpu;
   if (llvm::Value* special = emit_special(builder, operation, target)) {
     return special;
   }
@@ -179,6 +181,7 @@ llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value*
       return call_intrinsic(
           builder, intrinsic.llvm_name, type,
           {reinterpreted(builder, left, type), reinterpreted(builder, right, type), sum});
+    case Intrinsic::Call::Warp: return emit_mma(builder, intrinsic, sum, left, right);
     case Intrinsic::Call::Packed:
       left = builder.CreateBitCast(left, type);
       right = builder.CreateBitCast(right, type);

@@ -23,5 +23,6 @@ llvm::Value* call_toward_zero(Builder& builder, llvm::Function* callee, const Va
 /// Instructions that LLVM would not find by itself. Null for an operation that needs none.
 llvm::Value* emit_for_x86(Builder& builder, const Operation& operation, const Target& target);
 llvm::Value* emit_for_arm(Builder& builder, const Operation& operation, const Target& target);
+llvm::Value* emit_for_gpu(Builder& builder, const Operation& operation, const Target& target);
 
 }  // namespace whet::codegen

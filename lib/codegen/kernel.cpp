@@ -1,10 +1,14 @@
 #include "kernel.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "arithmetic.h"
 #include "machine.h"
+#include "nvptx.h"
+#include "symbols.h"
 #include "whet/codegen/program.h"
+#include "whet/support/error.h"
 
 namespace whet::codegen {
 namespace {
@@ -23,18 +27,9 @@ llvm::Constant* constant_of(Builder& builder, const ir::Definition& definition) 
 }
 
 bool rounds_toward_zero(const ir::Block& block) {
-  return std::ranges::any_of(block, [](const ir::Instruction& instruction) {
-    return std::visit(
-        [](const auto& action) {
-          if constexpr (requires { action.body; }) {
-            return rounds_toward_zero(action.body);
-          } else if constexpr (requires { action.op; }) {
-            return action.op == Op::MulAddTowardZero;
-          } else {
-            return false;
-          }
-        },
-        instruction.action);
+  return ir::any_of(block, [](const ir::Instruction& instruction) {
+    const auto* compute = std::get_if<ir::Compute>(&instruction.action);
+    return compute != nullptr && compute->op == Op::MulAddTowardZero;
   });
 }
 
@@ -48,11 +43,7 @@ llvm::Function* in_rounding_mode(llvm::Function* code, const ir::Block& block,
   llvm::Function* wrapper = new_function(*code->getParent(), code->getFunctionType(), target,
                                          code->getName().str() + ".toward_zero");
   Builder builder(&wrapper->getEntryBlock());
-  Values arguments;
-  for (llvm::Argument& argument : wrapper->args()) {
-    arguments.push_back(&argument);
-  }
-  llvm::Value* result = call_toward_zero(builder, code, arguments);
+  llvm::Value* result = call_toward_zero(builder, code, arguments_of(wrapper));
   builder.CreateRet(result->getType()->isVoidTy() ? nullptr : result);
   return wrapper;
 }
@@ -69,7 +60,7 @@ void remove_unused(llvm::Function& function) {
   }
 }
 
-/// Fills one LLVM function: the kernel, or the body of one of its parallel regions.
+/// Fills one LLVM function: the kernel, or the body of one of its parallel regions or launches.
 class Emitter {
  public:
   Emitter(llvm::Function* output, const ir::Function& function, const Target& target)
@@ -79,13 +70,21 @@ class Emitter {
         values_(function.values.size()) {}
 
   void emit_kernel() {
-    for (llvm::Argument& argument : output()->args()) {
-      environment_.push_back(&argument);
-    }
+    environment_ = arguments_of(output());
     environment_.push_back(builder_.CreateAlloca(builder_.getInt32Ty()));
     builder_.CreateStore(builder_.getInt32(0), status());
     emit(function_.body);
     builder_.CreateRet(builder_.CreateLoad(builder_.getInt32Ty(), status()));
+    remove_unused(*output());
+  }
+
+  void emit_launch(const ir::Launch& launch) {
+    environment_ = arguments_of(output());
+    environment_.insert(environment_.begin(), nullptr);  // There is no runtime.
+    slot(launch.block) = block_number(builder_);
+    slot(launch.thread) = thread_number(builder_);
+    emit(launch.body);
+    builder_.CreateRetVoid();
     remove_unused(*output());
   }
 
@@ -139,7 +138,8 @@ class Emitter {
   }
 
   llvm::Value* pointer_to(const ir::Address& address, DType element) {
-    llvm::Value* base = environment_[1 + address.argument];
+    llvm::Value* base = address.argument == ir::shared_memory ? shared_memory(builder_)
+                                                              : environment_[1 + address.argument];
     llvm::Type* type = type_of(builder_, {element});
     llvm::Value* index = (*this)[address.index];
     // The constant goes on last, to end up as a displacement; but a gather wants a scalar base.
@@ -150,6 +150,18 @@ class Emitter {
     llvm::Value*& row = rows_[{builder_.GetInsertBlock(), base, type, index}];
     row = row != nullptr ? row : builder_.CreateGEP(type, base, index);
     return builder_.CreateConstGEP1_64(builder_.getInt8Ty(), row, address.bytes);
+  }
+
+  static llvm::Align alignment_of(const ir::Address& address, DType element) {
+    return llvm::Align(std::max(address.alignment, size_of(element)));
+  }
+
+  /// The type to move lanes as. A GPU has wide accesses only for words, and only if aligned.
+  llvm::Type* moved_as(const ir::Address& address, DType element) {
+    const int bytes = address.count * size_of(element);
+    const bool in_words = size_of(element) < 4 && address.alignment >= 4 && bytes % 4 == 0;
+    return type_of(builder_,
+                   in_words ? ir::Type{DType::I32, bytes / 4} : ir::Type{element, address.count});
   }
 
   /// Null if the first `count` lanes are best moved as a shorter vector, with no mask.
@@ -165,11 +177,30 @@ class Emitter {
     return constant_of(builder_, {{DType::Bool, lanes}, first});
   }
 
+  /// For a GPU, in pieces no longer than their alignment: LLVM 19 takes any 16 bytes for aligned.
+  llvm::Value* load_row(ir::Address address, DType element, llvm::Value* pointer) {
+    const llvm::Align alignment = alignment_of(address, element);
+    const int total = address.count;
+    if (target_.is_gpu()) {
+      address.count = std::gcd(total, static_cast<int>(alignment.value()) / size_of(element));
+    }
+    Values pieces;
+    for (int first = 0; first < total; first += address.count) {
+      const int bytes = first * size_of(element);
+      llvm::Value* start =
+          bytes == 0 ? pointer : builder_.CreateConstGEP1_64(builder_.getInt8Ty(), pointer, bytes);
+      llvm::Value* piece = builder_.CreateAlignedLoad(moved_as(address, element), start,
+                                                      llvm::commonAlignment(alignment, bytes));
+      pieces.push_back(builder_.CreateBitCast(piece, type_of(builder_, {element, address.count})));
+    }
+    return concatenate(builder_, pieces);
+  }
+
   void emit(const ir::Load& load, ir::Value result) {
     const auto [element, lanes] = in_memory(function_[result].type);
     llvm::Type* type = type_of(builder_, {element, lanes});
     llvm::Value* pointer = pointer_to(load.address, element);
-    const llvm::Align alignment(size_of(element));
+    const llvm::Align alignment = alignment_of(load.address, element);
     llvm::Value* value = nullptr;
     if (lanes_of(pointer) > 1) {
       value = builder_.CreateMaskedGather(type, pointer, alignment);
@@ -177,10 +208,7 @@ class Emitter {
       value = builder_.CreateMaskedLoad(type, pointer, alignment, mask,
                                         llvm::Constant::getNullValue(type));
     } else {
-      value = slice(builder_,
-                    builder_.CreateAlignedLoad(type_of(builder_, {element, load.address.count}),
-                                               pointer, alignment),
-                    0, lanes);
+      value = slice(builder_, load_row(load.address, element, pointer), 0, lanes);
     }
     slot(result) =
         function_[result].type.element == DType::Bool ? builder_.CreateIsNotNull(value) : value;
@@ -191,15 +219,16 @@ class Emitter {
     llvm::Value* value =
         builder_.CreateZExtOrBitCast((*this)[store.value], type_of(builder_, {element, lanes}));
     llvm::Value* pointer = pointer_to(store.address, element);
-    const llvm::Align alignment(size_of(element));
+    const llvm::Align alignment = alignment_of(store.address, element);
     llvm::Value* mask = mask_for(store.address, lanes);
     if (lanes_of(pointer) > 1) {
       builder_.CreateMaskedScatter(value, pointer, alignment, mask);
     } else if (mask != nullptr) {
       builder_.CreateMaskedStore(value, pointer, alignment, mask);
     } else {
-      builder_.CreateAlignedStore(slice(builder_, value, 0, store.address.count), pointer,
-                                  alignment);
+      value = slice(builder_, value, 0, store.address.count);
+      builder_.CreateAlignedStore(builder_.CreateBitCast(value, moved_as(store.address, element)),
+                                  pointer, alignment);
     }
   }
 
@@ -210,26 +239,43 @@ class Emitter {
                               builder_.getInt32(into_second_level), builder_.getInt32(1)});
   }
 
-  void emit_if(llvm::Value* condition, const std::function<void()>& body) {
-    llvm::BasicBlock* then = new_block();
-    llvm::BasicBlock* after = new_block();
-    builder_.CreateCondBr(condition, then, after);
-    builder_.SetInsertPoint(then);
-    body();
-    builder_.CreateBr(after);
-    builder_.SetInsertPoint(after);
+  void emit(const ir::LoadFragment& load, ir::Value result) {
+    const ir::Type type = function_[result].type;
+    slot(result) =
+        emit_load_fragment(builder_, type_of(builder_, type), pointer_to(load.row, type.element));
+  }
+
+  void emit(const ir::Exchange& exchange, ir::Value result) {
+    slot(result) = emit_exchange(builder_, (*this)[exchange.value], exchange.distance);
+  }
+
+  void emit(const ir::Copy& copy, ir::Value /*result*/) {
+    const DType element = in_memory({copy.element}).element;
+    llvm::Value* to = pointer_to(copy.to, element);
+    emit_copy(builder_, to, pointer_to(copy.from, element), copy.to.count * size_of(element));
+  }
+
+  void emit(const ir::Commit& /*commit*/, ir::Value /*result*/) { emit_commit(builder_, target_); }
+
+  void emit(const ir::Barrier& barrier, ir::Value /*result*/) {
+    emit_barrier(builder_, barrier.pending, target_);
+  }
+
+  static void emit(const ir::Launch& /*launch*/, ir::Value /*result*/) {
+    throw InternalError("a launch is inside a kernel");
   }
 
   void emit(const ir::If& branch, ir::Value /*result*/) {
-    emit_if((*this)[branch.condition], [&] { emit(branch.body); });
+    emit_if(builder_, (*this)[branch.condition], [&] { emit(branch.body); });
   }
 
   void emit(const ir::Fail& fail, ir::Value /*result*/) {
     llvm::Value* condition = (*this)[fail.condition];
-    emit_if(lanes_of(condition) > 1 ? builder_.CreateOrReduce(condition) : condition, [&] {
-      llvm::Value* code = builder_.getInt32(static_cast<uint32_t>(Status::IndexOutOfRange));
-      builder_.CreateStore(code, status())->setAtomic(llvm::AtomicOrdering::Unordered);
-    });
+    emit_if(builder_, lanes_of(condition) > 1 ? builder_.CreateOrReduce(condition) : condition,
+            [&] {
+              llvm::Value* code = builder_.getInt32(static_cast<uint32_t>(Status::IndexOutOfRange));
+              builder_.CreateStore(code, status())->setAtomic(llvm::AtomicOrdering::Unordered);
+            });
   }
 
   void emit(const ir::Loop& loop, ir::Value counter) {
@@ -322,13 +368,10 @@ llvm::Function* new_function(llvm::Module& module, llvm::FunctionType* type, con
 
 llvm::Value* call_runtime(Builder& builder, llvm::Value* runtime, Service service,
                           const Values& arguments) {
-  std::vector<llvm::Type*> types(arguments.size());
-  std::ranges::transform(arguments, types.begin(), &llvm::Value::getType);
   llvm::Type* result = arguments.empty() ? builder.getInt32Ty() : builder.getVoidTy();
   llvm::Value* member =
       builder.CreateConstGEP1_32(builder.getPtrTy(), runtime, static_cast<unsigned>(service));
-  return builder.CreateCall(llvm::FunctionType::get(result, types, false),
-                            builder.CreateLoad(builder.getPtrTy(), member), arguments);
+  return call_pointer(builder, builder.CreateLoad(builder.getPtrTy(), member), result, arguments);
 }
 
 llvm::Function* emit_kernel(llvm::Module& module, const ir::Function& function,
@@ -341,6 +384,14 @@ llvm::Function* emit_kernel(llvm::Module& module, const ir::Function& function,
       name);
   Emitter(kernel, function, target).emit_kernel();
   return in_rounding_mode(kernel, function.body, target);
+}
+
+void emit_launch(llvm::Module& module, const ir::Function& function, const ir::Launch& launch,
+                 const Target& target, const std::string& name) {
+  const int inputs = function.arguments - 3;
+  llvm::Function* kernel =
+      new_gpu_kernel(module, name, function.arguments + 1, inputs, launch.threads);
+  Emitter(kernel, function, target).emit_launch(launch);
 }
 
 }  // namespace whet::codegen

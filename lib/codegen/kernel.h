@@ -12,6 +12,10 @@ namespace whet::codegen {
 llvm::Function* emit_kernel(llvm::Module& module, const ir::Function& function,
                             const Target& target, const std::string& name);
 
+/// Defines the GPU kernel `name(arguments..., int* status)` for one of the function's launches.
+void emit_launch(llvm::Module& module, const ir::Function& function, const ir::Launch& launch,
+                 const Target& target, const std::string& name);
+
 /// A function with an entry block, which may use all the target's features.
 llvm::Function* new_function(llvm::Module& module, llvm::FunctionType* type, const Target& target,
                              const std::string& name);

@@ -15,6 +15,7 @@
 
 #include "whet/support/error.h"
 #include "whet/support/log.h"
+#include "whet/target/gpu.h"
 
 namespace whet::codegen {
 namespace {
@@ -47,6 +48,14 @@ void start_llvm() {
   }
 }
 
+/// Later GPUs run the PTX of earlier ones, which their driver assembles.
+std::string ptx_architecture(const Target& target) {
+  if (target.has("sm_80")) {
+    return target.has("sm_90") ? "sm_90" : "sm_80";
+  }
+  return gpu::capability_of(target.cpu) >= 75 ? "sm_75" : "sm_70";
+}
+
 /// The machine has the architecture's bare minimum. Functions that want more say so themselves.
 std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
   static std::once_flag started;
@@ -55,7 +64,7 @@ std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
   const llvm::Triple triple(target.triple);
   std::string problem;
   const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(target.triple, problem);
-  if (back_end == nullptr || triple.isNVPTX()) {
+  if (back_end == nullptr) {
     throw UserError("whet cannot make code for {}", target.triple);
   }
   llvm::TargetOptions options;
@@ -63,6 +72,10 @@ std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
   options.MCOptions.AsmVerbose = true;
   if (!target.float_abi.empty()) {
     options.FloatABIType = target.float_abi == "hard" ? llvm::FloatABI::Hard : llvm::FloatABI::Soft;
+  }
+  if (target.is_gpu()) {
+    return std::unique_ptr<llvm::TargetMachine>(back_end->createTargetMachine(
+        target.triple, ptx_architecture(target), feature_string(target), options, std::nullopt));
   }
   const bool is_hosted = triple.getOS() != llvm::Triple::UnknownOS;
   return std::unique_ptr<llvm::TargetMachine>(back_end->createTargetMachine(
@@ -83,6 +96,9 @@ llvm::TargetMachine& machine_for(const Target& target) {
 }  // namespace
 
 std::string feature_string(const Target& target) {
+  if (target.is_gpu()) {
+    return "+ptx78";  // The first with sm_90.
+  }
   std::string text = target.has("avx512f") ? "+evex512" : "";
   for (const std::string& feature : target.features) {
     text += (text.empty() ? "+" : ",+") + feature;

@@ -32,6 +32,35 @@ llvm::Value* emit_calls(Builder& builder, const Module& module, const Target& ta
   return status;
 }
 
+std::vector<Launch> emit_launches(llvm::Module& output, const Module& module,
+                                  const Target& target) {
+  std::vector<std::vector<Launch>> of_function;
+  for (const ir::Function& function : module.functions) {
+    std::vector<Launch>& own = of_function.emplace_back();
+    for (const ir::Instruction& instruction : function.body) {
+      const auto& launch = std::get<ir::Launch>(instruction.action);
+      own.push_back({fmt::format("kernel{}_{}", of_function.size() - 1, own.size()),
+                     static_cast<uint32_t>(launch.blocks), static_cast<uint32_t>(launch.threads),
+                     static_cast<uint32_t>(launch.shared_bytes)});
+      emit_launch(output, function, launch, target, own.back().kernel);
+    }
+  }
+  std::vector<Launch> launches;
+  for (uint32_t step = 0; step < module.calls.size(); ++step) {
+    std::vector<Place> arguments = module.calls[step].arguments;
+    for (Place& place : arguments) {
+      place.offset += place.buffer == module.workspace_buffer() ? status_bytes : 0;
+    }
+    arguments.push_back({module.workspace_buffer()});
+    for (const Launch& launch : of_function[module.calls[step].function]) {
+      launches.push_back(launch);
+      launches.back().arguments = arguments;
+      launches.back().step = step;
+    }
+  }
+  return launches;
+}
+
 Values load_pointers(Builder& builder, llvm::Value* array, int count) {
   Values pointers;
   for (int i = 0; i < count; ++i) {

@@ -28,7 +28,7 @@ llvm::Value* concatenate(Builder& builder, const Values& parts);
 llvm::Value* in_pieces(Builder& builder, const Values& operands, int lanes,
                        const std::function<llvm::Value*(const Values&)>& operation);
 
-/// Calls one of LLVM's functions for a particular processor.
+/// Calls a function by its name, such as one of LLVM's for a particular processor.
 llvm::Value* call_intrinsic(Builder& builder, std::string_view name, llvm::Type* result,
                             const Values& operands);
 

@@ -67,6 +67,7 @@ class Linker {
     for (const auto* ports : {&model.inputs, &model.outputs}) {
       for (const Model::Port& port : *ports) {
         ports_.emplace(port.tensor, buffer++);
+        module_.port_bytes.push_back(port.type.bytes());
       }
     }
   }
@@ -147,7 +148,8 @@ Selection select_schedule(const Task& task, const Source& source) {
 }
 
 Build build_model(const Model& model, const Source& source) {
-  const std::map<TensorId, Part> parts = parts_in_place(model);
+  // A part may start anywhere, and a GPU's kernels count on aligned arguments.
+  const auto parts = source.target.is_gpu() ? std::map<TensorId, Part>() : parts_in_place(model);
   std::vector<Lowered> lowered(model.tasks.size());
   tbb::parallel_for(size_t{0}, lowered.size(),
                     [&](size_t i) { lowered[i] = lower_in_model(model.tasks[i], source, parts); });

@@ -34,14 +34,15 @@ double probe_us(DType type, int64_t rows, int64_t columns, int64_t depth, const 
 }  // namespace
 
 Limits measure_limits(const Model& model, const Target& target, Worker& worker) {
+  const int64_t units = target.is_gpu() ? 2 * worker.info().cores : target.threads;
   const auto gops = [&](DType type) {
-    const int64_t rows = 120 * target.threads;
+    const int64_t rows = 120 * units;
     const int64_t depth = 1024 / size_of(type);
     return 2e-3 * static_cast<double>(rows * 192 * depth) /
            probe_us(type, rows, 192, depth, target, worker);
   };
   const auto gbps = [&](int64_t bytes) {
-    const int64_t columns = 64 * target.threads;
+    const int64_t columns = 64 * units;
     const int64_t depth = std::clamp<int64_t>(bytes, 16384, largest_probe) / (4 * columns) + 1;
     return 4e-3 * static_cast<double>(columns * depth) /
            probe_us(DType::F32, 1, columns, depth, target, worker);

@@ -36,8 +36,12 @@ bool is_inexact(const Stage& stage) {
 }
 
 /// Whether such a difference in an operand can grow into a whole step, which no check would pass.
-bool has_steps(const Stage& stage) {
+/// The check of a task's output does allow for a step of float16.
+bool has_steps(const Stage& stage, bool is_output) {
   return has_node(stage, [&](const Expr& node) {
+    if (is_output && node->type == DType::F16 && node.identity() == stage.body.identity()) {
+      return false;
+    }
     const bool on_floats = !node->operands.empty() && node->operands[0]->type == DType::F32;
     const bool rounds = node->op == Op::Floor || node->op == Op::Ceil || node->op == Op::Round;
     const bool decides = is_comparison(node->op) && stage.body->type != DType::F32;
@@ -154,7 +158,7 @@ class Fuser {
     }
     Growing& growing = groups_[home];
     ++growing.members;
-    growing.steps = growing.steps || has_steps(stage);
+    growing.steps = growing.steps || has_steps(stage, growing.members == 1);
     if (is_heavy(tensor)) {
       growing.anchored = true;
       growing.group.operation = operation_of(tensor);

@@ -172,7 +172,7 @@ void Graph::output(std::string name, const Value& value) {
       outputs_, [&](const Port& port) { return port.value.tensor == value.tensor; });
   Value own = value;
   if (shared || !(*this)[value.tensor].stage || !is_row_major(value)) {
-    begin({.kind = "copy", .name = name});
+    begin("copy");
     const Stage stage{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
     own = add({.type = value.type, .stage = stage});
     own.quantization = value.quantization;
@@ -181,8 +181,8 @@ void Graph::output(std::string name, const Value& value) {
   outputs_.push_back({std::move(name), std::move(own)});
 }
 
-void Graph::begin(Operation operation) {
-  operations_.push_back(std::move(operation));
+void Graph::begin(std::string kind) {
+  operations_.push_back(std::move(kind));
 }
 
 Value Graph::compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
@@ -204,6 +204,26 @@ Value Graph::reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
   }
   return add_stage(stage, layout == Layout::RowMajor ? row_major(shape.size())
                                                      : order_like_operand(*this, stage));
+}
+
+Value Graph::narrow(const Value& value) {
+  const TensorType stored = (*this)[value.tensor].type;
+  const Value whole{stored, value.tensor, row_major(stored.shape.size())};
+  Value result = value;
+  result.type.dtype = DType::F16;
+  result.tensor = compute(
+                      stored.shape, [&](const Indices& at) { return cast(DType::F16, whole(at)); },
+                      Layout::RowMajor)
+                      .tensor;
+  unrounded_.emplace(result.tensor, value.tensor);
+  return result;
+}
+
+Value Graph::widen(const Value& value) {
+  if (const auto source = unrounded_.find(value.tensor); source != unrounded_.end()) {
+    return {{DType::F32, value.shape()}, source->second, value.order};
+  }
+  return compute(value.shape(), [&](const Indices& at) { return cast(DType::F32, value(at)); });
 }
 
 Value Graph::reshape(const Value& value, const Shape& shape) {

@@ -63,7 +63,7 @@ std::vector<Task> extract_tasks(const Graph& graph) {
   std::vector<Task> tasks;
   for (Group& group : fuse(graph)) {
     const std::string name =
-        fmt::format("{}_{}", graph.operations()[group.operation].kind, tasks.size());
+        fmt::format("{}_{}", graph.operations()[group.operation], tasks.size());
     tasks.push_back(task_of(graph, std::move(group)));
     tasks.back().name = name;
   }

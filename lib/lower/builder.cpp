@@ -1,6 +1,7 @@
 #include "builder.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"
@@ -14,6 +15,9 @@ constexpr size_t most_values = 100'000;
 // Tags that tell keys apart from those of operations.
 constexpr int64_t shuffle_tag = -1;
 constexpr int64_t dot_tag = -2;
+
+/// No larger one matters, and none is lost when a value wraps.
+constexpr int64_t largest_factor = 128;
 
 }  // namespace
 
@@ -80,7 +84,7 @@ Value Builder::shuffle(std::vector<Value> sources, std::vector<int> picks) {
 }
 
 Value Builder::dot(const Intrinsic& intrinsic, Value sum, Value left, Value right) {
-  if (uniform(left) == 0 || uniform(right) == 0) {
+  if (!is_float(intrinsic.left) && (uniform(left) == 0 || uniform(right) == 0)) {
     return sum;
   }
   const Dot made{&intrinsic, sum, left, right};
@@ -157,11 +161,37 @@ void Builder::parallel(int threads, DType type, const std::function<void(Value, 
       Parallel{threads, thread, team_size, enclose([&] { body(thread, team_size); }).block});
 }
 
+void Builder::launch(Launch shape, const std::function<void(Value, Value)>& body) {
+  shape.block = define({}, scopes_.size());
+  shape.thread = define({}, scopes_.size());
+  shape.body = enclose([&] { body(shape.block, shape.thread); }).block;
+  append_effect(std::move(shape));
+}
+
+Value Builder::load_fragment(Type type, const Address& row) {
+  Scope& scope = scopes_.back();
+  // A negative number of lanes tells these from plain loads.
+  const auto [place, is_new] = scope.loaded.try_emplace({row, type.element, -type.lanes});
+  if (is_new) {
+    place->second = define(type, scopes_.size() - 1);
+    scope.block.push_back({LoadFragment{row}, place->second});
+  }
+  return place->second;
+}
+
+Value Builder::exchange(Value value, int distance) {
+  const Value result = define(type_of(value), scopes_.size() - 1);
+  scopes_.back().block.push_back({Exchange{value, distance}, result});
+  return result;
+}
+
 Value Builder::define(Type type, size_t depth, std::vector<Word> constant) {
   if (function_.values.size() == most_values) {
     throw UserError("the code would have over {} instructions; unroll or partition less",
                     most_values);
   }
+  factors_.push_back(constant.size() == 1 ? std::gcd(constant[0] % largest_factor, largest_factor)
+                                          : 1);
   function_.values.push_back({type, std::move(constant)});
   depths_.push_back(depth);
   return static_cast<Value>(function_.values.size() - 1);
@@ -193,8 +223,12 @@ Value Builder::lanewise(Op op, DType type, std::vector<Value> operands) {
   }
   if (std::ranges::any_of(operands,
                           [&](Value value) { return function_[value].constant.empty(); })) {
-    return pure({type, lanes}, operands, {static_cast<int64_t>(op), static_cast<int64_t>(type)},
-                Compute{op, operands});
+    const Value result =
+        pure({type, lanes}, operands, {static_cast<int64_t>(op), static_cast<int64_t>(type)},
+             Compute{op, operands});
+    factors_[static_cast<size_t>(result)] =
+        lanes == 1 && !is_float(type) ? factor_of(op, operands) : 1;
+    return result;
   }
   std::vector<Word> results(lanes);
   std::vector<Word> words(operands.size());
@@ -204,6 +238,19 @@ Value Builder::lanewise(Op op, DType type, std::vector<Value> operands) {
     results[lane] = apply(op, type, type_of(operands[0]).element, words);
   }
   return constant(type, std::move(results));
+}
+
+int64_t Builder::factor_of(Op op, std::span<const Value> operands) const {
+  const std::span last = operands.last(std::min<size_t>(operands.size(), 2));
+  const int64_t left = factor_of(last.front());
+  const int64_t right = factor_of(last.back());
+  switch (op) {
+    case Op::Mul: return std::min(left * right, largest_factor);
+    case Op::Add:
+    case Op::Sub:
+    case Op::Select: return std::min(left, right);
+    default: return 1;
+  }
 }
 
 void Builder::append_effect(decltype(Instruction::action) action, Value result) {

@@ -20,6 +20,9 @@ class Builder {
   /// The value of every lane, if that is a constant.
   std::optional<Word> uniform(Value value) const;
 
+  /// A power of two that an integer scalar is known to be a multiple of.
+  int64_t factor_of(Value value) const { return factors_[static_cast<size_t>(value)]; }
+
   Value constant(DType type, std::vector<Word> lanes);
   Value scalar(DType type, Word word) { return constant(type, {word}); }
   /// Scalars among the operands are broadcast.
@@ -41,6 +44,14 @@ class Builder {
   /// `body` gets the thread's number and the team's size.
   void parallel(int threads, DType type, const std::function<void(Value, Value)>& body);
 
+  /// `body` gets the block's number and the thread's. `shape` has the sizes.
+  void launch(Launch shape, const std::function<void(Value, Value)>& body);
+  Value load_fragment(Type type, const Address& row);
+  Value exchange(Value value, int distance);
+  void copy(const Copy& copy) { append_effect(copy); }
+  void commit() { append_effect(Commit{}); }
+  void barrier(int pending = 0) { append_effect(Barrier{pending}); }
+
  private:
   using Key = std::vector<int64_t>;
 
@@ -55,11 +66,13 @@ class Builder {
   Value pure(Type type, std::span<const Value> operands, Key key,
              decltype(Instruction::action) action);
   Value lanewise(Op op, DType type, std::vector<Value> operands);
+  int64_t factor_of(Op op, std::span<const Value> operands) const;
   void append_effect(decltype(Instruction::action) action, Value result = {});
   Scope enclose(const std::function<void()>& body);
 
   Function function_;
   std::vector<size_t> depths_;  ///< Of each value's scope.
+  std::vector<int64_t> factors_;
   std::vector<Scope> scopes_{1};
   std::map<std::pair<DType, std::vector<Word>>, Value> constants_;
 };

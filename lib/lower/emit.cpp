@@ -6,10 +6,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fragments.h"
+#include "grid.h"
 #include "passes.h"
 #include "point.h"
 #include "prefetch.h"
 #include "results.h"
+#include "staging.h"
 #include "walker.h"
 
 namespace whet {
@@ -21,6 +24,7 @@ struct Context {
   const Target& target;
   Frame& frame;
   Memory& memory;
+  Grid& grid;
 };
 
 template <typename Predicate>
@@ -45,6 +49,7 @@ Access array_over(TensorId tensor, std::span<const Loop> loops) {
   return array;
 }
 
+void emit_nest(const Context& context, const Nest& nest);
 void emit_nests(const Context& context, std::optional<VarId> host);
 
 class NestEmitter {
@@ -64,9 +69,11 @@ class NestEmitter {
     partials_ = loops_where(inner, [](const Loop& loop) {
       return loop.role == Loop::Role::Partial && !loop.is_lanes();
     });
-    vector_loops_ = nest.vector_loops();
-    if (nest.dot() != nullptr) {
-      zeroed_operand_ = zeroed_operand(*nest.dot(), context.constants.schedule());
+    vector_loops_ = nest.loops_of(Loop::Kind::Vector);
+    if (nest.threads_per_iteration() > 1) {
+      fragments_.emplace(frame_, context.memory, context.constants.schedule(), nest,
+                         context.grid.lane());
+      vector_loops_ = fragments_->result_loops();
     }
     result_lanes_ = vars_of(loops_where(vector_loops_, &Loop::is_spatial));
     std::ranges::copy_if(nest.bounds, std::back_inserter(result_bounds_), [&](const Bound& bound) {
@@ -80,8 +87,6 @@ class NestEmitter {
   }
 
   void emit() {
-    context_.memory.allocate(nest_.store.tensor,
-                             context_.constants.schedule()[nest_.store.tensor].type);
     walker_.fork(context_.target.threads, [&] {
       if (std::min(levels_.initial, levels_.finish) < levels_.registers) {
         context_.memory.allocate(scratch_.tensor,
@@ -116,14 +121,22 @@ class NestEmitter {
             [&](const Lanes& lanes) { keep(point_in(lanes).value_of(nest_.reduction->initial)); });
       });
     }
-    const Loop& loop = nest_.loops[level];
-    walker_.iterate(loop, {}, [&] {
-      emit_nests(context_, loop.var.id);
-      emit_from(level + 1);
-    });
+    iterate_with_guests(nest_.loops[level], {}, [&] { emit_from(level + 1); });
     if (level == levels_.finish) {
       walker_.iterate(tiles, [&] { finish_tile([&] { return kept(); }); });
     }
+  }
+
+  void iterate_with_guests(const Loop& loop, std::span<ir::Value> carried,
+                           const Walker::Body& body) {
+    Staging staging(frame_, context_.constants.schedule(), loop,
+                    [&](const Nest& cache) { emit_nest(context_, cache); });
+    staging.before_loop();
+    walker_.iterate(loop, carried, [&] {
+      staging.begin_iteration();
+      emit_nests(context_, loop.var.id);
+      body();
+    });
   }
 
   /// Visits the points of the register tile that exist.
@@ -145,7 +158,12 @@ class NestEmitter {
 
   void finish_tile(const std::function<std::optional<ir::Value>()>& accumulator) {
     Results tile = results();
-    for_each_point([&](const Lanes& lanes) { tile.add(lanes, accumulator()); });
+    const bool may_copy = nest_.is_shared && context_.target.has("sm_80");
+    for_each_point([&](const Lanes& lanes) {
+      if (!may_copy || !copy_in_background(frame_, context_.memory, nest_, lanes)) {
+        tile.add(lanes, accumulator());
+      }
+    });
     tile.flush();
   }
 
@@ -156,7 +174,8 @@ class NestEmitter {
 
   void reduce_tile() {
     const Reduction& reduction = *nest_.reduction;
-    const bool has_partials = !partials_.empty() || vector_loops_.size() > result_lanes_.size();
+    const bool has_partials = !partials_.empty() || vector_loops_.size() > result_lanes_.size() ||
+                              nest_.shared_reduction() != nullptr;
     const Expr identity = identity_of(reduction.reducer, reduction.initial->type);
     const int width = Lanes(vars_of(vector_loops_)).count();
     Slots slots;
@@ -177,8 +196,9 @@ class NestEmitter {
     for_each_point([&](const Lanes& lanes) {
       const std::span own = std::span(sums).subspan(
           slots.at({place_in(tile_), 0}), element_count(array_over({}, partials_).shape()));
-      const ir::Value total =
-          has_partials ? combine(starting_value(lanes), fold_lanes(combine(own))) : own.front();
+      ir::Value total = fold_lanes(combine(own));
+      total = nest_.shared_reduction() != nullptr ? context_.grid.combine(nest_, total) : total;
+      total = has_partials ? combine(starting_value(lanes), total) : total;
       levels_.finish == levels_.registers ? tile.add(lanes, total) : keep(total);
     });
     tile.flush();
@@ -187,13 +207,12 @@ class NestEmitter {
   void reduce_from(size_t level, const Slots& slots, std::span<ir::Value> sums) {
     if (level < nest_.loops.size()) {
       const Loop& loop = nest_.loops[level];
-      walker_.iterate(loop, sums, [&] {
+      iterate_with_guests(loop, sums, [&] {
         if (prefetches_ && prefetches_->loop == loop.var.id) {
           for (const Index& bytes : prefetches_->bytes) {
             context_.memory.prefetch(prefetches_->tensor, bytes);
           }
         }
-        emit_nests(context_, loop.var.id);
         loop.subtotals ? reduce_apart(level + 1, slots, sums) : reduce_from(level + 1, slots, sums);
       });
     } else if (const auto slot = slots.find({place_in(tile_), place_in(partials_)});
@@ -216,17 +235,21 @@ class NestEmitter {
   ir::Value add_dot(ir::Value sum) {
     const Dot& dot = *nest_.dot();
     const Lanes all(vars_of(loops_where(nest_.loops, &Loop::is_lanes)));
-    if (frame_.restricted(all, nest_.bounds).is_empty()) {
+    if (!fragments_ && frame_.restricted(all, nest_.bounds).is_empty()) {
       return sum;
     }
     const auto operand = [&](size_t which) {
       // Its zeros matter precisely where the reduction overshoots.
-      std::vector<Bound> bounds = which == zeroed_operand_ ? result_bounds_ : nest_.bounds;
+      std::vector<Bound> bounds =
+          is_zeroed(dot, which, context_.constants.schedule()) ? result_bounds_ : nest_.bounds;
       std::vector<Var> vars = all.vars;
       if (dot.intrinsic->rows > 1) {
         const Var other_side = vars[1 - which];
         std::erase(vars, other_side);
         std::erase_if(bounds, [&](const Bound& bound) { return bound.index.uses(other_side.id); });
+      }
+      if (fragments_) {
+        return fragments_->operand(which, bounds);
       }
       const Lanes lanes = frame_.restricted(Lanes(vars), bounds);
       return builder_.broadcast(point_in(lanes).value_of(dot.operands[which]), lanes.count());
@@ -318,14 +341,26 @@ class NestEmitter {
   std::vector<Loop> vector_loops_;
   std::vector<Var> result_lanes_;  ///< Of the spatial vector loops.
   Access scratch_;
-  size_t zeroed_operand_ = 0;
+  std::optional<Fragments> fragments_;
   std::optional<bool> weights_are_finite_;
 };
 
+void emit_nest(const Context& context, const Nest& nest) {
+  const auto emit = [&] { NestEmitter(context, nest).emit(); };
+  const TensorType& type = context.constants.schedule()[nest.store.tensor].type;
+  if (nest.is_shared) {
+    context.memory.allocate_shared(nest.store.tensor, type);
+    context.grid.cooperate(nest, emit);
+    return;
+  }
+  context.memory.allocate(nest.store.tensor, type);
+  context.target.is_gpu() && !nest.host ? context.grid.launch(nest, emit) : emit();
+}
+
 void emit_nests(const Context& context, std::optional<VarId> host) {
   for (const Nest& nest : context.constants.schedule().nests) {
-    if (nest.host == host) {
-      NestEmitter(context, nest).emit();
+    if (nest.host == host && !nest.is_shared) {
+      emit_nest(context, nest);
     }
   }
 }
@@ -333,11 +368,13 @@ void emit_nests(const Context& context, std::optional<VarId> host) {
 }  // namespace
 
 Kernel emit_kernel(const Constants& constants, const Target& target, const Storages& storages) {
-  const bool has_long_pointers = target.architecture().ends_with("64");
+  // A GPU has long pointers too, but its registers are short.
+  const bool has_long_indices = target.architecture().ends_with("64") && !target.is_gpu();
   ir::Builder builder(argument_count(constants.schedule()));
-  Frame frame(builder, constants.schedule(), has_long_pointers ? DType::I64 : DType::I32);
+  Frame frame(builder, constants.schedule(), has_long_indices ? DType::I64 : DType::I32);
   Memory memory(frame, constants, storages, target);
-  emit_nests({constants, target, frame, memory}, std::nullopt);
+  Grid grid(frame, memory, constants.schedule());
+  emit_nests({constants, target, frame, memory, grid}, std::nullopt);
   return {std::move(builder).finish(), memory.take_constants(), memory.workspace_bytes()};
 }
 

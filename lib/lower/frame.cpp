@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
@@ -94,6 +95,10 @@ Var Frame::new_counter(int64_t extent, ir::Value value) {
   return {static_cast<VarId>(bindings_.size() + counters_.size() - 1), extent};
 }
 
+Var Frame::new_counter(int64_t extent, const Index& index) {
+  return new_counter(extent, value_of(index, Lanes({})));
+}
+
 void Frame::bind(Var loop, std::optional<Index> value) {
   bindings_[static_cast<size_t>(loop.id)] = std::move(value);
 }
@@ -141,10 +146,11 @@ ir::Value Frame::value_of(const Index::Atom& atom, const Lanes& lanes) const {
             : with_number(Op::Div, dividend, atom.divisor);
     return with_number(Op::Sub, quotient, lift);
   }
-  if (const auto place = static_cast<size_t>(atom.var.id); place >= bindings_.size()) {
+  if (std::ranges::count(lanes.vars, atom.var) == 0) {
+    const auto place = static_cast<size_t>(atom.var.id);
+    ensure(place >= bindings_.size(), "an index uses a loop that is not open");
     return counters_[place - bindings_.size()];
   }
-  ensure(std::ranges::count(lanes.vars, atom.var) > 0, "an index uses a loop that is not open");
   std::vector<Word> coordinates(lanes.count());
   for (int lane = 0; lane < lanes.count(); ++lane) {
     coordinates[lane] = lanes.coordinate(lane, atom.var);
@@ -187,7 +193,13 @@ Lanes Frame::restricted(Lanes lanes, const Bound& bound) const {
     if (lanes.is_empty() || each->bounds().within(bound.extent)) {
       return lanes;
     }
-    if (const Interval deltas = each->delta_range(); deltas.min == deltas.max) {
+    // Lanes between two multiples of what divides both the base and the extent share their fate.
+    int64_t grain = bound.extent;
+    for (const Index::Term& term : each->base.terms()) {
+      grain = std::gcd(grain, term.coefficient);
+    }
+    const Interval deltas = each->delta_range();
+    if (grain > 0 && floor_div(deltas.min, grain) == floor_div(deltas.max, grain)) {
       tested = each->base + deltas.min;
     }
   }

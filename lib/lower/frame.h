@@ -47,6 +47,10 @@ class Frame {
   ir::Value number(int64_t value) const { return builder_.scalar(index_type_, value); }
 
   Var new_counter(int64_t extent, ir::Value value);
+  /// One for a resolved index that is known to be from 0 to `extent` - 1.
+  Var new_counter(int64_t extent, const Index& index);
+  /// A variable for Lanes that is no loop's.
+  Var new_lane(int64_t extent) { return new_counter(extent, number(0)); }
   void bind(Var loop, std::optional<Index> value);
   /// The index with the open loops replaced.
   Index resolve(const Index& index) const;

@@ -162,10 +162,42 @@ Expr narrow_integer(const Expr& x, DType type) {
   return saturate(type, convert(Op::Truncate, i32, bounded));
 }
 
+/// In integers, since few processors have the instruction and there is no library to call.
+Expr widened_half(const Expr& half) {
+  const Expr bits = cast(i32, convert(Op::Bitcast, DType::I16, half));
+  const Expr size = bits & 0x7fff;
+  const Expr normal = (size << 13) + select(less(size, 0x7c00), literal(i32, 112 << 23), 224 << 23);
+  const Expr subnormal = bits_of(cast(f32, size) * 0x1p-24);
+  return from_bits(select(less(size, 0x400), subnormal, normal) | (bits & sign_bit));
+}
+
+Expr narrowed_to_half(const Expr& x) {
+  const Expr size = bits_of(magnitude(x));
+  const Expr normal = (size - (112 << 23) + 0xfff + ((size >> 13) & 1)) >> 13;
+  // Beside 1/2, a float has just the digits of a subnormal half.
+  const Expr subnormal = bits_of(magnitude(x) + 0.5) - static_cast<double>(word_of(0.5F));
+  const Expr number = select(less(magnitude(x), 0x1p-14), subnormal, min(normal, 0x7c00));
+  const Expr bits = select(equal(x, x), number, 0x7e00) | ((bits_of(x) >> 16) & 0x8000);
+  return convert(Op::Bitcast, DType::F16, cast(DType::I16, bits));
+}
+
+Expr conversion(const Expr& node, const Target& target) {
+  const Expr& x = node->operands[0];
+  if (is_float(x->type) && is_float(node->type)) {
+    if (target.is_gpu()) {
+      return node;
+    }
+    return node->type == f32 ? widened_half(x) : narrowed_to_half(x);
+  }
+  const bool narrows = x->type == f32 && node->type != DType::Bool && size_of(node->type) <= 2;
+  return narrows ? narrow_integer(x, node->type) : node;
+}
+
 }  // namespace
 
 void expand_math(Nest& nest, const Target& target) {
-  const bool can_round = target.has("sse4.1") || target.architecture() == "aarch64";
+  const bool can_round =
+      target.has("sse4.1") || target.architecture() == "aarch64" || target.is_gpu();
   const auto expand = [&](const Expr& node) {
     const std::vector<Expr>& operands = node->operands;
     switch (node->op) {
@@ -179,11 +211,9 @@ void expand_math(Nest& nest, const Target& target) {
       case Op::Floor:
       case Op::Ceil:
       case Op::Round: return rounding(node->op, operands[0], can_round);
-      default: break;
+      case Op::Cast: return conversion(node, target);
+      default: return node;
     }
-    const bool narrows = node->op == Op::Cast && operands[0]->type == f32 &&
-                         node->type != DType::Bool && size_of(node->type) <= 2;
-    return narrows ? narrow_integer(operands[0], node->type) : node;
   };
   nest.transform([&](const Expr& expr) { return rewrite(expr, expand); });
 }

@@ -7,6 +7,7 @@
 
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
+#include "whet/target/gpu.h"
 
 namespace whet {
 namespace {
@@ -77,7 +78,8 @@ Memory::Memory(Frame& frame, const Constants& constants, const Storages& storage
     : frame_(frame),
       builder_(frame.builder()),
       constants_(constants),
-      vector_bytes_(resources_of(target).vector_bytes) {
+      vector_bytes_(resources_of(target).vector_bytes),
+      argument_alignment_(target.is_gpu() ? gpu::widest_access : 1) {
   const std::vector<Buffer>& buffers = constants.schedule().buffers;
   for (size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].kind != Buffer::Kind::Input && buffers[i].kind != Buffer::Kind::Output) {
@@ -100,11 +102,22 @@ void Memory::allocate(TensorId tensor, const TensorType& type) {
   const int64_t bytes = round_up(type.bytes() + slack_bytes, buffer_alignment);
   const int64_t capacity = bytes / size_of(type.dtype);
   const Var copies = thread_.value_or(Var{});
+  if (copies.extent > 1) {
+    element_count({copies.extent, capacity});  // Refuses what 32-bit indices could not reach.
+  }
   placements_[tensor] = {type.dtype, constants_argument_ + 1, workspace_bytes_, type.elements(),
                          capacity,   Index(copies) * capacity};
   workspace_bytes_ += bytes * copies.extent;
   if (workspace_bytes_ > most_workspace_bytes) {
     throw UserError("the scratch memory is over the limit of {} bytes", most_workspace_bytes);
+  }
+}
+
+void Memory::allocate_shared(TensorId tensor, const TensorType& type) {
+  if (!placements_.contains(tensor)) {
+    placements_[tensor] = {type.dtype, ir::shared_memory, shared_bytes_, type.elements(),
+                           type.elements()};
+    shared_bytes_ += round_up(type.bytes(), shared_alignment);
   }
 }
 
@@ -130,7 +143,11 @@ Index Memory::physical(const Placement& placement, const Index& offset) const {
 
 ir::Address Memory::address_of(const Placement& placement, ir::Value index, int64_t delta,
                                int count) const {
-  return {placement.argument, placement.bytes + (delta * size_of(placement.type)), index, count};
+  const int64_t size = size_of(placement.type);
+  const int64_t bytes = placement.bytes + (delta * size);
+  const int64_t alignment =
+      std::gcd(std::gcd(bytes, size * builder_.factor_of(index)), argument_alignment_);
+  return {placement.argument, bytes, index, count, std::nullopt, static_cast<int>(alignment)};
 }
 
 ir::Value Memory::index_of(const Placement& placement, const Index& index,
@@ -226,6 +243,17 @@ ir::Value Memory::gather(TensorId tensor, ir::Value offsets) {
   const Placement& placement = placement_of(tensor);
   ensure(!placement.storage, "a gather's table is not dense");
   return load_scattered(placement, offsets);
+}
+
+std::optional<ir::Address> Memory::locate_run(TensorId tensor, const Index& offset,
+                                              const Lanes& lanes) {
+  const Placement& placement = placement_of(tensor);
+  const std::optional<Spread> places = spread(physical(placement, offset), lanes);
+  const std::optional<int64_t> start = places ? contiguous_start(*places) : std::nullopt;
+  if (!start || std::ranges::count(lanes.active, false) > 0) {
+    return std::nullopt;
+  }
+  return address_of(placement, index_of(placement, places->base, no_lanes), *start, lanes.count());
 }
 
 void Memory::prefetch(TensorId tensor, const Index& bytes) {

@@ -18,6 +18,10 @@ class Memory {
 
   /// Gives a scratch tensor its place. Inside a parallel loop, each thread gets a copy.
   void allocate(TensorId tensor, const TensorType& type);
+  /// The same in the shared memory of a GPU's block, where all that was placed is forgotten between
+  /// launches.
+  void allocate_shared(TensorId tensor, const TensorType& type);
+  void forget_shared() { shared_bytes_ = 0; }
   /// The counter that tells threads apart, or nothing outside parallel loops.
   void set_thread(std::optional<Var> thread) { thread_ = thread; }
 
@@ -31,6 +35,10 @@ class Memory {
   /// Where each lane would be stored, if that needs no test at run time.
   std::optional<Spread> locate(TensorId tensor, const Index& offset, const Lanes& lanes);
   void store(TensorId tensor, const Spread& places, ir::Value value);
+
+  /// The address of the lanes, if all matter and lie in a row. The caller knows that they are
+  /// inside.
+  std::optional<ir::Address> locate_run(TensorId tensor, const Index& offset, const Lanes& lanes);
 
   void prefetch(TensorId tensor, const Index& bytes);
 
@@ -61,11 +69,13 @@ class Memory {
   ir::Builder& builder_;
   const Constants& constants_;
   int vector_bytes_;
+  int argument_alignment_;
   std::map<TensorId, Placement> placements_;
   std::optional<Var> thread_;
   int constants_argument_ = 0;
   std::string packed_;
   int64_t workspace_bytes_ = 0;
+  int64_t shared_bytes_ = 0;
 };
 
 /// How many arguments the kernel of a schedule takes.

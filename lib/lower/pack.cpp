@@ -21,7 +21,12 @@ class Packer {
         fills_lanes_(fills_lanes),
         loops_(constants.schedule().loops_through(nest)),
         widens_(nest.dot() != nullptr && nest.dot()->stores_widened) {
-    std::ranges::stable_partition(loops_, [](const Loop& loop) { return !loop.is_lanes(); });
+    // Neighbouring threads are to read neighbouring elements, as lanes do.
+    const auto depth = [&](const Loop& loop) {
+      const bool is_thread = loop.kind == Loop::Kind::Thread && nest.threads_per_iteration() == 1;
+      return loop.is_lanes() ? 2 : static_cast<int>(is_thread);
+    };
+    std::ranges::stable_sort(loops_, {}, depth);
   }
 
   Expr pack(const Expr& expr) {
@@ -34,10 +39,11 @@ class Packer {
   }
 
  private:
-  /// Widening at run time costs an instruction, and halves the traffic.
+  /// Widening an integer at run time costs an instruction, and halves the traffic.
   bool worth_packing(const Expr& node) const {
-    const bool widening =
-        node->op == Op::Cast && size_of(node->type) > size_of(node->operands[0]->type);
+    const bool widening = node->op == Op::Cast &&
+                          size_of(node->type) > size_of(node->operands[0]->type) &&
+                          node->operands[0]->type != DType::F16;
     return !loads_in(node).empty() && (!widening || (widens_ && size_of(node->type) == 2));
   }
 
@@ -69,7 +75,7 @@ class Packer {
 
   std::optional<Expr> widened_gather(const Expr& node) {
     const Buffer table = constants_.schedule()[node->access.tensor];
-    if (table.kind != Buffer::Kind::Constant || size_of(node->type) >= 4 ||
+    if (table.kind != Buffer::Kind::Constant || size_of(node->type) >= 4 || is_float(node->type) ||
         table.type.elements() > largest_widened_table) {
       return std::nullopt;
     }
@@ -88,14 +94,16 @@ class Packer {
 }  // namespace
 
 void pack_constants(Nest& nest, Constants& constants) {
-  // The operands of a matrix instruction have only their own side's lanes.
+  // The operands of a matrix instruction have only their own side's lanes, and a thread of a warp
+  // has only a few.
   const Dot* dot = nest.dot();
   const auto is_side = [&](const Expr& expr) {
     return dot != nullptr && dot->intrinsic->rows > 1 &&
            std::ranges::count(dot->operands, expr.identity(), &Expr::identity) > 0;
   };
-  nest.transform(
-      [&](const Expr& expr) { return Packer(nest, constants, !is_side(expr)).pack(expr); });
+  nest.transform([&](const Expr& expr) {
+    return Packer(nest, constants, !is_side(expr) && nest.threads_per_iteration() == 1).pack(expr);
+  });
 }
 
 }  // namespace whet

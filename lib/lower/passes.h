@@ -7,10 +7,11 @@
 
 namespace whet {
 
-/// The operand that complete_dot() zeroes: a constant, if there is one.
-size_t zeroed_operand(const Dot& dot, const Schedule& schedule);
+/// Whether complete_dot() zeroes this operand. Of integers one is enough: a constant, if there is
+/// one.
+bool is_zeroed(const Dot& dot, size_t operand, const Schedule& schedule);
 
-/// Zeroes an operand of the intrinsic where the reduction overshoots, so that a partial group needs
+/// Zeroes operands of the intrinsic where the reduction overshoots, so that a partial group needs
 /// no test, and takes a shift of signedness out of the initial value.
 void complete_dot(Nest& nest, Constants& constants);
 

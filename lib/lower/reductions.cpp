@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "passes.h"
 #include "whet/schedule/primitives.h"
@@ -6,8 +7,28 @@
 
 namespace whet {
 
-size_t zeroed_operand(const Dot& dot, const Schedule& schedule) {
+namespace {
+
+size_t weights_of(const Dot& dot, const Schedule& schedule) {
   return schedule.is_constant(dot.operands[1]) || !schedule.is_constant(dot.operands[0]) ? 1 : 0;
+}
+
+/// The zeros go in before any widening, which packing may leave for run time.
+Expr zero_outside(Expr value, std::span<const Bound> bounds) {
+  const DType type = value->type;
+  if (value->op == Op::Cast) {
+    value = Expr(value->operands[0]);
+  }
+  for (const Bound& bound : bounds) {
+    value = select(less(position(bound.index), static_cast<double>(bound.extent)), value, 0);
+  }
+  return cast(type, value);
+}
+
+}  // namespace
+
+bool is_zeroed(const Dot& dot, size_t operand, const Schedule& schedule) {
+  return is_float(dot.intrinsic->left) || operand == weights_of(dot, schedule);
 }
 
 void complete_dot(Nest& nest, Constants& constants) {
@@ -15,17 +36,13 @@ void complete_dot(Nest& nest, Constants& constants) {
     return;
   }
   const Schedule& schedule = constants.schedule();
-  Expr& weights = nest.dot()->operands[zeroed_operand(*nest.dot(), schedule)];
-
-  // The zeros go in before any widening, which packing may leave for run time.
-  const DType type = weights->type;
-  if (weights->op == Op::Cast) {
-    weights = Expr(weights->operands[0]);
+  std::array<Expr, 2>& operands = nest.dot()->operands;
+  const Expr& weights = operands[weights_of(*nest.dot(), schedule)];
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (is_zeroed(*nest.dot(), i, schedule)) {
+      operands[i] = zero_outside(operands[i], nest.reduction_bounds());
+    }
   }
-  for (const Bound& bound : nest.reduction_bounds()) {
-    weights = select(less(position(bound.index), static_cast<double>(bound.extent)), weights, 0);
-  }
-  weights = cast(type, weights);
 
   if (nest.dot()->shift != 0) {
     std::vector<Loop> spatial = schedule.loops_through(nest);
@@ -60,15 +77,17 @@ void shorten_sums(Nest& nest, Schedule& schedule) {
     if (nest.loops[i].role != Loop::Role::Reduction) {
       continue;
     }
-    const Loop whole = nest.loops[i];
-    const int64_t block = longest_chain / chain;
-    if (whole.var.extent > block) {
+    while (nest.loops[i].var.extent > longest_chain / chain) {
+      const Loop whole = nest.loops[i];
+      const int64_t block = longest_chain / std::exchange(chain, 1);
       if (can_split && whole.kind == Loop::Kind::Serial && block >= shortest_block) {
         primitives::split(schedule, nest.name, whole.name, block, whole.name, whole.name + " part");
         nest.loops[i + 1].peeling = whole.peeling;
+        nest.loops[i + 1].subtotals = whole.subtotals;
+      } else if (whole.subtotals) {
+        break;
       }
       nest.loops[i].subtotals = true;
-      chain = 1;
     }
     chain *= nest.loops[i].var.extent;
   }

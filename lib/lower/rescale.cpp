@@ -179,7 +179,7 @@ bool can_round_toward_zero(const Schedule& schedule, const Target& target) {
     return std::ranges::none_of(post_order(expr),
                                 [](const Expr& node) { return node->type == f32; });
   };
-  return target.has("avx512f") ||
+  return target.has("avx512f") || target.is_gpu() ||
          (target.has("fma") && target.has("avx2") &&
           schedule[schedule.nests.back().store.tensor].type.elements() >= fewest_results &&
           std::ranges::all_of(schedule.nests, [&](const Nest& nest) {

@@ -29,7 +29,10 @@ Results::Results(Frame& frame, Memory& memory, const Nest& nest, int vector_byte
       vector_bytes_(vector_bytes),
       wide_(before_narrowing(nest.result)) {}
 
-void Results::add(const Lanes& lanes, std::optional<ir::Value> accumulator) {
+void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
+  if (const Loop* shared = nest_.shared_reduction()) {
+    lanes = frame_.restricted(std::move(lanes), {shared->var, 1});  // One thread stores for all.
+  }
   Point point(frame_, memory_, lanes);
   if (accumulator) {
     point.assume_accumulator(*accumulator);

@@ -15,7 +15,7 @@ class Results {
   Results(Frame& frame, Memory& memory, const Nest& nest, int vector_bytes);
 
   /// For the point that the frame is at.
-  void add(const Lanes& lanes, std::optional<ir::Value> accumulator);
+  void add(Lanes lanes, std::optional<ir::Value> accumulator);
   void flush();
 
  private:

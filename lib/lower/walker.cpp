@@ -48,7 +48,7 @@ void Walker::bind(const Loop& loop, const Segment& segment, ir::Value counter, c
 }
 
 void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body) {
-  if (loop.is_lanes()) {
+  if (loop.is_lanes() || loop.is_bound()) {
     body();
     return;
   }

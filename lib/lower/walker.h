@@ -18,7 +18,7 @@ class Walker {
   Walker(Frame& frame, Memory& memory, const Nest& nest);
 
   /// Emits `body` for the loop's iterations, with the frame bound to them. `carried` passes from
-  /// one to the next. A loop of lanes stays unbound, and its body is emitted once.
+  /// one to the next. The body of a loop of lanes, blocks or threads is emitted once, as it is.
   void iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body);
   /// The same for several loops, one inside the other, with nothing carried.
   void iterate(std::span<const Loop> loops, const Body& body);

@@ -10,6 +10,9 @@ Connection::Connection(std::vector<std::string> command, const WorkerOptions& op
     : process_(std::move(command), options.longest_silence) {
   read_greeting();
   const protocol::Reply first = receive();
+  if (const auto* refused = std::get_if<protocol::Refused>(&first)) {
+    throw EnvironmentError("{}", printable(refused->reason));
+  }
   if (!std::holds_alternative<WorkerInfo>(first)) {
     throw LinkLost("it did not describe its machine");
   }

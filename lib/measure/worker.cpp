@@ -19,19 +19,24 @@ double microseconds(Seconds time) {
 }
 
 std::vector<std::string> command_of(const WorkerOptions& options) {
-  if (!options.runner.empty()) {
+  const bool emulates = options.runner == "emulate";
+  if (!options.runner.empty() && !emulates) {
     return {"/bin/sh", "-c", options.runner};
   }
-  if (!options.executable.empty()) {
-    return {options.executable};
+  std::vector<std::string> command{
+      options.executable.empty()
+          ? std::filesystem::read_symlink("/proc/self/exe").replace_filename("whet-worker")
+          : options.executable};
+  if (emulates || options.on_gpu) {
+    command.emplace_back(emulates ? "--emulate-gpu" : "--gpu");
   }
-  return {std::filesystem::read_symlink("/proc/self/exe").replace_filename("whet-worker")};
+  return command;
 }
 
 protocol::Array array_of(const TensorType& type, protocol::BlobId values) {
   using enum protocol::Array::Kind;
   const auto integer_kind = min_of(type.dtype) < 0 ? Signed : Unsigned;
-  return {.kind = type.dtype == DType::F32 ? Float : integer_kind,
+  return {.kind = is_float(type.dtype) ? Float : integer_kind,
           .element_bytes = static_cast<uint8_t>(size_of(type.dtype)),
           .shape = type.shape,
           .values = values};
@@ -51,7 +56,8 @@ Job with_data(Job job, const Problem& problem, const Programs& programs, Connect
     job.programs.push_back({.image = program->image,
                             .entry_offset = program->entry_offset,
                             .constants = connection.store(program->constants),
-                            .workspace_bytes = program->workspace_bytes});
+                            .workspace_bytes = program->workspace_bytes,
+                            .launches = program->launches});
   }
   job.cold_bytes = problem.cold_bytes;
   return job;
@@ -113,7 +119,9 @@ class Worker::Session {
   }
 
  private:
-  const std::string& name() const { return command_.back(); }
+  const std::string& name() const {
+    return options_.runner.empty() ? command_.front() : options_.runner;
+  }
 
   protocol::Reply attempt(const Job& job, const Problem& problem, const Programs& programs) {
     if (!connection_) {

@@ -1,5 +1,7 @@
 // Caches. Their shape comes from how the reader's loops walk the tensor, not from the tensor: gaps
 // that strides leave are closed, and padding and the overshoot of tiles are included.
+#include "caching.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -143,24 +145,37 @@ void require_at_root(const Schedule& schedule, TensorId tensor) {
 
 }  // namespace
 
+Expr value_to_cache(const Schedule& schedule, const Nest& reader, TensorId tensor,
+                    const std::string& name) {
+  const Expr read = sole_load(schedule, reader, tensor);
+  require_at_root(schedule, tensor);
+  if (reader.is_cache || std::ranges::count(schedule.nests, name, &Nest::name) > 0) {
+    throw UserError("'{}' is already cached", schedule[tensor].name);
+  }
+  if (!is_regular(read->access)) {
+    throw UserError("a gather or a concatenation cannot be cached");
+  }
+  return as_operand(reader, read);
+}
+
+void insert_cache(Schedule& schedule, const Nest& reader, Nest cache) {
+  schedule.nests.insert(schedule.nests.begin() + (&reader - schedule.nests.data()),
+                        std::move(cache));
+}
+
 void cache_read(Schedule& schedule, Name stage, Name tensor) {
   Nest& reader = schedule.nest(stage);
   const TensorId source = schedule.tensor(tensor);
-  const Expr read = sole_load(schedule, reader, source);
   if (schedule[source].kind == Buffer::Kind::Constant) {
+    sole_load(schedule, reader, source);
     if (reader.dot() != nullptr) {
       reader.dot()->stores_widened = true;
     }
     return;
   }
-  require_at_root(schedule, source);
   const std::string name = fmt::format("{}.{}", stage, tensor);
-  if (reader.is_cache || std::ranges::count(schedule.nests, name, &Nest::name) > 0) {
-    throw UserError("'{}' is already cached", tensor);
-  }
-  Nest cache = cache_value(schedule, reader, name, as_operand(reader, read), {});
-  schedule.nests.insert(schedule.nests.begin() + (&reader - schedule.nests.data()),
-                        std::move(cache));
+  const Expr value = value_to_cache(schedule, reader, source, name);
+  insert_cache(schedule, reader, cache_value(schedule, reader, name, value, {}));
 }
 
 void transform_layout(Schedule& schedule, Name cache, Names loops) {

@@ -4,6 +4,7 @@
 
 #include "whet/schedule/primitives.h"
 #include "whet/support/error.h"
+#include "whet/target/gpu.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::primitives {
@@ -21,7 +22,7 @@ constexpr int64_t scratch_per_parameter_byte = 64;
 using Kind = Loop::Kind;
 
 template <typename Predicate>
-double iterations(std::span<const Loop> loops, Predicate counts) {
+double iterations_where(std::span<const Loop> loops, Predicate counts) {
   double product = 1;
   for (const Loop& loop : loops) {
     product *= counts(loop) ? static_cast<double>(loop.var.extent) : 1;
@@ -66,9 +67,58 @@ void check_order(const Schedule& schedule, const Nest& nest) {
   }
 }
 
+/// Bound loops are outermost: blocks, then threads. A guest runs within its host's.
+void check_bindings(const Schedule& schedule, const Nest& nest) {
+  const Loop* outer = nullptr;
+  for (const Loop& loop : nest.loops) {
+    if (loop.is_bound() && outer != nullptr && outer->kind != Kind::Block &&
+        (outer->kind != loop.kind || !outer->is_spatial())) {
+      throw UserError(
+          "'{}' is inside '{}', but blocks go first, then threads, then their reduction", loop.name,
+          outer->name);
+    }
+    if (loop.is_bound() && nest.host && (!nest.is_shared || loop.kind == Kind::Block)) {
+      throw UserError("'{}' cannot be bound inside another stage", loop.name);
+    }
+    if (loop.is_bound() && (loop.initializes || loop.collects)) {
+      throw UserError("threads would share the accumulators around '{}'", loop.name);
+    }
+    if (nest.is_shared && schedule.is_host(loop)) {
+      throw UserError("a stage cannot be computed inside the shared cache '{}'", nest.name);
+    }
+    outer = &loop;
+  }
+  if (nest.host && nest.threads_per_iteration() > 1) {
+    throw UserError("'{}' is computed by each thread for itself, not by a warp", nest.name);
+  }
+  if (nest.threads() > gpu::most_threads) {
+    throw UserError("a block of {} threads is over the limit of {}", nest.threads(),
+                    gpu::most_threads);
+  }
+}
+
+void check_shared_caches(const Schedule& schedule, const Nest& host) {
+  gpu::features_for_shared_memory(schedule.shared_bytes(host));
+  for (const Loop& loop : host.loops) {
+    for (const Nest* cache : schedule.shared_caches(loop)) {
+      if (cache->threads() > host.threads()) {
+        throw UserError("'{}' asks for {} threads, but the block has {}", cache->name,
+                        cache->threads(), host.threads());
+      }
+      for (const Expr& read : cache->loads()) {
+        for (const Nest& source : schedule.nests) {
+          if (source.host && source.store.tensor == read->access.tensor) {
+            throw UserError("'{}' must be whole before '{}' copies it", source.name, cache->name);
+          }
+        }
+      }
+    }
+  }
+}
+
 void check_lanes(const Nest& nest) {
   const double lanes =
-      iterations(nest.loops, [](const Loop& loop) { return loop.kind == Kind::Vector; });
+      iterations_where(nest.loops, [](const Loop& loop) { return loop.kind == Kind::Vector; });
   if (lanes > most_lanes) {
     throw UserError("a vector of {} lanes is over the limit of {}", lanes, most_lanes);
   }
@@ -80,8 +130,9 @@ void check_lanes(const Nest& nest) {
   if (intrinsic == nullptr || intrinsic->rows == 1) {
     return;
   }
-  const std::vector<Loop> sides = nest.vector_loops();
+  const std::vector<Loop> sides = nest.loops_of(Loop::Kind::Vector);
   if (sides.size() != 2 || sides[0].var.extent != intrinsic->rows ||
+      !std::ranges::all_of(sides, &Loop::is_spatial) ||
       uses(nest.dot()->operands[0], sides[1].var.id) ||
       uses(nest.dot()->operands[1], sides[0].var.id)) {
     throw UserError("{} needs two vector loops, the outer of {}, that each move only one operand",
@@ -90,9 +141,12 @@ void check_lanes(const Nest& nest) {
 }
 
 void check_size(const Schedule& schedule, const Nest& nest) {
-  const std::vector<Loop> loops = schedule.loops_through(nest);
+  std::vector<Loop> loops = schedule.loops_through(nest);
+  // Its host's threads do not each repeat a shared cache.
+  std::erase_if(loops,
+                [&](const Loop& loop) { return nest.is_shared && loop.kind == Kind::Thread; });
   const double copies =
-      iterations(loops, [](const Loop& loop) { return loop.kind == Kind::Unrolled; });
+      iterations_where(loops, [](const Loop& loop) { return loop.kind == Kind::Unrolled; });
   if (copies > most_unrolled) {
     throw UserError("unrolling makes {:.0f} copies, over the limit of {}", copies, most_unrolled);
   }
@@ -106,7 +160,7 @@ void check_size(const Schedule& schedule, const Nest& nest) {
     atoms = std::max(atoms, atoms_in(bound.index));
   }
   if (loops.size() > most_loops || atoms > most_atoms ||
-      iterations(loops, [](const Loop&) { return true; }) >
+      iterations_where(loops, [](const Loop&) { return true; }) >
           iteration_allowance + (iterations_per_point * schedule.points)) {
     throw UserError("the loops of '{}' are split or fused too many times", nest.name);
   }
@@ -148,6 +202,8 @@ void check(const Schedule& schedule) {
     check_order(schedule, nest);
     check_lanes(nest);
     check_size(schedule, nest);
+    check_bindings(schedule, nest);
+    check_shared_caches(schedule, nest);
     check_guests(schedule, nest);
   }
   check_caches(schedule);

@@ -25,7 +25,7 @@ void require_free(const Schedule& schedule, const Nest& nest, size_t position) {
 
 void require_serial(const Loop& loop) {
   if (loop.kind != Loop::Kind::Serial) {
-    throw UserError("'{}' is already unrolled, vectorized or parallel", loop.name);
+    throw UserError("'{}' is already unrolled, vectorized, parallel or bound", loop.name);
   }
 }
 
@@ -116,7 +116,7 @@ void vectorize(Schedule& schedule, Name stage, Name loop) {
   if (marked.role == Loop::Role::Reduction) {
     throw UserError("'{}' is a reduction; rfactor it first", loop);
   }
-  if (marked.role == Loop::Role::Spatial) {
+  if (marked.role == Loop::Role::Spatial || marked.is_bound()) {
     require_serial(marked);
   }
   if (!std::has_single_bit(static_cast<uint64_t>(marked.var.extent))) {

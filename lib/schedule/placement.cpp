@@ -26,18 +26,6 @@ Indices element_read(const Access& access, const Shape& shape) {
   return access.shape() == shape ? access.indices() : unflatten(access.offset(), shape);
 }
 
-/// Replaces the loads of a tensor in all nests.
-void redirect(Schedule& schedule, TensorId tensor,
-              const std::function<Expr(const Expr&)>& mapping) {
-  for (Nest* reader : schedule.readers_of(tensor)) {
-    reader->transform([&](const Expr& expr) {
-      return rewrite(expr, [&](const Expr& node) {
-        return node->op == Op::Load && node->access.tensor == tensor ? mapping(node) : node;
-      });
-    });
-  }
-}
-
 void remove(Schedule& schedule, const Nest& nest) {
   schedule.nests.erase(schedule.nests.begin() + (&nest - schedule.nests.data()));
 }
@@ -149,7 +137,7 @@ void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
   }
   const Access local = nest.store;
   schedule[local.tensor].type.shape = local.shape();
-  redirect(schedule, local.tensor, [&](const Expr& read) {
+  schedule.redirect(local.tensor, [&](const Expr& read) {
     Access access = local;
     const Indices element = element_read(read->access, whole);
     for (size_t i = 0; i < element.size(); ++i) {
@@ -178,7 +166,7 @@ void compute_inline(Schedule& schedule, Name stage) {
                       stage);
     }
   }
-  redirect(schedule, nest.store.tensor, [&](const Expr& read) {
+  schedule.redirect(nest.store.tensor, [&](const Expr& read) {
     require_plain_read(*readers.front(), read->access, stage);
     return nest.result_at(element_read(read->access, nest.store.shape()));
   });

@@ -48,7 +48,8 @@ class Printer {
     for (const Nest& nest : schedule_.nests) {
       if (nest.host == host) {
         current_ = &nest;
-        line(depth, fmt::format("{}: {}", nest.name, to_string(schedule_[nest.store.tensor].type)));
+        line(depth, fmt::format("{}: {}{}", nest.name, nest.is_shared ? "shared " : "",
+                                to_string(schedule_[nest.store.tensor].type)));
         for (const Bound& bound : nest.bounds) {
           const std::string index =
               to_string(bound.index, [&](VarId id) { return name_of_var(id); });
@@ -61,15 +62,16 @@ class Printer {
   }
 
   void print_from(const Nest& nest, size_t level, size_t depth) {
-    constexpr std::array kinds{"for", "parallel", "unrolled", "vector", "dot"};
+    constexpr std::array kinds{"for", "parallel", "unrolled", "vector", "dot", "block", "thread"};
     const Levels levels = schedule_.levels(nest);
     if (nest.reduction && level == levels.initial) {
       line(depth, "accumulator = " + expression(depth, nest.reduction->initial));
     }
     if (level < nest.loops.size()) {
       const Loop& loop = nest.loops[level];
-      line(depth, fmt::format("{} {} < {}{}", kinds[static_cast<size_t>(loop.kind)], loop.name,
-                              loop.var.extent, loop.prefetches ? ", prefetching" : ""));
+      line(depth, fmt::format("{} {} < {}{}{}", kinds[static_cast<size_t>(loop.kind)], loop.name,
+                              loop.var.extent, loop.prefetches ? ", prefetching" : "",
+                              loop.stages > 1 ? fmt::format(", in {} stages", loop.stages) : ""));
       print_nests(loop.var.id, depth + 1);
       print_from(nest, level + 1, depth + 1);
     } else if (const Dot* dot = nest.dot()) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
+#include "whet/target/gpu.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet {
@@ -34,6 +36,14 @@ std::string role_of(const Workload& workload, size_t stage) {
 
 }  // namespace
 
+int64_t iterations(std::span<const Loop> loops) {
+  int64_t product = 1;
+  for (const Loop& loop : loops) {
+    product *= loop.var.extent;
+  }
+  return product;
+}
+
 size_t Nest::position_of(std::string_view loop) const {
   return find_named(loops, loop, "loop");
 }
@@ -54,10 +64,24 @@ Expr Nest::result_at(const Indices& element) const {
   });
 }
 
-std::vector<Loop> Nest::vector_loops() const {
+std::vector<Loop> Nest::loops_of(Loop::Kind kind) const {
   std::vector<Loop> chosen = loops;
-  std::erase_if(chosen, [](const Loop& each) { return each.kind != Loop::Kind::Vector; });
+  std::erase_if(chosen, [&](const Loop& each) { return each.kind != kind; });
   return chosen;
+}
+
+int Nest::threads_per_iteration() const {
+  return dot() != nullptr && dot()->intrinsic->call == Intrinsic::Call::Warp ? gpu::warp_size : 1;
+}
+
+int64_t Nest::threads() const {
+  return threads_per_iteration() * iterations(loops_of(Loop::Kind::Thread));
+}
+
+const Loop* Nest::shared_reduction() const {
+  const auto found = std::ranges::find_if(
+      loops, [](const Loop& each) { return each.is_bound() && !each.is_spatial(); });
+  return found == loops.end() ? nullptr : &*found;
 }
 
 std::vector<Bound> Nest::reduction_bounds() const {
@@ -166,6 +190,16 @@ std::vector<Nest*> Schedule::readers_of(TensorId tensor) {
   return readers;
 }
 
+void Schedule::redirect(TensorId tensor, const std::function<Expr(const Expr&)>& mapping) {
+  for (Nest* reader : readers_of(tensor)) {
+    reader->transform([&](const Expr& expr) {
+      return rewrite(expr, [&](const Expr& node) {
+        return node->op == Op::Load && node->access.tensor == tensor ? mapping(node) : node;
+      });
+    });
+  }
+}
+
 bool Schedule::is_host(const Loop& loop) const {
   return std::ranges::any_of(nests, [&](const Nest& each) { return each.host == loop.var.id; });
 }
@@ -198,13 +232,14 @@ Levels Schedule::levels(const Nest& nest) const {
   for (size_t i = 0; i < loops.size(); ++i) {
     const bool repeats =
         loops[i].kind == Loop::Kind::Serial || loops[i].kind == Loop::Kind::Parallel;
-    tile = loops[i].is_spatial() && (repeats || is_host(loops[i])) ? i + 1 : tile;
+    const bool ends_tile = loops[i].is_spatial() && (repeats || is_host(loops[i]));
+    tile = ends_tile || loops[i].is_bound() ? i + 1 : tile;
   }
   if (!nest.reduction) {
     return {tile, tile, tile};
   }
-  const size_t reducing =
-      first([](const Loop& loop) { return !loop.is_spatial() || loop.is_lanes(); });
+  const size_t reducing = first(
+      [](const Loop& loop) { return !loop.is_bound() && (!loop.is_spatial() || loop.is_lanes()); });
   return {std::min(reducing, first(&Loop::initializes)), std::min(reducing, first(&Loop::collects)),
           std::max(reducing, tile)};
 }
@@ -226,8 +261,46 @@ std::vector<const Intrinsic*> Schedule::intrinsics() const {
   return used;
 }
 
+std::vector<const Nest*> Schedule::shared_caches(const Loop& loop) const {
+  std::vector<const Nest*> caches;
+  for (const Nest& each : nests) {
+    if (each.is_shared && each.host == loop.var.id) {
+      caches.push_back(&each);
+    }
+  }
+  return caches;
+}
+
+int64_t Schedule::shared_bytes(const Nest& nest) const {
+  const std::optional<TensorType> exchange = exchange_area(nest);
+  int64_t bytes = exchange ? round_up(exchange->bytes(), shared_alignment) : 0;
+  for (const Loop& loop : nest.loops) {
+    for (const Nest* cache : shared_caches(loop)) {
+      bytes += round_up((*this)[cache->store.tensor].type.bytes(), shared_alignment);
+    }
+  }
+  return bytes;
+}
+
+std::optional<TensorType> exchange_area(const Nest& nest) {
+  const Loop* shared = nest.shared_reduction();
+  const int unit = nest.threads_per_iteration();
+  if (shared == nullptr || shared->var.extent * unit <= gpu::warp_size) {
+    return std::nullopt;
+  }
+  std::vector<Loop> lanes = nest.loops_of(Loop::Kind::Vector);
+  std::erase_if(lanes, [](const Loop& loop) { return !loop.is_spatial(); });
+  return TensorType{nest.reduction->initial->type, {nest.threads(), iterations(lanes) / unit}};
+}
+
 Features Schedule::features() const {
   Features needed;
+  for (const Nest& each : nests) {
+    if (each.is_shared || std::ranges::any_of(each.loops, &Loop::is_bound)) {
+      needed.insert("cuda");
+    }
+    needed.merge(gpu::features_for_shared_memory(shared_bytes(each)));
+  }
   for (const Intrinsic* intrinsic : intrinsics()) {
     needed.insert(intrinsic->features.begin(), intrinsic->features.end());
   }

@@ -11,10 +11,13 @@ namespace whet::primitives {
 namespace {
 
 bool fits(const Expr& value, DType type) {
+  if (is_float(type) || is_float(value->type)) {
+    return value->type == type;
+  }
   return min_of(value->type) >= min_of(type) && max_of(value->type) <= max_of(type);
 }
 
-std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest) {
+std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest, DType sum) {
   const auto is_widened = [](const Expr& factor) {
     return factor->op == Op::Cast && size_of(factor->operands[0]->type) <= 2;
   };
@@ -22,7 +25,7 @@ std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest) {
     return std::nullopt;
   }
   const auto& term = std::get<Expr>(nest.reduction->term);
-  if (term->op != Op::Mul || term->type != DType::I32 ||
+  if (term->op != Op::Mul || term->type != sum ||
       !std::ranges::all_of(term->operands, is_widened)) {
     return std::nullopt;
   }
@@ -61,13 +64,14 @@ std::optional<Dot> match_in_order(const Schedule& schedule, const Expr& left, co
 
 std::optional<Dot> match(const Schedule& schedule, const Nest& nest, const Intrinsic& intrinsic,
                          std::string& why) {
-  const std::optional<std::array<Expr, 2>> factors = narrow_factors(nest);
+  const std::optional<std::array<Expr, 2>> factors = narrow_factors(nest, intrinsic.sum());
   if (!factors) {
-    why = fmt::format("'{}' is not a sum of products of 8-bit or 16-bit integers", nest.name);
+    why = fmt::format("'{}' is not a sum of products of {}", nest.name,
+                      is_float(intrinsic.sum()) ? "float16 values" : "8-bit or 16-bit integers");
     return std::nullopt;
   }
   const auto& [first, second] = *factors;
-  const std::vector<Loop> sides = nest.vector_loops();
+  const std::vector<Loop> sides = nest.loops_of(Loop::Kind::Vector);
   for (const bool may_shift : {false, true}) {
     for (const auto& [left, right] : {std::pair(first, second), std::pair(second, first)}) {
       std::optional<Dot> found = match_in_order(schedule, left, right, intrinsic, may_shift);

@@ -52,6 +52,24 @@ auto on_loops(void (*primitive)(Schedule&, primitives::Name, primitives::Name)) 
   };
 }
 
+auto binding_to(Loop::Kind kind) {
+  return [kind](Schedule& schedule, const Arguments& arguments) {
+    for (const std::string& loop : arguments.from(2)) {
+      primitives::bind(schedule, arguments[0], loop, kind);
+    }
+  };
+}
+
+void cache_in_shared_memory(Schedule& schedule, const Arguments& arguments) {
+  const primitives::Names loops = arguments.from(4);
+  const auto slash = std::ranges::find(loops, "/");
+  if (slash == loops.end()) {
+    throw UserError("expected a '/' between the loops of the rows and those of the columns");
+  }
+  primitives::cache_shared(schedule, arguments[0], arguments[1], arguments[3],
+                           {loops.begin(), slash}, {slash + 1, loops.end()});
+}
+
 const std::vector<Primitive>& table() {
   using namespace primitives;  // NOLINT(google-build-using-namespace): the table lists them all.
   static const std::vector<Primitive> rows{
@@ -66,6 +84,8 @@ const std::vector<Primitive>& table() {
       {"unroll STAGE LOOP...", on_loops(unroll)},
       {"vectorize STAGE LOOP...", on_loops(vectorize)},
       {"parallel STAGE LOOP...", on_loops(parallel)},
+      {"bind STAGE blocks LOOP...", binding_to(Loop::Kind::Block)},
+      {"bind STAGE threads LOOP...", binding_to(Loop::Kind::Thread)},
       {"pad STAGE LOOP...", on_loops(pad)},
       {"partition STAGE LOOP...", on_loops(partition)},
       {"rfactor STAGE LOOP...", on_loops(rfactor)},
@@ -74,6 +94,10 @@ const std::vector<Primitive>& table() {
       {"prefetch STAGE LOOP", on_loops(prefetch)},
       {"cache_read STAGE TENSOR",
        [](Schedule& s, const Arguments& a) { cache_read(s, a[0], a[1]); }},
+      {"cache_read STAGE TENSOR shared LOOP ROWS/COLUMNS...", cache_in_shared_memory},
+      {"pad_rows CACHE N", [](Schedule& s, const Arguments& a) { pad_rows(s, a[0], a.number(1)); }},
+      {"pipeline STAGE LOOP N",
+       [](Schedule& s, const Arguments& a) { pipeline(s, a[0], a[1], a.number(2)); }},
       {"transform_layout CACHE LOOP...",
        [](Schedule& s, const Arguments& a) { transform_layout(s, a[0], a.from(1)); }},
       {"compute_at STAGE HOST LOOP",
@@ -102,15 +126,18 @@ bool follows(const std::vector<std::string>& words, std::string_view usage) {
 const Primitive& primitive_of(const Instruction& instruction) {
   const std::string& name = instruction.words.front();
   std::vector<std::string> names;
+  std::vector<std::string> usages;
   for (const Primitive& primitive : table()) {
-    names.emplace_back(primitive.usage.substr(0, primitive.usage.find(' ')));
-    if (names.back() != name) {
+    if (names.emplace_back(primitive.usage.substr(0, primitive.usage.find(' '))) != name) {
       continue;
     }
-    if (!follows(instruction.words, primitive.usage)) {
-      throw UserError("expected '{}'", primitive.usage);
+    if (follows(instruction.words, primitive.usage)) {
+      return primitive;
     }
-    return primitive;
+    usages.emplace_back(primitive.usage);
+  }
+  if (!usages.empty()) {
+    throw UserError("expected '{}'", join(usages, "' or '"));
   }
   throw UserError("there is no primitive '{}'{}", name, suggestion(name, names));
 }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "whet/codegen/codegen.h"
+#include "whet/search/space.h"
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"
 #include "whet/workload/rewrite.h"
@@ -42,7 +43,8 @@ Tensor reference_output(const Task& task, const Target& target, Worker& worker,
   Target plain = target;
   std::erase_if(plain.features,
                 [](const std::string& feature) { return feature.starts_with("avx512"); });
-  const RunResult result = worker.run(problem, compile_task(task, Schedule(task.workload), plain));
+  const RunResult result =
+      worker.run(problem, compile_task(task, plain_schedule(task.workload, plain), plain));
   if (result.status != Status::Done) {
     throw UserError("an index is outside its table");
   }
@@ -65,8 +67,8 @@ Tensor random_tensor(const TensorType& type, Random& random, int64_t largest) {
   const int64_t low = is_narrow ? min_of(type.dtype) : 0;
   const int64_t high = is_narrow ? max_of(type.dtype) : largest;
   for (int64_t i = 0, count = type.elements(); i < count; ++i) {
-    const Word word = type.dtype == DType::F32
-                          ? word_of(static_cast<float>((2 * random.fraction()) - 1))
+    const Word word = is_float(type.dtype)
+                          ? word_of(static_cast<float>((2 * random.fraction()) - 1), type.dtype)
                           : random.between(low, high);
     write_word(bytes.data(), type.dtype, i, word);
   }
@@ -88,8 +90,8 @@ Problem problem_of(const Task& task, const Target& target, Worker& worker) {
     return problem;
   };
   Problem best = draw();
-  for (int i = 1; i < draws_for_few_outputs && output.dtype == DType::F32 &&
-                  output.elements() < enough_outputs;
+  for (int i = 1;
+       i < draws_for_few_outputs && is_float(output.dtype) && output.elements() < enough_outputs;
        ++i) {
     if (Problem next = draw();
         largest_magnitude(next.expected[0]) > largest_magnitude(best.expected[0])) {
@@ -104,13 +106,20 @@ Program compile_task(const Task& task, const Schedule& schedule, const Target& t
 }
 
 void require_runnable(const Target& target, const WorkerInfo& worker) {
-  constexpr std::string_view way_out =
-      "give --runner a command that starts whet-worker on such a machine, or under an emulator";
+  const std::string_view way_out = target.is_gpu()
+                                       ? "give --runner a command that starts 'whet-worker --gpu' "
+                                         "beside such a GPU, or --runner emulate"
+                                       : "give --runner a command that starts whet-worker on such "
+                                         "a machine, or under an emulator";
   if (target.architecture() != worker.architecture) {
     throw UserError("the target is {}, but code would run on {}\n  {}", target.architecture(),
                     worker.architecture, way_out);
   }
   Features missing = target.features;
+  if (target.is_gpu()) {
+    missing = missing_features(
+        reported_target(worker.architecture, worker.features, worker.cpu_brand, {}), missing);
+  }
   for (const std::string& feature : worker.features) {
     missing.erase(feature);
   }

@@ -1,5 +1,6 @@
 #include "whet/search/space.h"
 
+#include "rules/gpu.h"
 #include "rules/rules.h"
 
 namespace whet {
@@ -16,6 +17,22 @@ void schedule_stage(rules::Sketch& sketch, const std::string& stage) {
   }
 }
 
+void schedule_on_gpu(rules::Sketch& sketch, const std::string& stage) {
+  const rules::Anatomy anatomy = rules::anatomy_of(sketch.schedule(), stage);
+  if (!tile_product(sketch, anatomy)) {
+    spread_over_threads(sketch, anatomy);
+  }
+}
+
+/// Readers first, since they decide what is asked of their sources.
+rules::Names stages_of(const Schedule& schedule) {
+  rules::Names stages;
+  for (const Nest& nest : schedule.nests) {
+    stages.insert(stages.begin(), nest.name);
+  }
+  return stages;
+}
+
 }  // namespace
 
 Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted,
@@ -25,17 +42,24 @@ Proposal propose(const Workload& workload, const Target& target, const Decisions
   if (workload.stages[workload.anchor()].reduces()) {
     sketch.step("compute_inline epilogue");
   }
-  if (!use_winograd(sketch)) {
+  if (!target.is_gpu() && !use_winograd(sketch)) {
     fuse_rows(sketch);
   }
-  rules::Names stages;
-  for (const Nest& nest : sketch.schedule().nests) {
-    stages.insert(stages.begin(), nest.name);
-  }
-  for (const std::string& stage : stages) {
-    schedule_stage(sketch, stage);
+  for (const std::string& stage : stages_of(sketch.schedule())) {
+    target.is_gpu() ? schedule_on_gpu(sketch, stage) : schedule_stage(sketch, stage);
   }
   return std::move(sketch).finish();
+}
+
+Schedule plain_schedule(const Workload& workload, const Target& target) {
+  const Decisions none;
+  rules::Sketch sketch(workload, target, none, nullptr);
+  if (target.is_gpu()) {
+    for (const std::string& stage : stages_of(sketch.schedule())) {
+      give_each_result_a_thread(sketch, stage);
+    }
+  }
+  return std::move(sketch).finish().schedule;
 }
 
 }  // namespace whet

@@ -19,7 +19,7 @@ namespace {
 constexpr size_t most_leaders = 4;
 constexpr size_t most_seeds = 6;
 /// In values of the IR. Larger kernels take LLVM long and seldom win, unless the best is one. The
-/// first batch, which tries other algorithms, may be larger.
+/// first batch, which tries other algorithms, may be larger, and so may a GPU's kernels.
 constexpr size_t usual_kernel_size = 1000;
 constexpr size_t first_kernel_size = 8000;
 /// Gains below this are within the noise of one trial.
@@ -31,7 +31,11 @@ constexpr Seconds shortest_race{0.04};
 constexpr double rounds_in_race = 7;
 
 Hash hash_of(const Program& program) {
-  return Hash::of(program.image + Hash::of(program.constants).hex());
+  std::string sizes;  // A kernel does not say how often it is launched.
+  for (const Launch& launch : program.launches) {
+    sizes += fmt::format(" {}", launch.blocks);
+  }
+  return Hash::of(program.image + sizes + Hash::of(program.constants).hex());
 }
 
 /// Nothing for a candidate that is past a limit of lowering, or has over `largest` values.
@@ -142,7 +146,8 @@ size_t TaskTuner::largest_kernel() {
       best_size_ = 0;  // It came from the log. The final race will say that it no longer applies.
     }
   }
-  return std::max(attempts_ == 0 ? first_kernel_size : usual_kernel_size, 5 * best_size_ / 4);
+  return std::max(attempts_ == 0 || run_.target->is_gpu() ? first_kernel_size : usual_kernel_size,
+                  5 * best_size_ / 4);
 }
 
 void TaskTuner::try_batch(size_t count, bool polishing) {

@@ -37,7 +37,7 @@ constexpr std::array<Encoding, 12> encodings{{
     {"u2", "uint16", {}},
     {"u4", "uint32", {}},
     {"u8", "uint64", {}},
-    {"f2", "float16", {}},
+    {"f2", "float16", DType::F16},
     {"f4", "float32", DType::F32},
     {"f8", "float64", {}},
 }};
@@ -152,16 +152,19 @@ uint64_t bits_at(const Array& array, int64_t offset) {
   return array.big_endian ? __builtin_bswap64(bits) >> (64 - (8 * size)) : bits;
 }
 
-Word to_float32(uint64_t bits, int size) {
-  if (size < 8) {
-    return size == 2 ? word_of(float_of_half(static_cast<uint16_t>(bits)))
-                     : static_cast<Word>(bits);
+Word to_float(uint64_t bits, const Encoding& from, DType to) {
+  if (from.dtype == to) {
+    return static_cast<Word>(bits);
   }
-  const auto value = std::bit_cast<double>(bits);
-  if (std::isfinite(value) && std::abs(value) > std::numeric_limits<float>::max()) {
-    throw UserError("its float64 value {} does not fit in float32", value);
+  const double value =
+      from.dtype ? float_of(static_cast<Word>(bits), *from.dtype) : std::bit_cast<double>(bits);
+  const bool fits_float = !(std::abs(value) > std::numeric_limits<float>::max());
+  const Word word =
+      word_of(fits_float || std::isinf(value) ? static_cast<float>(value) : INFINITY, to);
+  if (std::isfinite(value) && std::isinf(float_of(word, to))) {
+    throw UserError("its {} value {} does not fit in {}", from.name, value, long_name_of(to));
   }
-  return word_of(static_cast<float>(value));
+  return word;
 }
 
 Word to_integer(uint64_t bits, const Encoding& from, DType to) {
@@ -180,21 +183,21 @@ Word to_integer(uint64_t bits, const Encoding& from, DType to) {
 
 Tensor to_tensor(const Array& array, std::optional<DType> wanted) {
   const Encoding& from = array.encoding;
-  const bool is_float = from.kind() == 'f';
+  const bool is_real = from.kind() == 'f';
   if (!wanted && !from.dtype) {
     throw UserError("it holds {}, which whet does not compute with\n  convert it with astype('{}')",
-                    from.name, is_float ? "float32" : "int64");
+                    from.name, is_real ? "float32" : "int64");
   }
   const TensorType type{wanted ? *wanted : *from.dtype, array.shape};
-  if (is_float != (type.dtype == DType::F32)) {
+  if (is_real != is_float(type.dtype)) {
     throw UserError("it holds {}, but {} is needed\n  {} it, or save it with that type", from.name,
-                    long_name_of(type.dtype), is_float ? "quantize" : "convert");
+                    long_name_of(type.dtype), is_real ? "quantize" : "convert");
   }
   std::string bytes(type.bytes(), '\0');
   for (int64_t i = 0, count = type.elements(); i < count; ++i) {
     const uint64_t bits = bits_at(array, i);
     write_word(bytes.data(), type.dtype, i,
-               is_float ? to_float32(bits, from.size()) : to_integer(bits, from, type.dtype));
+               is_real ? to_float(bits, from, type.dtype) : to_integer(bits, from, type.dtype));
   }
   return {type, std::move(bytes)};
 }

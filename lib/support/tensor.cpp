@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 
 #include "whet/support/error.h"
@@ -21,7 +20,7 @@ struct DTypeRow {
   int64_t max;
 };
 
-constexpr std::array<DTypeRow, 7> dtypes{{
+constexpr std::array<DTypeRow, 8> dtypes{{
     {DType::Bool, "bool", "bool", 1, 0, 1},
     {DType::I8, "i8", "int8", 1, INT8_MIN, INT8_MAX},
     {DType::U8, "u8", "uint8", 1, 0, UINT8_MAX},
@@ -29,6 +28,7 @@ constexpr std::array<DTypeRow, 7> dtypes{{
     {DType::I32, "i32", "int32", 4, INT32_MIN, INT32_MAX},
     {DType::I64, "i64", "int64", 8, INT64_MIN, INT64_MAX},
     {DType::F32, "f32", "float32", 4, 0, 0},
+    {DType::F16, "f16", "float16", 2, 0, 0},
 }};
 
 const DTypeRow& row_of(DType type) {
@@ -73,14 +73,12 @@ int64_t max_of(DType type) {
   return row_of(type).max;
 }
 
-float float_of_half(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  if (exponent == 31) {
-    magnitude = fraction == 0 ? INFINITY : NAN;
-  }
-  return (bits >> 15) != 0 ? -magnitude : magnitude;
+Word word_of(float value, DType type) {
+  return type == DType::F16 ? static_cast<int16_t>(half_of(value)) : word_of(value);
+}
+
+float float_of(Word word, DType type) {
+  return type == DType::F16 ? float_of_half(static_cast<uint16_t>(word)) : float_of(word);
 }
 
 int64_t element_count(const Shape& shape) {
@@ -134,6 +132,7 @@ Word read_word(const char* array, DType type, int64_t offset) {
     case DType::Bool: return array[offset] != 0 ? 1 : 0;
     case DType::I8: return read_as<int8_t>(array, offset);
     case DType::U8: return read_as<uint8_t>(array, offset);
+    case DType::F16:
     case DType::I16: return read_as<int16_t>(array, offset);
     case DType::I32:
     case DType::F32: return read_as<int32_t>(array, offset);
@@ -177,7 +176,7 @@ Word Tensor::word(int64_t offset) const {
 }
 
 double Tensor::number(int64_t offset) const {
-  return dtype() == DType::F32 ? float_of(word(offset)) : static_cast<double>(word(offset));
+  return is_float(dtype()) ? float_of(word(offset), dtype()) : static_cast<double>(word(offset));
 }
 
 std::vector<Word> Tensor::words() const {

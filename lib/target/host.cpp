@@ -12,6 +12,7 @@
 
 #include "processor.h"
 #include "whet/support/text.h"
+#include "whet/target/presets.h"
 #include "whet/target/target.h"
 
 namespace whet {
@@ -71,6 +72,23 @@ Host detect_host() {
   return found;
 }
 
+/// A GPU that has a preset gets its model, whatever else its name says: "NVIDIA A100-SXM4-40GB".
+Target reported_gpu(const std::string& architecture, const std::string& brand,
+                    std::optional<int> threads) {
+  Target target = parse_target("cuda -arch=" + architecture, threads);
+  target.model = model_label(brand, architecture);
+  for (const Preset& preset : presets()) {
+    if (names_gpu(preset.name)) {
+      const Target known = parse_target(preset.name);
+      if (known.cpu == target.cpu &&
+          std::ranges::count(split(target.model, "-"), known.model) > 0) {
+        return known;
+      }
+    }
+  }
+  return target;
+}
+
 }  // namespace
 
 const Host& host() {
@@ -84,6 +102,9 @@ Target host_target() {
 
 Target reported_target(const std::string& architecture, std::span<const std::string> features,
                        const std::string& brand, std::optional<int> threads) {
+  if (architecture == "nvptx64") {
+    return reported_gpu(features.empty() ? "" : features.front(), brand, threads);
+  }
   const std::string triple = normalize_triple(architecture == "arm" ? "armv7a-linux-gnueabihf"
                                                                     : architecture + "-linux-gnu");
   std::string text = "llvm -mtriple=" + triple;

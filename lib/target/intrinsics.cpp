@@ -31,6 +31,11 @@ std::span<const Intrinsic> intrinsics() {
       {"vwmacc.512",   I16, I16, 16, 1, {"v", "zvl512b"},           "", Plain},
       {"vwmacc.256",   I16, I16,  8, 1, {"v", "zvl256b"},           "", Plain},
       {"vwmacc.128",   I16, I16,  4, 1, {"v"},                      "", Plain},
+      {"mma.s8.s8",    I8,  I8, 128, 32, {"sm_80"},                 "llvm.nvvm.mma.m16n8k32.row.col.s8",      Warp, 16},
+      {"mma.u8.s8",    U8,  I8, 128, 32, {"sm_80"},                 "llvm.nvvm.mma.m16n8k32.row.col.u8.s8",   Warp, 16},
+      {"mma.s8.u8",    I8,  U8, 128, 32, {"sm_80"},                 "llvm.nvvm.mma.m16n8k32.row.col.s8.u8",   Warp, 16},
+      {"mma.u8.u8",    U8,  U8, 128, 32, {"sm_80"},                 "llvm.nvvm.mma.m16n8k32.row.col.u8",      Warp, 16},
+      {"mma.f16",      F16, F16, 128, 16, {"sm_80"},                "llvm.nvvm.mma.m16n8k16.row.col.f32.f32", Warp, 16},
   };
   // clang-format on
   return table;

@@ -10,6 +10,7 @@
 #include "whet/support/error.h"
 #include "whet/support/log.h"
 #include "whet/support/text.h"
+#include "whet/target/gpu.h"
 #include "whet/target/target.h"
 
 namespace whet {
@@ -97,10 +98,7 @@ Target cuda_target(const Description& description) {
   Target target;
   target.triple = cuda_triple;
   target.cpu = option(description, "arch");
-  if (!target.cpu.starts_with("sm_") || !parse_integer(target.cpu.substr(3, 2)) ||
-      target.cpu.find_first_not_of("0123456789af", 3) != std::string::npos) {
-    throw UserError("a cuda target needs its GPU's architecture\n  give it like -arch=sm_80");
-  }
+  target.features = gpu::features_of(gpu::capability_of(target.cpu));
   return target;
 }
 
@@ -145,12 +143,26 @@ std::vector<std::string> feature_changes(const Target& target) {
   return changes;
 }
 
+template <typename Use>
+auto with_description(std::string_view text, const Use& use) {
+  constexpr size_t longest_quote = 200;
+  return in_context(fmt::format("target '{}'", text.substr(0, longest_quote)),
+                    [&] { return use(parse_description(text)); });
+}
+
 }  // namespace
 
+bool names_gpu(std::string_view text) {
+  return with_description(text, [](const Description& read) { return read.kind == "cuda"; });
+}
+
+bool names_any_gpu(std::string_view text) {
+  return with_description(
+      text, [](const Description& read) { return read.kind == "cuda" && read.options.empty(); });
+}
+
 Target parse_target(std::string_view text, std::optional<int> threads) {
-  constexpr size_t longest_quote = 200;
-  return in_context(fmt::format("target '{}'", text.substr(0, longest_quote)), [&] {
-    const Description description = parse_description(text);
+  return with_description(text, [&](const Description& description) {
     check_option_names(description);
     Target target = description.kind == "cuda" ? cuda_target(description) : cpu_target(description);
     target.model = label(description, "model");
@@ -159,19 +171,22 @@ Target parse_target(std::string_view text, std::optional<int> threads) {
     }
     target.keys = keys_of(description);
     target.threads = threads_of(description, threads);
+    if (target.is_gpu() && std::exchange(target.threads, 1) > 1) {
+      log::warning("--threads and -num-cores have no effect on a GPU");
+    }
     return target;
   });
 }
 
 std::string to_string(const Target& target) {
-  std::string text = target.triple == cuda_triple ? "cuda" : "llvm";
+  std::string text = target.is_gpu() ? "cuda" : "llvm";
   const auto add = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) {
       text += fmt::format(" -{0}={1}{2}{1}", name, value.find(' ') == std::string::npos ? "" : "'",
                           value);
     }
   };
-  if (target.triple == cuda_triple) {
+  if (target.is_gpu()) {
     add("arch", target.cpu);
   } else {
     add("mtriple", target.triple);

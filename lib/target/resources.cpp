@@ -2,6 +2,7 @@
 #include <array>
 
 #include "whet/support/text.h"
+#include "whet/target/gpu.h"
 #include "whet/target/target.h"
 
 namespace whet {
@@ -51,6 +52,9 @@ constexpr auto known_caches = std::to_array<Caches>({
 }  // namespace
 
 Resources resources_of(const Target& target) {
+  if (target.is_gpu()) {
+    return gpu::resources_of(gpu::capability_of(target.cpu));
+  }
   Resources resources{.vector_bytes = 4, .vector_registers = target.has("c") ? 20 : 8};
   const auto* registers = std::ranges::find_if(
       register_files, [&](const Registers& row) { return target.has(row.feature); });

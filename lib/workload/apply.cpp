@@ -31,6 +31,9 @@ Word truncate(DType type, float value) {
 }
 
 Word cast_word(DType type, DType from, Word value) {
+  if (is_float(type) && is_float(from)) {
+    return word_of(float_of(value, from), type);
+  }
   if (type == DType::Bool) {
     return (from == DType::F32 ? float_of(value) != 0 : value != 0) ? 1 : 0;
   }

@@ -10,7 +10,7 @@ namespace whet {
 namespace {
 
 /// The types of operand that an operation takes.
-enum class Domain : uint8_t { Any, Number, Integer, Bits, Float, Int32 };
+enum class Domain : uint8_t { Any, Ordered, Number, Integer, Bits, Float, Int32 };
 
 struct OpRow {
   std::string_view name;
@@ -26,7 +26,7 @@ constexpr auto op_rows = std::to_array<OpRow>({
     {"accumulator"},
     {"cast", 1},
     {"saturate", 1, Domain::Integer},
-    {"bitcast", 1, Domain::Number},
+    {"bitcast", 1},
     {"neg", 1, Domain::Number},
     {"abs", 1, Domain::Number},
     {"floor", 1, Domain::Float},
@@ -46,17 +46,17 @@ constexpr auto op_rows = std::to_array<OpRow>({
     {"mul", 2, Domain::Number},
     {"div", 2, Domain::Number},
     {"rem", 2, Domain::Integer},
-    {"min", 2},
-    {"max", 2},
+    {"min", 2, Domain::Ordered},
+    {"max", 2, Domain::Ordered},
     {"and", 2, Domain::Bits},
     {"or", 2, Domain::Bits},
     {"xor", 2, Domain::Bits},
     {"shift_left", 2, Domain::Integer},
     {"shift_right", 2, Domain::Integer},
     {"mul_high", 2, Domain::Int32},
-    {"equal", 2},
-    {"less", 2},
-    {"less_equal", 2},
+    {"equal", 2, Domain::Ordered},
+    {"less", 2, Domain::Ordered},
+    {"less_equal", 2, Domain::Ordered},
     {"select", 3},
     {"mul_add", 3, Domain::Float},
     {"rescale", 3, Domain::Int32},
@@ -72,9 +72,10 @@ const OpRow& row_of(Op op) {
 
 bool holds(Domain domain, DType type) {
   switch (domain) {
-    case Domain::Number: return type != DType::Bool;
-    case Domain::Integer: return type != DType::Bool && type != DType::F32;
-    case Domain::Bits: return type != DType::F32;
+    case Domain::Ordered: return type != DType::F16;
+    case Domain::Number: return type != DType::Bool && type != DType::F16;
+    case Domain::Integer: return type != DType::Bool && !is_float(type);
+    case Domain::Bits: return !is_float(type);
     case Domain::Float: return type == DType::F32;
     case Domain::Int32: return type == DType::I32;
     case Domain::Any: break;
@@ -183,8 +184,8 @@ bool Access::is_gather() const {
 }
 
 Expr literal(DType type, double value) {
-  if (type == DType::F32) {
-    return literal_word(type, word_of(static_cast<float>(value)));
+  if (is_float(type)) {
+    return literal_word(type, word_of(static_cast<float>(value), type));
   }
   if (type == DType::Bool) {
     return literal_word(type, value != 0 ? 1 : 0);
@@ -248,6 +249,10 @@ Expr make(Op op, std::vector<Expr> operands) {
 Expr convert(Op op, DType type, const Expr& value) {
   if (value->type == type) {
     return value;
+  }
+  const bool involves_half = type == DType::F16 || value->type == DType::F16;
+  if (op == Op::Cast && involves_half && is_float(type) != is_float(value->type)) {
+    return cast(type, cast(DType::F32, value));
   }
   check_operands(op, {value});
   return fold({.op = op, .type = type, .operands = {value}});

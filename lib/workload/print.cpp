@@ -12,11 +12,13 @@ namespace whet {
 namespace {
 
 std::string literal_text(DType type, Word word) {
-  if (type != DType::F32) {
+  if (!is_float(type)) {
     return fmt::format("{}({})", name_of(type), word);
   }
   // Nine digits tell any two floats apart. NaNs differ between machines, and are all one here.
-  return std::isnan(float_of(word)) ? "f32(nan)" : fmt::format("f32({:.9g})", float_of(word));
+  const float value = float_of(word, type);
+  return std::isnan(value) ? fmt::format("{}(nan)", name_of(type))
+                           : fmt::format("{}({:.9g})", name_of(type), value);
 }
 
 class Printer {

@@ -4,7 +4,6 @@
 
 #include "machines.h"
 #include "models.h"
-#include "random_trace.h"
 #include "testing.h"
 #include "whet/lower/lower.h"
 #include "whet/search/space.h"
@@ -12,24 +11,6 @@
 
 namespace whet::testing {
 namespace {
-
-/// The default, then `count` of the search's samples and as many traces that follow no plan.
-void check_schedules(Machine& machine, const Task& task, const Problem& problem, int count,
-                     Random& random) {
-  for (int i = 0; i <= 2 * count; ++i) {
-    const Trace trace =
-        i % 2 == 1 ? random_trace(task.workload, machine.target, random)
-                   : propose(task.workload, machine.target, {}, i == 0 ? nullptr : &random).trace;
-    CAPTURE(to_string(machine.target), task.key.text, to_string(trace));
-    CHECK(machine.fault_of(task, problem, replay(trace, task.workload)) == "");
-  }
-}
-
-void check_schedules(Machine& machine, const std::string& model, int count, uint64_t seed = 0) {
-  Random random(seed);
-  const Task task = task_of(model);
-  check_schedules(machine, task, problem_of(task, machine.target, machine.worker), count, random);
-}
 
 TEST_CASE("No schedule changes a product or a broadcast", "[K2]") {
   Machine machine;

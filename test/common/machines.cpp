@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "models.h"
+#include "random_trace.h"
 #include "testing.h"
 #include "whet/codegen/codegen.h"
 #include "whet/search/space.h"
@@ -34,6 +36,9 @@ const std::vector<Platform>& platforms() {
       emulated("raspberry-pi-5", "aarch64", "cortex-a76"),
       emulated("aws-graviton3", "aarch64", "max"),
       emulated("rv64gcv", "riscv64", "rv64,v=true,vlen=128,vext_spec=v1.0"),
+      {"nvidia/nvidia-t4", "emulate"},
+      {"nvidia/nvidia-a100", "emulate"},
+      {"nvidia/nvidia-h100", "emulate"},
   };
   return all;
 }
@@ -58,6 +63,23 @@ std::string Machine::fault_of(const Task& task, const Problem& problem, const Sc
       worker.trial(problem, compile_task(task, schedule, target), {.window = Seconds(0)});
   const auto* fault = std::get_if<Fault>(&result);
   return fault != nullptr ? fault->message : "";
+}
+
+void check_schedules(Machine& machine, const Task& task, const Problem& problem, int count,
+                     Random& random) {
+  for (int i = 0; i <= 2 * count; ++i) {
+    const Trace trace =
+        i % 2 == 1 ? random_trace(task.workload, machine.target, random)
+                   : propose(task.workload, machine.target, {}, i == 0 ? nullptr : &random).trace;
+    CAPTURE(to_string(machine.target), task.key.text, to_string(trace));
+    CHECK(machine.fault_of(task, problem, replay(trace, task.workload)) == "");
+  }
+}
+
+void check_schedules(Machine& machine, const std::string& model, int count, uint64_t seed) {
+  Random random(seed);
+  const Task task = task_of(model);
+  check_schedules(machine, task, problem_of(task, machine.target, machine.worker), count, random);
 }
 
 std::string assembly_of(const Task& task, const Schedule& schedule, const Target& target) {

@@ -29,6 +29,12 @@ struct Machine {
   std::string fault_of(const Task& task, const Problem& problem, const Schedule& schedule);
 };
 
+/// Checks the default, then `count` of the search's samples and as many traces that follow no plan.
+void check_schedules(Machine& machine, const Task& task, const Problem& problem, int count,
+                     Random& random);
+/// For the one task of a description.
+void check_schedules(Machine& machine, const std::string& model, int count, uint64_t seed = 0);
+
 std::string assembly_of(const Task& task, const Schedule& schedule, const Target& target);
 /// With the default schedule.
 std::string assembly_of(const Task& task, const std::string& target);

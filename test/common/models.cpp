@@ -62,6 +62,25 @@ std::string dense(int64_t rows, int64_t columns, int64_t depth, bool quantized,
                fmt::format(R"("activation": "{}")", activation));
 }
 
+std::string product(const std::string& left_type, const std::string& right_type, int64_t rows,
+                    int64_t columns, int64_t depth, bool transposed) {
+  return description(fmt::format(R"({{"name": "a", "type": "{}", "shape": [{}, {}]}},
+                     {{"name": "b", "type": "{}", "shape": [{}, {}]}})",
+                                 left_type, rows, depth, right_type, transposed ? columns : depth,
+                                 transposed ? depth : columns),
+                     fmt::format(R"({{"op": "{}", "name": "y", "inputs": ["a", "b"]}})",
+                                 transposed ? "dense" : "matmul"));
+}
+
+std::string strided_convolution(const std::string& type, int64_t side, int64_t channels,
+                                int64_t filters) {
+  return description(
+      fmt::format(R"({{"name": "x", "type": "{0}", "shape": [1, {1}, {1}, {2}]}},
+                                    {{"name": "w", "type": "{0}", "shape": [{3}, 3, 3, {2}]}})",
+                  type, side, channels, filters),
+      R"({"op": "conv", "name": "y", "inputs": ["x", "w"], "strides": 2, "padding": "same"})");
+}
+
 std::string unary(const std::string& op, const Shape& shape, const std::string& attributes) {
   return description(fmt::format(R"({{"name": "x", "shape": [{}]}})", fmt::join(shape, ",")),
                      fmt::format(R"({{"op": "{}", "name": "y", "inputs": ["x"]{}{}}})", op,

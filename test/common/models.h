@@ -36,6 +36,13 @@ std::string description(const Convolution& convolution);
 std::string dense(int64_t rows, int64_t columns, int64_t depth, bool quantized = false,
                   const std::string& activation = "none");
 
+/// Of two inputs. The right one is columns x depth if `transposed`.
+std::string product(const std::string& left_type, const std::string& right_type, int64_t rows,
+                    int64_t columns, int64_t depth, bool transposed);
+/// Of an input by weights that are an input too, with a window of 3 and a stride of 2.
+std::string strided_convolution(const std::string& type, int64_t side, int64_t channels,
+                                int64_t filters);
+
 /// One operator, with any attributes, on a float input.
 std::string unary(const std::string& op, const Shape& shape, const std::string& attributes = "");
 

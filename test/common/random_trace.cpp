@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "whet/schedule/primitives.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
 
@@ -13,6 +14,8 @@ namespace {
 
 /// Larger code would only make the tests slow.
 constexpr int64_t most_unrolled = 24;
+
+using Words = std::vector<std::string>;
 
 class Scribbler {
  public:
@@ -25,6 +28,11 @@ class Scribbler {
     }
     if (random_.chance(0.2)) {
       attempt(random_.chance(0.5) ? "winograd anchor 2" : "winograd anchor 4");
+    }
+    if (target_.is_gpu()) {
+      for (const Nest& nest : std::vector(schedule_.nests)) {
+        launch(nest);
+      }
     }
     for (int64_t steps = random_.between(2, 16); steps > 0; --steps) {
       const Nest nest = random_.pick(schedule_.nests);
@@ -43,6 +51,10 @@ class Scribbler {
     const std::string stranger = random_.pick(schedule_.nests).name;
     constexpr std::array marks{"unroll",  "parallel",    "pad",      "partition",
                                "rfactor", "cache_write", "prefetch", "decompose_reduction"};
+    if (target_.is_gpu() && random_.chance(0.5)) {
+      step_on_gpu(nest, loop);
+      return;
+    }
     switch (random_.below(13)) {
       case 0:
       case 1: split_off(nest, loop, random_.between(1, 9)); break;
@@ -65,6 +77,90 @@ class Scribbler {
         break;
       default: attempt(fmt::format("{} {} {}", random_.pick(marks), nest.name, loop));
     }
+  }
+
+  void launch(const Nest& nest) {
+    if (nest.loops.empty()) {
+      return;
+    }
+    if (nest.reduction && random_.chance(0.6)) {
+      use_tensor_cores(nest);
+    }
+    Words bound;
+    Words steps;
+    const auto bind = [&](const char* place, const Loop& loop, int64_t factor) {
+      bound.push_back(split_off(nest, loop.name, factor));
+      steps.push_back(fmt::format("bind {} {} {}", nest.name, place, bound.back()));
+    };
+    bind("blocks", nest.loops.front(), random_.between(1, 5));
+    for (int64_t count = random_.between(1, 2); count > 0; --count) {
+      bind("threads", nest.loops[random_.below(std::min<int64_t>(std::ssize(nest.loops), 3))],
+           random_.between(1, 6));
+    }
+    if (nest.reduction && random_.chance(0.4)) {
+      bind("threads", nest.loops.back(), int64_t{1} << random_.between(1, 6));
+    }
+    move_outermost(nest, bound);
+    std::ranges::for_each(steps, [&](const std::string& step) { attempt(step); });
+  }
+
+  void use_tensor_cores(const Nest& nest) {
+    const Trace trace = trace_;
+    const Schedule schedule = schedule_;
+    const Words inner{
+        split_off(nest, nest.loops[random_.below(2) % nest.loops.size()].name, 16),
+        split_off(nest, nest.loops[random_.between(1, 2) % nest.loops.size()].name, 8)};
+    for (const Intrinsic& row : intrinsics()) {
+      if (row.call == Intrinsic::Call::Warp && missing_features(target_, row.features).empty() &&
+          primitives::matches(schedule_, schedule_.nest(nest.name), row)) {
+        const std::string group = split_off(nest, nest.loops.back().name, row.group);
+        for (const std::string& loop : {inner[0], inner[1], group}) {
+          move_innermost(nest, loop);
+        }
+        attempt(fmt::format("vectorize {} {} {}", nest.name, inner[1], inner[0]));
+        attempt(fmt::format("tensorize {} {} {}", nest.name, group, row.name));
+        break;
+      }
+    }
+    if (schedule_.nest(nest.name).dot() == nullptr) {
+      trace_ = trace;
+      schedule_ = schedule;
+    }
+  }
+
+  void step_on_gpu(const Nest& nest, const std::string& loop) {
+    if (nest.is_shared) {
+      if (random_.chance(0.3)) {
+        attempt(fmt::format("pad_rows {} {}", nest.name, int64_t{1} << random_.below(5)));
+      } else {
+        const std::string thread = split_off(nest, loop, random_.between(2, 9));
+        move_outermost(nest, {thread});
+        attempt(fmt::format("bind {} threads {}", nest.name, thread));
+      }
+      return;
+    }
+    std::array<std::string, 2> dimensions;
+    for (const Loop& each : nest.loops) {
+      dimensions[random_.chance(0.1) == each.is_spatial() ? 1 : 0] += each.name + " ";
+    }
+    const std::vector<Expr> reads = nest.loads();
+    for (const Expr& read : reads) {
+      if (random_.chance(0.5)) {
+        attempt(fmt::format("cache_read {} {} shared {} {}/ {}", nest.name,
+                            schedule_[read->access.tensor].name, loop, dimensions[0],
+                            dimensions[1]));
+      }
+    }
+    attempt(fmt::format("pipeline {} {} {}", nest.name, loop, random_.between(1, 4)));
+  }
+
+  void move_outermost(const Nest& nest, Words order) {
+    for (const Loop& each : schedule_.nest(nest.name).loops) {
+      if (std::ranges::count(order, each.name) == 0) {
+        order.push_back(each.name);
+      }
+    }
+    attempt(fmt::format("reorder {} {}", nest.name, join(order, " ")));
   }
 
   std::string split_off(const Nest& nest, const std::string& loop, int64_t factor) {
@@ -91,7 +187,8 @@ class Scribbler {
   void tensorize(const Nest& nest) {
     std::vector<Intrinsic> usable(intrinsics().begin(), intrinsics().end());
     std::erase_if(usable, [&](const Intrinsic& intrinsic) {
-      return !missing_features(target_, intrinsic.features).empty();
+      return !missing_features(target_, intrinsic.features).empty() ||
+             intrinsic.call == Intrinsic::Call::Warp;
     });
     if (usable.empty()) {
       return;
@@ -111,7 +208,11 @@ class Scribbler {
         copies *= loop.kind == Loop::Kind::Unrolled ? loop.var.extent : 1;
         lanes *= loop.is_lanes() ? loop.var.extent : 1;
       }
-      return copies <= most_unrolled && lanes <= resources_of(target_).vector_bytes * 2;
+      // A warp's lanes are vectorized before they are dealt among its threads.
+      const bool is_for_warp =
+          target_.is_gpu() && (lanes == 128 || nest.threads_per_iteration() > 1);
+      return copies <= most_unrolled &&
+             (is_for_warp || lanes <= resources_of(target_).vector_bytes * 2);
     });
   }
 

@@ -41,7 +41,7 @@ Tensor tensor_of(const onnx::TensorProto& proto) {
       {onnx::TensorProto::BOOL, DType::Bool}, {onnx::TensorProto::INT8, DType::I8},
       {onnx::TensorProto::UINT8, DType::U8},  {onnx::TensorProto::INT16, DType::I16},
       {onnx::TensorProto::INT32, DType::I32}, {onnx::TensorProto::INT64, DType::I64},
-      {onnx::TensorProto::FLOAT, DType::F32}};
+      {onnx::TensorProto::FLOAT, DType::F32}, {onnx::TensorProto::FLOAT16, DType::F16}};
   return {{types.at(proto.data_type()), {proto.dims().begin(), proto.dims().end()}},
           proto.raw_data()};
 }

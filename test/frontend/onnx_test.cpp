@@ -183,8 +183,8 @@ std::string normalized_convolution(const std::string& outputs) {
 TEST_CASE("ONNX: batch normalization and factors for each channel fold into a convolution") {
   const Graph folded = graph_of(normalized_convolution("float[1, 2, 2] y"));
   CHECK(gives(folded, {1, 3}, {1, 105, -4, 88}));
-  CHECK(std::ranges::count(folded.operations(), "batch_norm", &Graph::Operation::kind) == 0);
-  CHECK(std::ranges::count(folded.operations(), "mul", &Graph::Operation::kind) == 0);
+  CHECK(std::ranges::count(folded.operations(), "batch_norm") == 0);
+  CHECK(std::ranges::count(folded.operations(), "mul") == 0);
 
   SECTION("but not past a result that something else needs") {
     CHECK(gives(graph_of(normalized_convolution("float[1, 2, 2] c, float[1, 2, 2] y")), {1, 3},
@@ -304,6 +304,22 @@ TEST_CASE("ONNX: float16 weights are read as float32") {
   })");
   model.mutable_graph()->mutable_initializer(0)->set_data_type(onnx::TensorProto::FLOAT16);
   CHECK(gives(graph_of(model), {1, 0x1p24, 1}, {-2, 1, 65504}));
+}
+
+TEST_CASE("ONNX: a float16 model multiplies halves, and rounds its result") {
+  onnx::ModelProto model = model_of(R"((float16[1, 2] x) => (float16[1, 1] y)
+      <int32[2, 1] w = {15360, 15360}, int32[1] b = {15360}> {
+    product = MatMul(x, w)
+    y = Add(product, b)
+  })");
+  for (onnx::TensorProto& ones : *model.mutable_graph()->mutable_initializer()) {
+    ones.set_data_type(onnx::TensorProto::FLOAT16);
+  }
+  const Graph graph = graph_of(model);
+  CHECK(gives(graph, {2048, 2.5}, {2052}));
+  CHECK(task_names(graph) == "matmul_0");
+  CHECK_THAT(extract_tasks(graph).front().key.text,
+             contains("mul(cast.f32(in0") && contains("cast.f32(const"));
 }
 
 TEST_CASE("ONNX: a cut or damaged file is a user's error, never a crash") {

@@ -84,7 +84,7 @@ TEST_CASE("Every preset, with any changes of features, prints as it parses") {
     const Target target = parse_target(preset.name);
     CHECK(parse_target(to_string(target)) == target);
     for (const std::string& feature : target.features) {
-      if (feature != "sse2" && feature != "neon" && random.chance(0.3)) {
+      if (!target.is_gpu() && feature != "sse2" && feature != "neon" && random.chance(0.3)) {
         CAPTURE(feature);
         const Target changed =
             parse_target(fmt::format("{} -mattr=-{} -model='a b' -keys=", preset.name, feature), 3);
@@ -100,6 +100,12 @@ TEST_CASE("GPUs are an architecture of their own") {
   CHECK(target == parse_target("nvidia/nvidia-a100"));
   CHECK(target.architecture() == "nvptx64");
   CHECK(target.keys == Keys{"cuda", "gpu"});
+  CHECK(missing_features(parse_target("nvidia/nvidia-h100"), target.features).empty());
+  CHECK(missing_features(parse_target("cuda -arch=sm_89"), target.features) ==
+        Features{"shared-163k"});
+  CHECK(reported_target("nvptx64", Keys{"sm_80"}, "NVIDIA A100-SXM4-40GB", {}) == target);
+  CHECK(reported_target("nvptx64", Keys{"sm_86"}, "NVIDIA RTX A1000", {}).model ==
+        "nvidia-rtx-a1000-sm_86");
 }
 
 TEST_CASE("--threads and -num-cores are one thing") {

@@ -13,11 +13,6 @@ namespace whet {
 
 /// Kernels that run one after another, on the buffers of an EntryPoint.
 struct Module {
-  struct Place {
-    int buffer = 0;
-    int64_t offset = 0;  ///< In bytes.
-  };
-
   struct Call {
     size_t function = 0;
     std::vector<Place> arguments;
@@ -29,6 +24,7 @@ struct Module {
   std::vector<Call> calls;
   std::string constants;
   int64_t workspace_bytes = 0;
+  std::vector<int64_t> port_bytes;  ///< Of the inputs and outputs. Only a GPU's library needs them.
 
   int constants_buffer() const { return inputs + outputs; }
   int workspace_buffer() const { return inputs + outputs + 1; }
@@ -46,7 +42,11 @@ std::string emit_assembly(const Module& module, const Target& target);
 
 enum class LibraryFormat : uint8_t { Object, Archive, Shared };
 
-/// The bytes of a file that holds the constants and exports NAME_run and NAME_workspace_size.
+/// What the module needs on its target, where a GPU has its status too.
+int64_t workspace_bytes_on(const Target& target, const Module& module);
+
+/// The bytes of a file that holds the constants and exports NAME_run and NAME_workspace_size. One
+/// for a GPU runs on this machine's architecture, and exports more: see deploy/header.cpp.
 std::string compile_library(Module module, const Target& target, std::string_view name,
                             LibraryFormat format);
 

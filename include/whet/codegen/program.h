@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace whet {
 
@@ -23,14 +24,37 @@ enum class Status : uint8_t {
   Done = 0,
   IndexOutOfRange = 1,  ///< An input held an index outside its table. No memory was harmed.
   UnsupportedCpu = 2,
+  NoGpu = 3,
+  GpuFailure = 4,
+  Misaligned = 5,
 };
 
+/// An argument of a kernel: an offset in bytes into one of an EntryPoint's buffers.
+struct Place {
+  int32_t buffer = 0;
+  int64_t offset = 0;
+};
+
+/// One start of a kernel on a GPU.
+struct Launch {
+  std::string kernel;
+  uint32_t blocks = 1;
+  uint32_t threads = 1;
+  uint32_t shared_bytes = 0;
+  std::vector<Place> arguments;
+  uint32_t step = 0;  ///< Of the model.
+};
+
+/// A GPU's workspace starts with an i32 that kernels may set to a Status, and this much in all.
+inline constexpr int64_t status_bytes = 256;
+
 struct Program {
-  /// Code and read-only data, linked to run at any page-aligned address.
+  /// Code and read-only data, linked to run at any page-aligned address. For a GPU, PTX.
   std::string image;
   uint64_t entry_offset = 0;
   std::string constants;
   uint64_t workspace_bytes = 0;
+  std::vector<Launch> launches;  ///< For a GPU, in place of the entry.
 };
 
 }  // namespace whet

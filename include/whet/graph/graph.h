@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -63,12 +64,6 @@ class Graph {
     size_t operation = 0;  ///< The operation that made it.
   };
 
-  /// An operator of the model. Its stages stay in one task.
-  struct Operation {
-    std::string kind;  ///< A lower-case word, as "conv", that tasks are named after.
-    std::string name;  ///< The model's own name for it, if any.
-  };
-
   struct Port {
     std::string name;
     Value value;  ///< Row-major.
@@ -81,8 +76,9 @@ class Graph {
   Expr scalar(DType type, double value);
   void output(std::string name, const Value& value);
 
-  /// Starts the operation that the following stages belong to.
-  void begin(Operation operation);
+  /// Starts the operation, an operator of the model, that the following stages belong to. They stay
+  /// in one task, which is named after `kind`: a lower-case word, as "conv".
+  void begin(std::string kind);
 
   /// Adds a stage. One that reads only constants gives a constant.
   Value compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
@@ -98,6 +94,11 @@ class Graph {
   /// Dimension N of the result is dimension `permutation[N]` of `value`.
   static Value transpose(const Value& value, std::span<const int64_t> permutation);
 
+  /// Rounds float32 to float16. widen() undoes that without loss, so a value that only passes from
+  /// one operator's arithmetic to the next is never rounded.
+  Value narrow(const Value& value);
+  Value widen(const Value& value);
+
   bool is_constant(const Value& value) const { return (*this)[value.tensor].constant.has_value(); }
   /// The elements of a constant, row-major in the value's own shape.
   std::optional<Tensor> constant_of(const Value& value) const;
@@ -105,7 +106,8 @@ class Graph {
   const Entry& operator[](TensorId id) const { return entries_[static_cast<size_t>(id)]; }
   /// Each after those that it reads.
   const std::vector<Entry>& entries() const { return entries_; }
-  const std::vector<Operation>& operations() const { return operations_; }
+  /// The kind of each.
+  const std::vector<std::string>& operations() const { return operations_; }
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
 
@@ -115,7 +117,8 @@ class Graph {
   Value copy(const Value& value);
 
   std::vector<Entry> entries_;
-  std::vector<Operation> operations_{{.kind = "copy"}};
+  std::vector<std::string> operations_{"copy"};
+  std::map<TensorId, TensorId> unrounded_;  ///< What narrow() made each of its results from.
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
 };

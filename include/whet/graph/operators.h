@@ -21,7 +21,6 @@ using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// One use of an operator.
 struct Call {
-  std::string name;  ///< The model's name for the node.
   /// An optional input may be empty, or missing from the end.
   std::vector<std::optional<Value>> inputs;
   Attributes attributes;
@@ -55,6 +54,13 @@ using Definition = std::function<std::vector<Value>(Graph&, const Call&)>;
 /// Gives an operator its meaning on quantized inputs, knowing its plain definition.
 using QuantizedRule = std::function<std::vector<Value>(Graph&, const Call&, const Definition&)>;
 
+/// What an operator does with float16 inputs. Its float results are float16 in turn.
+enum class Halves : uint8_t {
+  Widened,     ///< It sees them as float32.
+  Multiplied,  ///< The same, but the first two stay as they are, for instructions that take them.
+  Kept,        ///< It only moves or converts elements, and sees them as they are.
+};
+
 struct Operator {
   std::string name;  ///< In snake case.
   /// The inputs' names. "bias?" is optional; "values..." stands for one or more.
@@ -64,6 +70,7 @@ struct Operator {
   Definition define;
   /// Without one, quantized inputs are turned into floats, and float results are quantized.
   QuantizedRule quantized;
+  Halves halves = Halves::Widened;
 };
 
 /// Sorted by name.

@@ -2,6 +2,7 @@
 // made by now, and each instruction maps to a few of LLVM's.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <variant>
@@ -39,6 +40,7 @@ struct Shuffle {
   bool operator==(const Shuffle&) const = default;
 };
 
+/// For an intrinsic that takes a warp, the operands are each thread's fragments, as PTX has them.
 struct Dot {
   const Intrinsic* intrinsic = nullptr;
   Value sum{};
@@ -47,6 +49,9 @@ struct Dot {
 
   bool operator==(const Dot&) const = default;
 };
+
+/// Stands for an argument, in an Address in the shared memory of a GPU's block.
+inline constexpr int shared_memory = -1;
 
 /// The elements from `index` on, counted from `bytes` past one of the function's arguments. An
 /// index that is a vector gives each lane a place of its own.
@@ -57,6 +62,7 @@ struct Address {
   /// Memory is touched only for the first `count` lanes, and only where the mask is true.
   int count = 1;
   std::optional<Value> mask;
+  int alignment = 1;  ///< In bytes, if more than the element's is known.
 
   auto operator<=>(const Address&) const = default;
 };
@@ -86,6 +92,42 @@ struct Fail {
   Value condition{};
 
   bool operator==(const Fail&) const = default;
+};
+
+/// PTX's ldmatrix: each thread of a warp names a row of 16 bytes, and gets a fragment for a Dot.
+struct LoadFragment {
+  Address row;
+
+  bool operator==(const LoadFragment&) const = default;
+};
+
+/// The scalar `value` of the thread whose place in the warp is this one's, xor `distance`.
+struct Exchange {
+  Value value{};
+  int distance = 1;
+
+  bool operator==(const Exchange&) const = default;
+};
+
+/// Starts to copy 4, 8 or 16 aligned bytes into shared memory. See Barrier.
+struct Copy {
+  Address to;
+  Address from;
+  DType element = DType::I8;
+
+  bool operator==(const Copy&) const = default;
+};
+
+/// Makes a batch of the copies that the thread has started since the last one.
+struct Commit {
+  bool operator==(const Commit&) const = default;
+};
+
+/// Waits for all batches of copies but the latest `pending`, and then for the block's threads.
+struct Barrier {
+  int pending = 0;
+
+  bool operator==(const Barrier&) const = default;
 };
 
 struct Instruction;
@@ -127,12 +169,42 @@ struct Parallel {
   bool operator==(const Parallel&) const = default;
 };
 
+/// Runs the body on a GPU. It uses no value from outside but constants. A function for a GPU is a
+/// list of these, and its arguments are aligned to 16 bytes.
+struct Launch {
+  int64_t blocks = 1;
+  int64_t threads = 1;  ///< In each block.
+  int64_t shared_bytes = 0;
+  Value block{};
+  Value thread{};
+  Block body;
+
+  bool operator==(const Launch&) const = default;
+};
+
 struct Instruction {
-  std::variant<Compute, Shuffle, Dot, Load, Store, Prefetch, Fail, Loop, If, Parallel> action;
+  std::variant<Compute, Shuffle, Dot, Load, Store, Prefetch, Fail, Loop, If, Parallel, Launch,
+               LoadFragment, Exchange, Copy, Commit, Barrier>
+      action;
   Value result{};
 
   bool operator==(const Instruction&) const = default;
 };
+
+/// Whether `test` holds for any instruction, however deep.
+template <typename Test>
+bool any_of(const Block& block, const Test& test) {
+  const auto holds_inside = [&](const auto& action) {
+    if constexpr (requires { action.body; }) {
+      return ir::any_of(action.body, test);
+    } else {
+      return false;
+    }
+  };
+  return std::ranges::any_of(block, [&](const Instruction& instruction) {
+    return test(instruction) || std::visit(holds_inside, instruction.action);
+  });
+}
 
 struct Definition {
   Type type;

@@ -2,7 +2,8 @@
 //
 // The worker opens with a line of text, the greeting, which has the same form in every version.
 // All the rest is frames: a FrameHeader, then one encoded Request or Reply. The worker's first
-// frame is its WorkerInfo, and it answers each Job with one Reply. Failed or Refused ends it.
+// frame is its WorkerInfo or Refused, and it answers each Job with one Reply. Failed or Refused
+// ends it.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +13,14 @@
 #include <variant>
 #include <vector>
 
+#include "whet/codegen/program.h"
 #include "whet/measure/results.h"
 #include "whet/measure/wire.h"
 
 namespace whet::protocol {
 
-/// Raise this with any change to this header, to wire.h, to results.h or to Runtime.
-inline constexpr uint32_t version = 1;
+/// Raise this with any change to this header, to wire.h, to results.h or to program.h.
+inline constexpr uint32_t version = 2;
 /// The version and a newline follow.
 inline constexpr std::string_view greeting = "whet-worker protocol ";
 
@@ -48,6 +50,7 @@ struct Code {
   uint64_t entry_offset = 0;
   BlobId constants = 0;
   uint64_t workspace_bytes = 0;
+  std::vector<Launch> launches;
 };
 
 struct Job {
@@ -100,7 +103,11 @@ template <> inline constexpr auto fields<Drop> = std::tuple(&Drop::id);
 template <> inline constexpr auto fields<Array> = std::tuple(
     &Array::kind, &Array::element_bytes, &Array::shape, &Array::values);
 template <> inline constexpr auto fields<Code> = std::tuple(
-    &Code::image, &Code::entry_offset, &Code::constants, &Code::workspace_bytes);
+    &Code::image, &Code::entry_offset, &Code::constants, &Code::workspace_bytes, &Code::launches);
+template <> inline constexpr auto fields<Place> = std::tuple(&Place::buffer, &Place::offset);
+template <> inline constexpr auto fields<Launch> = std::tuple(
+    &Launch::kernel, &Launch::blocks, &Launch::threads, &Launch::shared_bytes, &Launch::arguments,
+    &Launch::step);
 template <> inline constexpr auto fields<Job> = std::tuple(
     &Job::action, &Job::programs, &Job::inputs, &Job::outputs, &Job::cold_bytes, &Job::duration_us,
     &Job::give_up_above, &Job::shortest_hang_us, &Job::longest_run_us);

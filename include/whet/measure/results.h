@@ -11,10 +11,10 @@ namespace whet {
 /// The machine that a worker runs on.
 struct WorkerInfo {
   uint32_t protocol = 0;
-  std::string architecture;  ///< As a triple starts: "x86_64", "aarch64", "riscv64", "arm".
-  std::vector<std::string> features;  ///< LLVM's names, without a sign.
+  std::string architecture;           ///< As a triple starts: "x86_64", "aarch64", "nvptx64".
+  std::vector<std::string> features;  ///< LLVM's names, without a sign. A GPU has one, as "sm_80".
   std::string cpu_brand;              ///< May be empty.
-  int cores = 1;                      ///< Those that the worker is allowed to use.
+  int cores = 1;                      ///< Those that it may use; a GPU's multiprocessors.
   uint64_t memory_bytes = 0;
   bool emulated = false;
 };

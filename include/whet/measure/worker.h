@@ -45,10 +45,12 @@ struct TrialOptions {
 };
 
 struct WorkerOptions {
-  /// A shell command that starts a worker, as "ssh board whet-worker".
+  /// A shell command that starts a worker, as "ssh board whet-worker"; or "emulate", for an
+  /// emulated GPU on this machine.
   std::string runner;
   /// What is started if there is no runner. If empty, whet-worker beside this process's executable.
   std::filesystem::path executable;
+  bool on_gpu = false;  ///< Whether, without a runner, programs are for this machine's GPU.
 
   /// A candidate hangs if one run takes this long, and 20 times as long as the yardstick's.
   Seconds shortest_hang{1};

@@ -49,6 +49,18 @@ void compute_inline(Schedule& schedule, Name stage);
 /// The vector loops become the instruction's lanes, and `group` its reduction.
 void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic);
 
+/// Gives each iteration of a loop a block of a GPU's threads, or a thread of that block. A
+/// reduction's threads combine their results at the end.
+void bind(Schedule& schedule, Name stage, Name loop, Loop::Kind kind);
+/// Adds the stage "STAGE.TENSOR". At the top of each iteration of `loop`, it copies into shared
+/// memory what all the block's threads read of `tensor` there, as a matrix over the reader's loops.
+void cache_shared(Schedule& schedule, Name stage, Name tensor, Name loop, Names rows,
+                  Names columns);
+/// Leaves a gap after each row of a shared cache, so that its columns spread over the banks.
+void pad_rows(Schedule& schedule, Name cache, int64_t elements);
+/// Fills the shared caches of a loop `stages` - 1 iterations ahead of their use.
+void pipeline(Schedule& schedule, Name stage, Name loop, int64_t stages);
+
 /// Computes a 3x3 window's sums by Winograd's algorithm, `tile` x `tile` results at once. The stage
 /// is left with the products, between the new stages "STAGE.input" and "STAGE.output".
 void winograd(Schedule& schedule, Name stage, int64_t tile);

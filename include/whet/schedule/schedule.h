@@ -26,7 +26,9 @@ struct Loop {
     Parallel,
     Unrolled,
     Vector,
-    Group,  ///< The reduction inside a dot-product instruction.
+    Group,   ///< The reduction inside a dot-product instruction.
+    Block,   ///< Each iteration is a block of a GPU's threads.
+    Thread,  ///< Each is a thread of the block; or a warp, where an intrinsic takes one.
   };
   /// What gets iterations of its own, so that the others need no test.
   enum class Peeling : uint8_t { Nothing, Tails, TailsAndPadding };
@@ -40,10 +42,15 @@ struct Loop {
   bool collects = false;     ///< Results are finished and stored after this loop.
   bool subtotals = false;    ///< Each iteration sums from 0, and then adds to the accumulators.
   bool prefetches = false;   ///< Each iteration fetches the constants of the next.
+  int stages = 1;            ///< How many iterations' shared caches are in memory at once.
 
   bool is_spatial() const { return role == Role::Spatial; }
   bool is_lanes() const { return kind == Kind::Vector || kind == Kind::Group; }
+  bool is_bound() const { return kind == Kind::Block || kind == Kind::Thread; }
 };
+
+/// Of loops that lie one inside the other.
+int64_t iterations(std::span<const Loop> loops);
 
 /// The condition 0 <= index < extent.
 struct Bound {
@@ -81,6 +88,7 @@ struct Nest {
   /// The loop of another nest at the top of whose body this one runs.
   std::optional<VarId> host;
   bool is_cache = false;
+  bool is_shared = false;  ///< A cache that the threads of a block fill together.
 
   /// Throws UserError, listing the loops that there are.
   size_t position_of(std::string_view loop) const;
@@ -89,7 +97,13 @@ struct Nest {
   /// Null unless the nest is tensorized.
   const Dot* dot() const { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
   Dot* dot() { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
-  std::vector<Loop> vector_loops() const;
+  std::vector<Loop> loops_of(Loop::Kind kind) const;
+  /// How many threads make one iteration of the Thread loops: one, or a warp.
+  int threads_per_iteration() const;
+  /// In a block.
+  int64_t threads() const;
+  /// The reduction loop that is shared among threads; null if there is none.
+  const Loop* shared_reduction() const;
   /// The bounds that cut the reduction short, as opposed to the result.
   std::vector<Bound> reduction_bounds() const;
   /// Whether there is still one serial loop for each dimension, in order, outside any others.
@@ -142,6 +156,8 @@ struct Schedule {
   Nest new_nest(const std::string& name, const Stage& stage);
 
   std::vector<Nest*> readers_of(TensorId tensor);
+  /// Replaces the loads of a tensor in all nests.
+  void redirect(TensorId tensor, const std::function<Expr(const Expr&)>& mapping);
   bool is_host(const Loop& loop) const;
   /// The loops of other nests that `nest` runs in, the outermost first.
   std::vector<Loop> loops_around(const Nest& nest) const;
@@ -152,9 +168,20 @@ struct Schedule {
   bool is_constant(const Expr& expr) const;
   /// Those that the nests are tensorized with.
   std::vector<const Intrinsic*> intrinsics() const;
+  /// The shared caches that are filled in a loop.
+  std::vector<const Nest*> shared_caches(const Loop& loop) const;
+  /// The shared memory that a block needs to compute a nest.
+  int64_t shared_bytes(const Nest& nest) const;
   /// What a machine must have to run this.
   Features features() const;
 };
+
+/// Every array in shared memory starts at a multiple of this, which spans all the banks.
+inline constexpr int64_t shared_alignment = 128;
+
+/// Where partial results pass between the warps of a block: a row for each thread. Nothing if the
+/// threads that share the nest's reduction are in one warp.
+std::optional<TensorType> exchange_area(const Nest& nest);
 
 /// The loop nests, for people to read.
 std::string to_string(const Schedule& schedule);

@@ -10,10 +10,16 @@
 #include <string_view>
 #include <vector>
 
+#include "whet/support/half.h"
+
 namespace whet {
 
-/// A Bool is stored as one byte, 0 or 1.
-enum class DType : uint8_t { Bool, I8, U8, I16, I32, I64, F32 };
+/// A Bool is stored as one byte, 0 or 1. An F16 is only stored: arithmetic on it is done in F32.
+enum class DType : uint8_t { Bool, I8, U8, I16, I32, I64, F32, F16 };
+
+constexpr bool is_float(DType type) {
+  return type == DType::F32 || type == DType::F16;
+}
 
 int size_of(DType type);
 /// "bool", "i8", ... "f32": the spelling of canonical texts and traces.
@@ -37,8 +43,9 @@ constexpr float float_of(Word word) {
   return std::bit_cast<float>(static_cast<int32_t>(word));
 }
 
-/// The value of a float16.
-float float_of_half(uint16_t bits);
+/// For either type of float.
+Word word_of(float value, DType type);
+float float_of(Word word, DType type);
 
 using Shape = std::vector<int64_t>;
 

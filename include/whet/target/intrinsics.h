@@ -10,7 +10,7 @@
 
 namespace whet {
 
-/// Adds to each i32 lane the products of `group` neighbouring elements of two operands.
+/// Adds to each lane the products of `group` neighbouring elements of two operands.
 struct Intrinsic {
   /// How LLVM's function is called.
   enum class Call : uint8_t {
@@ -19,6 +19,7 @@ struct Intrinsic {
     Products,      ///< sum + f(left, right)
     SumLast,       ///< f(left, right, sum), packed.
     Plain,         ///< There is no function: LLVM recognizes the arithmetic.
+    Warp,          ///< The 32 threads of a warp call it together, each with a part of the lanes.
   };
 
   std::string_view name;  ///< Traces hold it, so it never changes.
@@ -32,6 +33,8 @@ struct Intrinsic {
   /// If more than one, the lanes are a matrix. The left operand has a group for each of its rows,
   /// and the right one for each of its columns.
   int rows = 1;
+
+  DType sum() const { return is_float(left) ? DType::F32 : DType::I32; }
 };
 
 /// Of the rows that a target has for some lanes, the earlier is the faster.

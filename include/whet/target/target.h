@@ -29,6 +29,7 @@ struct Target {
 
   /// The triple's first part, as "x86_64" or "aarch64"; "nvptx64" for a `cuda` target.
   std::string architecture() const;
+  bool is_gpu() const { return triple.starts_with("nvptx"); }
   bool has(std::string_view feature) const { return features.contains(feature); }
 
   auto operator<=>(const Target&) const = default;
@@ -40,6 +41,8 @@ struct Resources {
   int vector_registers = 16;
   int64_t l1_bytes = 0;  ///< Data cache of one core.
   int64_t l2_bytes = 0;
+  int multiprocessors = 0;   ///< Of a GPU.
+  int64_t shared_bytes = 0;  ///< The most that a block of its threads can have.
 };
 
 /// A function of the target alone, so that compiling is reproducible on any host.
@@ -51,13 +54,17 @@ inline constexpr int max_threads = 4096;
 /// string form. `threads` stands for -num-cores, and must agree with it. Throws UserError.
 Target parse_target(std::string_view text, std::optional<int> threads = std::nullopt);
 
+/// Whether such a text names a GPU; and whether it leaves open which, as "cuda" does.
+bool names_gpu(std::string_view text);
+bool names_any_gpu(std::string_view text);
+
 /// The string form, which parse_target() reads back to an equal target.
 std::string to_string(const Target& target);
 
 /// The machine that whet is running on, with one thread.
 Target host_target();
 
-/// A Linux machine elsewhere, from what it says of itself. It is the host if it sounds like it.
+/// A Linux machine or a GPU, from what its worker says of it. It is the host if it sounds like it.
 Target reported_target(const std::string& architecture, std::span<const std::string> features,
                        const std::string& brand, std::optional<int> threads);
 

@@ -24,7 +24,7 @@ enum class Op : uint8_t {
 
   Cast,      ///< Integers wrap. Floats truncate and saturate, NaN to 0. To Bool, it is "!= 0".
   Saturate,  ///< An integer, clamped into a narrower type.
-  Bitcast,   ///< Between f32 and i32.
+  Bitcast,   ///< Between a float and the signed integer of its size.
 
   Neg,
   Abs,

@@ -181,10 +181,10 @@ class Reader {
     const std::optional<Field> outputs = node.find("outputs");
     const std::vector<Field> names =
         outputs ? outputs->one_or_more() : std::vector{node.at("name")};
-    call.name = node.find("name").value_or(names.empty() ? kind : names[0]).text();
+    const std::string name = node.find("name").value_or(names.empty() ? kind : names[0]).text();
 
     const std::vector<Value> results =
-        in_context(fmt::format("{} ({} '{}')", node.place(), row.name, call.name), [&] {
+        in_context(fmt::format("{} ({} '{}')", node.place(), row.name, name), [&] {
           std::vector<Value> values = apply(graph_, row.name, call);
           if (values.size() != names.size()) {
             throw UserError("it has {} results, but names {}\n  list their names in 'outputs'",

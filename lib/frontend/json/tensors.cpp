@@ -13,16 +13,19 @@
 namespace whet::json {
 namespace {
 
+constexpr float largest_half = 65504;
+
 Word word_for(const Field& source, double number, DType dtype) {
-  const bool fits = dtype == DType::F32
-                        ? std::abs(number) <= std::numeric_limits<float>::max()
-                        : std::trunc(number) == number && std::abs(number) < 0x1p53 &&
-                              static_cast<Word>(number) >= min_of(dtype) &&
-                              static_cast<Word>(number) <= max_of(dtype);
+  const bool fits =
+      is_float(dtype) ? std::abs(number) <=
+                            (dtype == DType::F16 ? largest_half : std::numeric_limits<float>::max())
+                      : std::trunc(number) == number && std::abs(number) < 0x1p53 &&
+                            static_cast<Word>(number) >= min_of(dtype) &&
+                            static_cast<Word>(number) <= max_of(dtype);
   if (!fits) {
     source.fail(fmt::format("{} cannot be stored as {}", number, long_name_of(dtype)));
   }
-  return dtype == DType::F32 ? word_of(static_cast<float>(number)) : static_cast<Word>(number);
+  return is_float(dtype) ? word_of(static_cast<float>(number), dtype) : static_cast<Word>(number);
 }
 
 Shape shape_of(const Field& list) {
@@ -55,7 +58,7 @@ Tensor from_file(const Field& file, const std::filesystem::path& folder, DType d
 
 /// Weights get He's range, under which a layer and a ReLU keep the size of their input.
 std::pair<double, double> default_range(const TensorType& type) {
-  if (type.dtype != DType::F32) {
+  if (!is_float(type.dtype)) {
     return {std::max<int64_t>(min_of(type.dtype), -127),
             std::min<int64_t>(max_of(type.dtype), 127)};
   }
@@ -85,9 +88,10 @@ Tensor seeded(const Field& object, const TensorType& type) {
   Random random(object.at("seed").integer());
   std::string bytes(type.bytes(), '\0');
   for (int64_t offset = 0, count = type.elements(); offset < count; ++offset) {
-    const Word word = type.dtype == DType::F32
-                          ? word_of(static_cast<float>(low + ((high - low) * random.fraction())))
-                          : random.between(static_cast<Word>(low), static_cast<Word>(high));
+    const Word word =
+        is_float(type.dtype)
+            ? word_of(static_cast<float>(low + ((high - low) * random.fraction())), type.dtype)
+            : random.between(static_cast<Word>(low), static_cast<Word>(high));
     write_word(bytes.data(), type.dtype, offset, word);
   }
   return {type, std::move(bytes)};
@@ -122,9 +126,10 @@ std::optional<DType> dtype_in(const Field& object) {
   }
   const std::optional<DType> dtype = parse_dtype(lower_case(type->text()));
   if (!dtype) {
-    type->fail(fmt::format(
-        "there is no type '{}'\n  the types are float32, int8, uint8, int16, int32, int64 and bool",
-        type->text()));
+    type->fail(
+        fmt::format("there is no type '{}'\n  the types are float32, float16, int8, uint8, int16, "
+                    "int32, int64 and bool",
+                    type->text()));
   }
   return dtype;
 }

@@ -51,7 +51,7 @@ constexpr auto element_types = std::to_array<ElementType>({
     {TensorProto::INT64, "int64", 8, DType::I64},
     {TensorProto::STRING, "string"},
     {TensorProto::BOOL, "bool", 1, DType::Bool},
-    {TensorProto::FLOAT16, "float16", 2, {}, from_float16},
+    {TensorProto::FLOAT16, "float16", 2, DType::F16, from_float16},
     {TensorProto::DOUBLE, "float64", 8, {}, from_float64},
     {TensorProto::UINT32, "uint32"},
     {TensorProto::UINT64, "uint64"},
@@ -210,7 +210,7 @@ DType dtype_of(int64_t element_type) {
   if (!type.dtype) {
     throw UserError(
         "{} is not supported\n"
-        "  whet computes in float32, int8, uint8, int16, int32, int64 and bool",
+        "  whet computes in float32, float16, int8, uint8, int16, int32, int64 and bool",
         type.name);
   }
   return *type.dtype;

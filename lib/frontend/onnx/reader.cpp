@@ -103,7 +103,11 @@ void translate_nodes(Scope& scope, const Model& model) {
 
 void define_output(Scope& scope, const Port& output) {
   const Node nameless;
-  const Value value = Site{scope, nameless}.real(scope.value_of(output.name));
+  Value value = Site{scope, nameless}.real(scope.value_of(output.name));
+  if (output.element_type != 0 && dtype_of(output.element_type) == DType::F16 &&
+      value.dtype() == DType::F32) {
+    value = scope.graph().narrow(value);  // It comes from constants, which were widened.
+  }
   if (output.element_type != 0 && dtype_of(output.element_type) != value.dtype()) {
     throw UserError("it is declared as {}, but computed as {}",
                     long_name_of(dtype_of(output.element_type)), long_name_of(value.dtype()));

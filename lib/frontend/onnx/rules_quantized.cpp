@@ -237,9 +237,7 @@ Value centered(const Site& site, size_t index, int64_t axis) {
 
 /// The plain int32 sums of a table's operator, whatever quantization the factors have.
 Value sums_of(const Site& site, std::string_view name, Inputs factors, Attributes attributes = {}) {
-  return apply(site.graph(), name,
-               {site.node.name, std::move(factors), std::move(attributes), DType::I32})
-      .front();
+  return apply(site.graph(), name, {std::move(factors), std::move(attributes), DType::I32}).front();
 }
 
 Results translate_conv_integer(const Site& site) {

@@ -67,7 +67,7 @@ Results translate_size(const Site& site) {
 
 /// The vector 0, 1, 2 and so on.
 Value counting(const Site& site, DType dtype, int64_t count) {
-  site.graph().begin({.kind = "range", .name = site.node.name});
+  site.graph().begin("range");
   return site.graph().compute({count},
                               [&](const Indices& at) { return cast(dtype, position(at[0])); });
 }

@@ -94,7 +94,7 @@ Tensor Site::constant(size_t index) const {
 Integers Site::constant_integers(size_t index) const {
   constexpr int64_t longest_list = 1 << 16;
   const Tensor tensor = constant(index);
-  if (tensor.dtype() == DType::F32 || tensor.size() > longest_list) {
+  if (is_float(tensor.dtype()) || tensor.size() > longest_list) {
     throw UserError("its input {} must be a short list of integers, not {}", index,
                     to_string(tensor.type()));
   }
@@ -143,7 +143,7 @@ int64_t Site::axis(std::string_view name, int64_t fallback) const {
 
 std::vector<Value> Site::apply_all(std::string_view name, Inputs operands, Attributes attributes,
                                    const std::optional<Storage>& storage) const {
-  Call call{.name = node.name, .inputs = std::move(operands), .attributes = std::move(attributes)};
+  Call call{.inputs = std::move(operands), .attributes = std::move(attributes)};
   call.attributes.emplace("rounding", std::string("even"));
   const auto is_quantized = [](const auto& input) { return input && input->quantization; };
   if (storage) {

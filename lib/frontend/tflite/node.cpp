@@ -58,8 +58,7 @@ int64_t Node::integer(size_t index) const {
 
 Value Node::compute(std::string_view name, Inputs inputs, Attributes attributes) const {
   return apply(graph_, name,
-               {.name = this->name(),
-                .inputs = std::move(inputs),
+               {.inputs = std::move(inputs),
                 .attributes = std::move(attributes),
                 .output_dtype = output_dtype(),
                 .output_quantization = tensors_.quantization(outputs_[0])})[0];
@@ -71,11 +70,11 @@ Values Node::move(std::string_view name, Inputs inputs, Attributes attributes) c
       value->quantization = tensors_.quantization(outputs_[0]);
     }
   }
-  return apply(graph_, name, {this->name(), std::move(inputs), std::move(attributes)});
+  return apply(graph_, name, {std::move(inputs), std::move(attributes)});
 }
 
 Value Node::step(std::string_view name, Inputs inputs, Attributes attributes) const {
-  return apply(graph_, name, {this->name(), std::move(inputs), std::move(attributes)})[0];
+  return apply(graph_, name, {std::move(inputs), std::move(attributes)})[0];
 }
 
 const flatbuffers::Table* Node::empty_table() {

@@ -18,7 +18,6 @@ class Node {
 
   Graph& graph() const { return graph_; }
   /// That of its first output: TFLite's operators have none.
-  std::string name() const { return tensors_.name(outputs_[0]); }
   const Integers& outputs() const { return outputs_; }
   DType output_dtype() const { return tensors_.dtype(outputs_[0]); }
 

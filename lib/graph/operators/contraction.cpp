@@ -18,12 +18,12 @@ Quantization quantization_of(const Value& value) {
 DType sum_type(const Call& call) {
   const TensorType& input = call.input(0).type;
   const TensorType& weights = call.input(1).type;
-  if ((input.dtype == DType::F32) != (weights.dtype == DType::F32) || input.dtype == DType::Bool ||
+  if (is_float(input.dtype) != is_float(weights.dtype) || input.dtype == DType::Bool ||
       weights.dtype == DType::Bool) {
     throw UserError("cannot multiply {} by {}\n  both must be floats, integers or quantized",
                     to_string(input), to_string(weights));
   }
-  if (input.dtype == DType::F32) {
+  if (is_float(input.dtype)) {
     return DType::F32;
   }
   return input.dtype == DType::I64 || weights.dtype == DType::I64 ? DType::I64 : DType::I32;
@@ -116,7 +116,7 @@ class ContractionBuilder {
 
   Value sum_of_products() const {
     const Value& input = contraction_.input;
-    const Expr fill = type_ == DType::F32 ? literal(type_, 0) : input_zero(input.dtype());
+    const Expr fill = type_ == DType::F32 ? literal(input.dtype(), 0) : input_zero(input.dtype());
     const auto product = [&](const Indices& point, const Indices& tap) {
       return cast(type_, input.padded(contraction_.input_at(point, tap), fill)) *
              weight(point, tap);
@@ -298,7 +298,7 @@ QuantizedRule integer_contraction(int channel_axis) {
     const bool along_channels =
         weights.rank() > 1 && scales.axis == (channel_axis < 0 ? weights.rank() - 1 : channel_axis);
     const auto is_narrow = [](const Value& value) {
-      return size_of(value.dtype()) <= (value.quantization ? 1 : 2);
+      return !is_float(value.dtype()) && size_of(value.dtype()) <= (value.quantization ? 1 : 2);
     };
     if (is_narrow(input) && is_narrow(weights) && !quantization_of(input).per_axis() &&
         (!scales.per_axis() || along_channels)) {

@@ -196,7 +196,7 @@ std::vector<Value> define_conv_transpose(Graph& graph, const Call& call) {
   const Value phases = convolve(graph, call, weights, phase_window(axes), groups, channel_of);
   Value result = interleave(graph, phases, channels);
   // Apart from the crop, each sum is read just once, and can be finished in its register.
-  graph.begin({.kind = "slice", .name = call.name});
+  graph.begin("slice");
   for (size_t dimension = 1; const WindowAxis& axis : axes) {
     result = narrowed(graph, result, dimension++, axis.before % axis.stride, axis.output);
   }
@@ -224,14 +224,16 @@ std::vector<Operator> convolution_operators() {
        .summary = "A convolution in 1 to 3 dimensions, channels last. Weights are output channels "
                   "x window x input channels of one group.",
        .define = define_conv,
-       .quantized = integer_contraction(0)},
+       .quantized = integer_contraction(0),
+       .halves = Halves::Multiplied},
       {.name = "conv_transpose",
        .inputs = {"input", "weights", "bias?"},
        .attributes =
            window_attributes({output_padding, output_size, groups, activation_attribute()}),
        .summary = "A transposed convolution, laid out like `conv`. Its padding crops the result.",
        .define = define_conv_transpose,
-       .quantized = integer_contraction(0)},
+       .quantized = integer_contraction(0),
+       .halves = Halves::Multiplied},
   };
 }
 

@@ -144,7 +144,7 @@ std::vector<Value> define_einsum(Graph& graph, const Call& call) {
     const Labels kept = distinct(all_labels(left.first(2)),
                                  [&](char label) { return needed.find(label) != Labels::npos; });
     left[1] = contracted(graph, left.first(2), kept);
-    graph.begin({.kind = "einsum", .name = call.name});
+    graph.begin("einsum");
   }
   return {contracted(graph, left, result).value};
 }

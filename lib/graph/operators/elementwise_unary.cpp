@@ -295,10 +295,12 @@ std::vector<Operator> unary_operators() {
        .attributes = {{.name = "to",
                        .fallback = std::string("float32"),
                        .meaning = "The result's element type.",
-                       .choices = {"bool", "int8", "uint8", "int16", "int32", "int64", "float32"},
+                       .choices = {"bool", "int8", "uint8", "int16", "int32", "int64", "float16",
+                                   "float32"},
                        .required = true}},
        .summary = "Converts elements. Integers wrap; floats truncate and saturate.",
-       .define = define_cast},
+       .define = define_cast,
+       .halves = Halves::Kept},
   };
   std::ranges::transform(mathematics(), std::back_inserter(rows), row_of);
   std::ranges::transform(activations(), std::back_inserter(rows), row_of);

@@ -89,7 +89,7 @@ std::vector<Value> define_split(Graph& graph, const Call& call) {
   std::vector<Value> parts;
   int64_t start = 0;
   for (const int64_t size : split_sizes(call, input.shape()[dimension])) {
-    graph.begin({.kind = "split", .name = call.name});  // Each part can fuse with its own reader.
+    graph.begin("split");  // Each part can fuse with its own reader.
     parts.push_back(narrowed(graph, input, dimension, start, size));
     start += size;
   }

@@ -93,13 +93,15 @@ std::vector<Operator> product_operators() {
        .attributes = {activation_attribute()},
        .summary = "A fully connected layer on the last dimension. Weights are outputs x inputs.",
        .define = define_dense,
-       .quantized = integer_contraction(0)},
+       .quantized = integer_contraction(0),
+       .halves = Halves::Multiplied},
       {.name = "matmul",
        .inputs = {"left", "right", "bias?"},
        .attributes = {activation_attribute()},
        .summary = "NumPy's matrix product, with batches that broadcast.",
        .define = define_matmul,
-       .quantized = integer_contraction(-1)},
+       .quantized = integer_contraction(-1),
+       .halves = Halves::Multiplied},
   };
 }
 

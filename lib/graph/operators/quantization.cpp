@@ -238,7 +238,7 @@ Value look_up(Graph& graph, const Value& table, const Value& input) {
 }
 
 std::vector<Value> through_floats(Graph& graph, const Call& call, const Definition& define) {
-  Call real{.name = call.name, .inputs = call.inputs, .attributes = call.attributes};
+  Call real{.inputs = call.inputs, .attributes = call.attributes};
   for (std::optional<Value>& input : real.inputs) {
     if (input) {
       input = dequantize(graph, *input);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "operators/families.h"
+#include "operators/halves.h"
 #include "operators/quantization.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
@@ -183,14 +184,18 @@ std::vector<Value> apply(Graph& graph, std::string_view name, Call call) {
   const Operator& row = find_operator(name);
   check_inputs(row, call);
   complete_attributes(row, call.attributes);
-  graph.begin({.kind = row.name, .name = call.name});
-  const bool quantized = std::ranges::any_of(
-      call.inputs, [](const std::optional<Value>& input) { return input && input->quantization; });
-  if (!quantized) {
-    return row.define(graph, call);
-  }
-  return row.quantized ? row.quantized(graph, call, row.define)
-                       : through_floats(graph, call, row.define);
+  graph.begin(row.name);
+  const auto define = [&row](Graph& within, const Call& use) {
+    const bool quantized = std::ranges::any_of(
+        use.inputs, [](const std::optional<Value>& input) { return input && input->quantization; });
+    if (!quantized) {
+      return row.define(within, use);
+    }
+    return row.quantized ? row.quantized(within, use, row.define)
+                         : through_floats(within, use, row.define);
+  };
+  return has_halves(call) ? define_on_halves(graph, row, std::move(call), define)
+                          : define(graph, call);
 }
 
 }  // namespace whet

@@ -42,12 +42,12 @@ Names names_of(const std::vector<Loop>& loops) {
   return names;
 }
 
-int64_t iterations(const std::vector<Loop>& loops) {
-  int64_t product = 1;
-  for (const Loop& loop : loops) {
-    product *= loop.var.extent;
+Names joined(std::initializer_list<Names> lists) {
+  Names all;
+  for (const Names& list : lists) {
+    all.insert(all.end(), list.begin(), list.end());
   }
-  return product;
+  return all;
 }
 
 Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {

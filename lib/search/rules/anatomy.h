@@ -45,6 +45,6 @@ Anatomy anatomy_of(const Schedule& schedule, const std::string& stage);
 using Names = std::vector<std::string>;
 
 Names names_of(const std::vector<Loop>& loops);
-int64_t iterations(const std::vector<Loop>& loops);
+Names joined(std::initializer_list<Names> lists);
 
 }  // namespace whet::rules

@@ -112,14 +112,6 @@ void prefetch_weights(Sketch& sketch, const Plan& plan) {
   }
 }
 
-Names joined(std::initializer_list<Names> lists) {
-  Names all;
-  for (const Names& list : lists) {
-    all.insert(all.end(), list.begin(), list.end());
-  }
-  return all;
-}
-
 }  // namespace
 
 void arrange_loops(Sketch& sketch, Plan& plan) {

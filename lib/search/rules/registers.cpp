@@ -83,13 +83,10 @@ struct Tiling {
   }
 };
 
-/// The new inner loop goes to the front of `into`. One of a single iteration is not made.
+/// The new inner loop goes to the front of `into`.
 void split_off(Sketch& sketch, const Plan& plan, const Loop& axis, const Decided& factor,
                const std::string& name, Names& into) {
-  if (factor.value > 1) {
-    sketch.step("split {} {} {} -> {} {}", plan.stage(), axis.name, factor.text, axis.name, name);
-    into.insert(into.begin(), name);
-  }
+  into = joined({sketch.split_off(plan.stage(), axis.name, factor, name), into});
 }
 
 }  // namespace

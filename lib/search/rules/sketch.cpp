@@ -1,6 +1,7 @@
 #include "rules/sketch.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "whet/support/error.h"
 #include "whet/support/text.h"
@@ -54,6 +55,44 @@ void Sketch::mark(std::string_view primitive, const std::string& stage,
   }
 }
 
+std::string Sketch::fuse(const std::string& stage, const std::vector<std::string>& loops) {
+  for (const std::string& inner : std::span(loops).subspan(1)) {
+    step("fuse {0} {1} {2} -> {1}", stage, loops.front(), inner);
+  }
+  return loops.front();
+}
+
+void Sketch::order(const std::string& stage, const std::vector<std::string>& loops) {
+  std::vector<std::string> present;
+  std::vector<std::string> wanted;
+  for (const Loop& loop : schedule().nest(stage).loops) {
+    present.push_back(loop.name);
+    if (std::ranges::count(loops, loop.name) == 0) {
+      wanted.push_back(loop.name);
+    }
+  }
+  wanted.insert(wanted.end(), loops.begin(), loops.end());
+  if (wanted != present) {
+    mark("reorder", stage, wanted);
+  }
+}
+
+std::vector<std::string> Sketch::split_off(const std::string& stage, const std::string& loop,
+                                           const Decided& factor, const std::string& inner) {
+  if (factor.value == 1) {
+    return {};
+  }
+  step("split {0} {1} {2} -> {1} {3}", stage, loop, factor.text, inner);
+  return {inner};
+}
+
+void Sketch::bind(const std::string& stage, std::string_view place,
+                  const std::vector<std::string>& loops) {
+  if (!loops.empty()) {
+    step("bind {} {} {}", stage, place, join(loops, " "));
+  }
+}
+
 bool Sketch::attempt(const std::string& instruction) {
   const Schedule before = proposal_.schedule;
   try {
@@ -91,6 +130,10 @@ std::vector<int64_t> doubling(int64_t first, int64_t last) {
     numbers.push_back(2 * numbers.back());
   }
   return numbers;
+}
+
+int64_t power_of_two_above(int64_t count) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
 }
 
 std::vector<int64_t> plausible(const std::vector<double>& costs) {

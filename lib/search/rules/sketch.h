@@ -41,6 +41,17 @@ class Sketch {
   /// Applies a primitive to a list of loops, unless the list is empty.
   void mark(std::string_view primitive, const std::string& stage,
             const std::vector<std::string>& loops);
+  /// Fuses neighbouring loops, of which there is at least one, under the name of the first.
+  std::string fuse(const std::string& stage, const std::vector<std::string>& loops);
+  /// Puts the loops innermost, in this order, and any others outside them.
+  void order(const std::string& stage, const std::vector<std::string>& loops);
+  /// Splits a loop, which keeps its name, and returns the new `inner` one; nothing if that would
+  /// have one iteration.
+  std::vector<std::string> split_off(const std::string& stage, const std::string& loop,
+                                     const Decided& factor, const std::string& inner);
+  /// `place` is "blocks" or "threads".
+  void bind(const std::string& stage, std::string_view place,
+            const std::vector<std::string>& loops);
   /// Appends an instruction if it is legal.
   bool attempt(const std::string& instruction);
   bool allows(const std::vector<std::string>& instructions) const;
@@ -59,6 +70,7 @@ class Sketch {
 std::vector<int64_t> from_to(int64_t first, int64_t last);
 /// first, 2 * first, ... up to last.
 std::vector<int64_t> doubling(int64_t first, int64_t last);
+int64_t power_of_two_above(int64_t count);
 /// The places of those estimated `costs` that are near enough to the lowest to be worth a trial.
 std::vector<int64_t> plausible(const std::vector<double>& costs);
 

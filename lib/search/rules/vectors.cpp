@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "rules/rules.h"
@@ -8,10 +7,6 @@
 
 namespace whet::rules {
 namespace {
-
-int64_t power_of_two_above(int64_t count) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
-}
 
 /// Whether the axis moves just one operand of a product.
 bool is_one_sided(const Anatomy& anatomy, const Loop& axis) {

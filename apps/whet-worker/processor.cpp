@@ -1,0 +1,32 @@
+#include <algorithm>
+
+#include <sys/mman.h>
+
+#include "backend.h"
+#include "check.h"
+#include "track.h"
+
+namespace whet::worker {
+namespace {
+
+void make_executable(LoadedJob& job) {
+  for (Kernel& kernel : job.kernels) {
+    const std::string_view image = kernel.code->image;
+    if (kernel.code->entry_offset >= image.size()) {
+      throw protocol::Malformed("an entry point is outside its image");
+    }
+    const Pages& pages = kernel.pages.emplace(image.size());
+    std::ranges::copy(image, pages.data());
+    pages.allow(PROT_READ | PROT_EXEC);
+    __builtin___clear_cache(pages.data(), pages.data() + pages.size());
+    kernel.entry = reinterpret_cast<EntryPoint>(pages.data() + kernel.code->entry_offset);
+  }
+  marked_steps().clear();
+}
+
+}  // namespace
+
+const Backend processor_backend{make_executable, run_guarded, check, line_up,
+                                [](const LoadedJob& /*job*/) { return marked_steps(); }};
+
+}  // namespace whet::worker

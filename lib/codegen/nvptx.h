@@ -1,0 +1,27 @@
+// The instructions of NVIDIA's GPUs, in LLVM's IR.
+#pragma once
+
+#include <string>
+
+#include "vectors.h"
+
+namespace whet::codegen {
+
+/// Declares a kernel of `pointers` arguments, the first `read_only` of which it never writes.
+llvm::Function* new_gpu_kernel(llvm::Module& module, const std::string& name, int pointers,
+                               int read_only, int64_t threads);
+
+llvm::Value* block_number(Builder& builder);
+llvm::Value* thread_number(Builder& builder);
+llvm::Value* shared_memory(Builder& builder);
+
+llvm::Value* emit_mma(Builder& builder, const Intrinsic& intrinsic, llvm::Value* sum,
+                      llvm::Value* left, llvm::Value* right);
+llvm::Value* emit_load_fragment(Builder& builder, llvm::Type* type, llvm::Value* row);
+llvm::Value* emit_exchange(Builder& builder, llvm::Value* value, int distance);
+
+void emit_copy(Builder& builder, llvm::Value* to, llvm::Value* from, int bytes);
+void emit_commit(Builder& builder, const Target& target);
+void emit_barrier(Builder& builder, int pending, const Target& target);
+
+}  // namespace whet::codegen

@@ -1,0 +1,53 @@
+#include "operators/halves.h"
+
+#include <algorithm>
+
+namespace whet {
+namespace {
+
+/// Readers widen float16 constants, most of which meet only float32 arithmetic.
+Value without_widening(Graph& graph, const Value& value) {
+  const std::optional<Tensor> constant = graph[value.tensor].constant;
+  if (!constant || value.dtype() != DType::F32) {
+    return value;
+  }
+  for (int64_t i = 0, size = constant->size(); i < size; ++i) {
+    const float number = float_of(constant->word(i));
+    if (float_of_half(half_of(number)) != number) {
+      return value;
+    }
+  }
+  return graph.narrow(value);
+}
+
+}  // namespace
+
+bool has_halves(const Call& call) {
+  return std::ranges::any_of(call.inputs, [](const std::optional<Value>& input) {
+    return input && input->dtype() == DType::F16;
+  });
+}
+
+std::vector<Value> define_on_halves(Graph& graph, const Operator& row, Call call,
+                                    const Definition& define) {
+  if (row.halves == Halves::Kept) {
+    return define(graph, call);
+  }
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    std::optional<Value>& input = call.inputs[i];
+    if (row.halves == Halves::Multiplied && i < 2) {
+      input = without_widening(graph, call.input(i));
+    } else if (input && input->dtype() == DType::F16) {
+      input = graph.widen(*input);
+    }
+  }
+  std::vector<Value> results = define(graph, call);
+  for (Value& result : results) {
+    if (result.dtype() == DType::F32 && call.output_dtype != DType::F32) {
+      result = graph.narrow(result);
+    }
+  }
+  return results;
+}
+
+}  // namespace whet

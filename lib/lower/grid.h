@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "frame.h"
+#include "memory.h"
+
+namespace whet {
+
+/// The blocks and threads of a GPU. Bound loops are not peeled: every thread runs the same code,
+/// and tests its points, so that all reach each barrier.
+class Grid {
+ public:
+  using Body = std::function<void()>;
+
+  Grid(Frame& frame, Memory& memory, const Schedule& schedule)
+      : frame_(frame), builder_(frame.builder()), memory_(memory), schedule_(schedule) {}
+
+  /// Emits `body` as a launch, with the frame bound to the nest's blocks and threads. Throws
+  /// UserError if the accumulators cannot stay in registers.
+  void launch(const Nest& nest, const Body& body);
+  /// The same for a shared cache, on as many of the block's threads as it asks for.
+  void cooperate(const Nest& cache, const Body& body);
+
+  /// Combines the values of the threads that share the nest's reduction, and gives each the result.
+  ir::Value combine(const Nest& nest, ir::Value value);
+
+  /// The thread's place in its warp.
+  Index lane() const;
+
+ private:
+  void bind(const std::vector<Loop>& loops, const Index& iteration);
+  ir::Value combine_warps(const Nest& nest, const TensorType& area, ir::Value value);
+
+  Frame& frame_;
+  ir::Builder& builder_;
+  Memory& memory_;
+  const Schedule& schedule_;
+  Var thread_;
+};
+
+}  // namespace whet
