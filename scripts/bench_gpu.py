@@ -24,6 +24,7 @@ Array = NDArray[Any]
 Run = Callable[[], None]
 ROUNDS = 15
 RUNS_IN_ROUND = 20
+BALLAST_BYTES, BALLAST_FILLS = 1 << 30, 8
 # The values of NVIDIA's enumerations.
 CUDA_TYPES = {"float16": 2, "int8": 3, "int32": 10}
 COMPUTE_32F, COMPUTE_32I = 68, 72
@@ -44,7 +45,7 @@ class Library:
         sys.exit(f"error: cannot load {' or '.join(names)}")
 
     def __call__(self, function: str, *arguments: Any) -> None:
-        if status := self.code[function](*arguments):
+        if status := getattr(self.code, function)(*arguments):
             sys.exit(f"error: {function} returned {status}")
 
     def create(self, function: str, *arguments: Any) -> c_void_p:
@@ -59,6 +60,7 @@ class Gpu:
         self.driver("cuInit", 0)
         self.driver("cuCtxPushCurrent_v2", self.driver.create("cuDevicePrimaryCtxRetain", 0))
         self.events = [self.driver.create("cuEventCreate", 0) for _ in range(2)]
+        self.ballast = self.allocate(BALLAST_BYTES)
 
     def name(self) -> str:
         text = ctypes.create_string_buffer(256)
@@ -79,6 +81,9 @@ class Gpu:
         return array.astype(np.float64)
 
     def time_us(self, run: Run) -> float:
+        # While the GPU is busy with this, the launches queue up, so Python's time does not count.
+        for _ in range(BALLAST_FILLS):
+            self.driver("cuMemsetD8Async", self.ballast, 0, c_size_t(BALLAST_BYTES), None)
         self.driver("cuEventRecord", self.events[0], None)
         for _ in range(RUNS_IN_ROUND):
             run()

@@ -80,10 +80,10 @@ void load_modules(LoadedJob& job) {
 class Buffer {
  public:
   /// It holds `content` if that is not empty, and otherwise poison.
-  Buffer(size_t bytes, char poison, std::string_view content = {})
+  Buffer(const Kernel& kernel, size_t bytes, char poison, std::string_view content = {})
       : bytes_(bytes), band_(is_gpu_emulated() ? 0 : band_bytes), poison_(poison) {
     const size_t total = std::max<size_t>(bytes + (2 * band_), 1);
-    require(WHET_CUDA(cuMemAlloc_v2)(&start_, total));
+    blame(kernel, WHET_CUDA(cuMemAlloc_v2)(&start_, total));
     require(WHET_CUDA(cuMemsetD8Async)(start_, poison, total, nullptr));
     require(WHET_CUDA(cuMemcpyHtoD_v2)(address(), content.data(), content.size()));
   }
@@ -130,13 +130,13 @@ class Instance {
  public:
   Instance(const LoadedJob& job, const Kernel& kernel, char poison) : kernel_(kernel) {
     for (const Operand& input : job.inputs) {
-      buffers_.emplace_back(input.bytes, poison, input.values);
+      buffers_.emplace_back(kernel, input.bytes, poison, input.values);
     }
     for (const Operand& output : job.outputs) {
-      buffers_.emplace_back(output.bytes, poison);
+      buffers_.emplace_back(kernel, output.bytes, poison);
     }
-    buffers_.emplace_back(kernel.constants.size(), poison, kernel.constants);
-    buffers_.emplace_back(kernel.workspace_bytes, poison);
+    buffers_.emplace_back(kernel, kernel.constants.size(), poison, kernel.constants);
+    buffers_.emplace_back(kernel, kernel.workspace_bytes, poison);
     require(WHET_CUDA(cuMemsetD8Async)(buffers_.back().address(), 0, sizeof(int32_t), nullptr));
     for (const Launch& launch : kernel.code->launches) {
       functions_.push_back(modules().find(kernel.code->image)->second.function(kernel, launch));

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "arithmetic.h"
+#include "induction.h"
 #include "machine.h"
 #include "nvptx.h"
 #include "symbols.h"
@@ -75,7 +76,7 @@ class Emitter {
     builder_.CreateStore(builder_.getInt32(0), status());
     emit(function_.body);
     builder_.CreateRet(builder_.CreateLoad(builder_.getInt32Ty(), status()));
-    remove_unused(*output());
+    finish();
   }
 
   void emit_launch(const ir::Launch& launch) {
@@ -85,10 +86,18 @@ class Emitter {
     slot(launch.thread) = thread_number(builder_);
     emit(launch.body);
     builder_.CreateRetVoid();
-    remove_unused(*output());
+    finish();
   }
 
  private:
+  void finish() {
+    remove_unused(*output());
+    if (advances_own_pointers(target_)) {
+      std::ranges::for_each(innermost_loops_, advance_pointers);
+      remove_unused(*output());
+    }
+  }
+
   llvm::Function* output() { return builder_.GetInsertBlock()->getParent(); }
   llvm::Value* runtime() const { return environment_.front(); }
   llvm::Value* status() const { return environment_.back(); }
@@ -137,6 +146,10 @@ class Emitter {
     return {type.element == DType::Bool ? DType::U8 : type.element, type.lanes};
   }
 
+  llvm::Value* past(llvm::Value* pointer, int64_t bytes) {
+    return bytes == 0 ? pointer : builder_.CreateConstGEP1_64(builder_.getInt8Ty(), pointer, bytes);
+  }
+
   llvm::Value* pointer_to(const ir::Address& address, DType element) {
     llvm::Value* base = address.argument == ir::shared_memory ? shared_memory(builder_)
                                                               : environment_[1 + address.argument];
@@ -149,7 +162,7 @@ class Emitter {
     }
     llvm::Value*& row = rows_[{builder_.GetInsertBlock(), base, type, index}];
     row = row != nullptr ? row : builder_.CreateGEP(type, base, index);
-    return builder_.CreateConstGEP1_64(builder_.getInt8Ty(), row, address.bytes);
+    return past(row, address.bytes);
   }
 
   static llvm::Align alignment_of(const ir::Address& address, DType element) {
@@ -187,8 +200,7 @@ class Emitter {
     Values pieces;
     for (int first = 0; first < total; first += address.count) {
       const int bytes = first * size_of(element);
-      llvm::Value* start =
-          bytes == 0 ? pointer : builder_.CreateConstGEP1_64(builder_.getInt8Ty(), pointer, bytes);
+      llvm::Value* start = past(pointer, bytes);
       llvm::Value* piece = builder_.CreateAlignedLoad(moved_as(address, element), start,
                                                       llvm::commonAlignment(alignment, bytes));
       pieces.push_back(builder_.CreateBitCast(piece, type_of(builder_, {element, address.count})));
@@ -295,6 +307,7 @@ class Emitter {
     for (const ir::Loop::Carried& each : loop.carried) {
       carry(each.current, each.initial);
     }
+    const size_t loops_before = innermost_loops_.size();
     emit(loop.body);
     llvm::Value* next =
         builder_.CreateNSWAdd(slot(counter), llvm::ConstantInt::get(slot(counter)->getType(), 1));
@@ -302,8 +315,15 @@ class Emitter {
     for (const ir::Loop::Carried& each : loop.carried) {
       pass_on(each.current, (*this)[each.next]);
     }
+    auto* goes_on = llvm::cast<llvm::ICmpInst>(builder_.CreateICmpNE(next, (*this)[loop.end]));
+    if (innermost_loops_.size() == loops_before) {
+      innermost_loops_.push_back({llvm::cast<llvm::PHINode>(slot(counter)), goes_on});
+      for (const llvm::BasicBlock* block = top; block != nullptr; block = block->getNextNode()) {
+        innermost_loops_.back().blocks.insert(block);
+      }
+    }
     llvm::BasicBlock* after = new_block();
-    builder_.CreateCondBr(builder_.CreateICmpNE(next, (*this)[loop.end]), top, after);
+    builder_.CreateCondBr(goes_on, top, after);
     builder_.SetInsertPoint(after);
   }
 
@@ -337,7 +357,7 @@ class Emitter {
         builder_.CreateZExt(call_runtime(builder_, runtime(), Service::ThreadCount, {}), type);
     emit(region.body);
     builder_.CreateRetVoid();
-    remove_unused(*output());
+    finish();
   }
 
   Builder builder_;
@@ -347,6 +367,7 @@ class Emitter {
   Values environment_;  ///< The runtime, the function's arguments, and where the status goes.
   std::map<std::tuple<llvm::BasicBlock*, llvm::Value*, llvm::Type*, llvm::Value*>, llvm::Value*>
       rows_;
+  std::vector<CountedLoop> innermost_loops_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -93,7 +94,28 @@ llvm::TargetMachine& machine_for(const Target& target) {
   return *machine;
 }
 
+/// Leaves out the passes that lowering has made needless, which LLVM has no option for by target.
+class Passes : public llvm::legacy::PassManager {
+ public:
+  explicit Passes(const Target& target)
+      : skips_strength_reduction_(advances_own_pointers(target)) {}
+
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (!skips_strength_reduction_ || pass->getPassName() != "Loop Strength Reduction") {
+      PassManager::add(owned.release());
+    }
+  }
+
+ private:
+  bool skips_strength_reduction_;
+};
+
 }  // namespace
+
+bool advances_own_pointers(const Target& target) {
+  return target.has("sse2");
+}
 
 std::string feature_string(const Target& target) {
   if (target.is_gpu()) {
@@ -123,7 +145,7 @@ std::string run_back_end(llvm::Module& module, const Target& target, Output outp
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream file(bytes);
   {
-    llvm::legacy::PassManager passes;
+    Passes passes(target);
     const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
     ensure(!machine_for(target).addPassesToEmitFile(passes, file, nullptr, type),

@@ -20,6 +20,10 @@ std::string feature_string(const Target& target);
 /// Throws UserError if LLVM has no back end for the target.
 std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const Target& target);
 
+/// Whether advance_pointers() stands in for LLVM's strength reduction. It does where any
+/// displacement fits an instruction, which leaves nothing to weigh.
+bool advances_own_pointers(const Target& target);
+
 enum class Output : uint8_t { Object, Assembly };
 
 /// Selects instructions and allocates registers. No pass runs on the IR first: none helps.

@@ -49,6 +49,9 @@ llvm::Value* shuffle_scalars(Builder& builder, const Values& sources,
 
 llvm::Value* shuffle_vectors(Builder& builder, Values sources, const std::vector<int>& picks) {
   while (sources.size() > 1) {
+    if (sources.size() == 2 && picks.size() > 1) {
+      return builder.CreateShuffleVector(sources[0], sources[1], picks);
+    }
     Values joined;
     for (size_t i = 0; i < sources.size(); i += 2) {
       llvm::Value* second =

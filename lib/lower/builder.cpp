@@ -88,7 +88,8 @@ Value Builder::dot(const Intrinsic& intrinsic, Value sum, Value left, Value righ
     return sum;
   }
   const Dot made{&intrinsic, sum, left, right};
-  return pure(type_of(sum), std::array{sum, left, right}, {dot_tag}, made);
+  const size_t outermost = intrinsic.call == Intrinsic::Call::Warp ? 1 : 0;  // Inside its launch.
+  return pure(type_of(sum), std::array{sum, left, right}, {dot_tag}, made, outermost);
 }
 
 Value Builder::load(Type type, const Address& address) {
@@ -198,8 +199,7 @@ Value Builder::define(Type type, size_t depth, std::vector<Word> constant) {
 }
 
 Value Builder::pure(Type type, std::span<const Value> operands, Key key,
-                    decltype(Instruction::action) action) {
-  size_t depth = 0;
+                    decltype(Instruction::action) action, size_t depth) {
   for (const Value operand : operands) {
     depth = std::max(depth, depths_[static_cast<size_t>(operand)]);
     key.push_back(static_cast<int64_t>(operand));

@@ -63,8 +63,9 @@ class Builder {
   };
 
   Value define(Type type, size_t depth, std::vector<Word> constant = {});
+  /// Goes as far out as its operands and `depth` allow.
   Value pure(Type type, std::span<const Value> operands, Key key,
-             decltype(Instruction::action) action);
+             decltype(Instruction::action) action, size_t depth = 0);
   Value lanewise(Op op, DType type, std::vector<Value> operands);
   int64_t factor_of(Op op, std::span<const Value> operands) const;
   void append_effect(decltype(Instruction::action) action, Value result = {});

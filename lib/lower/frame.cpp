@@ -168,7 +168,8 @@ ir::Value Frame::is_within(const Index& index, int64_t extent, const Lanes& lane
   const ir::Value value = value_of(index, lanes);
   const DType type = builder_.type_of(value).element;
   const ir::Value always = builder_.scalar(DType::Bool, 1);
-  const ir::Value above = index.bounds().min >= 0
+  // An index that overshoots a huge tensor may wrap, and is then negative.
+  const ir::Value above = index.bounds().within(max_of(type))
                               ? always
                               : builder_.compute(Op::LessEqual, {builder_.scalar(type, 0), value});
   const ir::Value below =

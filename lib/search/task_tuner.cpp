@@ -42,20 +42,30 @@ Hash hash_of(const Program& program) {
 std::vector<std::optional<Program>> compile_all(const Task& task,
                                                 std::span<const Proposal> proposals, const Run& run,
                                                 size_t largest) {
+  std::vector<std::optional<Kernel>> kernels(proposals.size());
+  tbb::parallel_for(size_t{0}, proposals.size(), [&](size_t i) {
+    try {
+      kernels[i] = lower(proposals[i].schedule, task.constants, *run.target);
+    } catch (const UserError& error) {
+      log::detail("{}: a candidate was dropped: {}", task.name, error.what());
+    }
+  });
+  // The largest go first, so that no thread is left with a long one at the end.
+  std::vector<size_t> order;
+  const auto size_of = [&](size_t i) { return kernels[i]->function.values.size(); };
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    if (kernels[i] && size_of(i) <= largest) {
+      order.push_back(i);
+    }
+  }
+  std::ranges::sort(order, std::greater(), size_of);
   std::vector<std::optional<Program>> programs(proposals.size());
-  tbb::parallel_for(
-      size_t{0}, proposals.size(),
-      [&](size_t i) {
-        try {
-          Kernel kernel = lower(proposals[i].schedule, task.constants, *run.target);
-          if (kernel.function.values.size() <= largest) {
-            programs[i] = compile_program(module_of(std::move(kernel)), *run.target);
-          }
-        } catch (const UserError& error) {
-          log::detail("{}: a candidate was dropped: {}", task.name, error.what());
-        }
-      },
-      tbb::simple_partitioner());
+  std::atomic<size_t> taken = 0;
+  const auto compile_next = [&](size_t /*turn*/) {
+    const size_t i = order[taken++];
+    programs[i] = compile_program(module_of(std::move(*kernels[i])), *run.target);
+  };
+  tbb::parallel_for(size_t{0}, order.size(), compile_next, tbb::simple_partitioner());
   return programs;
 }
 

@@ -80,6 +80,20 @@ TEST_CASE("Sixteen bytes that are not aligned are not loaded as one") {
                          replay(trace, task.workload)) == "");
 }
 
+TEST_CASE("Partial sums of halves that lie wholly past the depth are zero") {
+  Machine machine = emulated();
+  const Task task = task_of(product("float16", "float16", 16, 8, 32, true));
+  const Trace trace = parse_trace(R"(
+      split anchor r0 16 -> r0 group
+      split anchor r0 4 -> r0 part
+      reorder anchor r0 part i0 i1 group
+      rfactor anchor part
+      vectorize anchor i1 i0
+      tensorize anchor group mma.f16)");
+  CHECK(machine.fault_of(task, problem_of(task, machine.target, machine.worker),
+                         replay(trace, task.workload)) == "");
+}
+
 TEST_CASE("An infinity beside a partial group of halves spoils no other result") {
   Machine machine = emulated();
   const Task task = task_of(product("float16", "float16", 2, 2, 8, true));

@@ -56,6 +56,21 @@ TEST_CASE("Every half widens exactly, and floats narrow to the nearest, ties to 
   CHECK(std::ranges::equal(floats, wanted, {}, half_of));
 }
 
+TEST_CASE("Halves lower no float32 value's precision, and are never quantized") {
+  const auto result_of = [](const std::string& operation) {
+    const std::string inputs =
+        R"({"name": "x", "shape": [4, 4]}, {"name": "h", "type": "float16", "shape": [4, 4]})";
+    return graph_of(description(inputs, operation)).outputs().front().value.dtype();
+  };
+  CHECK(result_of(R"({"op": "dense", "name": "y", "inputs": ["x", "h"]})") == DType::F32);
+  CHECK(result_of(R"({"op": "add", "name": "y", "inputs": ["h", "x"]})") == DType::F32);
+  CHECK(result_of(R"({"op": "add", "name": "y", "inputs": ["h", {"values": [0.1]}]})") ==
+        DType::F16);
+  CHECK_THROWS_WITH(result_of(R"({"op": "quantize", "name": "y", "inputs": ["x"], "type": "float16",
+                                  "quantization": {"scale": 0.5, "zero_point": 0}})"),
+                    contains("float16 values cannot be quantized"));
+}
+
 TEST_CASE("What follows a product of halves is fused with it, and rounded once") {
   const std::string model = description(
       R"({"name": "x", "type": "float16", "shape": [20, 48]}, {"name": "z", "type": "float16", "shape": [20, 24]})",

@@ -322,6 +322,15 @@ TEST_CASE("ONNX: a float16 model multiplies halves, and rounds its result") {
              contains("mul(cast.f32(in0") && contains("cast.f32(const"));
 }
 
+TEST_CASE("ONNX: attributes and powers of a float16 model stay float32") {
+  CHECK(gives(graph_of(R"((float16[1, 1] x) => (float16[1, 1] y) <int64 two = {2}> {
+    square = Pow(x, two)
+    root = Sqrt(square)
+    y = Gemm<alpha = 0.00000001>(root, x)
+  })"),
+              {10000}, {1}));
+}
+
 TEST_CASE("ONNX: a cut or damaged file is a user's error, never a crash") {
   const std::string bytes =
       model_of(normalized_convolution("float[1, 2, 2] y")).SerializeAsString();

@@ -54,7 +54,8 @@ using Definition = std::function<std::vector<Value>(Graph&, const Call&)>;
 /// Gives an operator its meaning on quantized inputs, knowing its plain definition.
 using QuantizedRule = std::function<std::vector<Value>(Graph&, const Call&, const Definition&)>;
 
-/// What an operator does with float16 inputs. Its float results are float16 in turn.
+/// What an operator does with float16 inputs. Its float results are float16 in turn, unless it also
+/// has float32 inputs that are not constants.
 enum class Halves : uint8_t {
   Widened,     ///< It sees them as float32.
   Multiplied,  ///< The same, but the first two stay as they are, for instructions that take them.

@@ -41,7 +41,7 @@ struct TrialOptions {
   /// Timing stops early once the ratio is clearly above this. The check is never cut short.
   double give_up_above = std::numeric_limits<double>::infinity();
   /// For both programs together. Slow ones get two rounds, however long those take.
-  Seconds window{0.003};
+  Seconds window{0.002};
 };
 
 struct WorkerOptions {

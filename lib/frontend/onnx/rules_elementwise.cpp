@@ -56,7 +56,10 @@ Results translate_div(const Site& site) {
 Results translate_pow(const Site& site) {
   const Value base = site.input(0);
   const Value exponent = site.input(1);
-  const DType type = exponent.dtype() == DType::F32 ? DType::F32 : base.dtype();
+  if (is_float(base.dtype())) {
+    return {site.cast(site.apply("pow", {base, site.cast(exponent, DType::F32)}), base.dtype())};
+  }
+  const DType type = is_float(exponent.dtype()) ? DType::F32 : base.dtype();
   const Value power = site.apply("pow", {site.cast(base, type), site.cast(exponent, type)});
   if (type == base.dtype()) {
     return {power};

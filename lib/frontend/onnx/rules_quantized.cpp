@@ -49,7 +49,7 @@ struct Parameters {
 };
 
 void require_integers(DType dtype) {
-  if (dtype == DType::F32 || dtype == DType::Bool || dtype == DType::I64) {
+  if (is_float(dtype) || dtype == DType::Bool || dtype == DType::I64) {
     throw UserError("quantized values cannot be {}", long_name_of(dtype));
   }
 }

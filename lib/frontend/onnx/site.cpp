@@ -185,6 +185,7 @@ Value Site::reshape(const Value& value, const Shape& shape) const {
 }
 
 Value Site::scalar(DType dtype, double value) const {
+  dtype = is_float(dtype) ? DType::F32 : dtype;  // As every float constant of a model is.
   const Word word = literal(dtype, value)->literal;
   return graph().constant(Tensor::of_words({dtype, {}}, {&word, 1}));
 }

@@ -33,9 +33,14 @@ std::vector<Value> define_on_halves(Graph& graph, const Operator& row, Call call
   if (row.halves == Halves::Kept) {
     return define(graph, call);
   }
+  const auto is_wide = [&](const std::optional<Value>& input) {
+    return input && input->dtype() == DType::F32 && !graph.is_constant(*input);
+  };
+  const DType type = call.output_dtype.value_or(
+      std::ranges::any_of(call.inputs, is_wide) ? DType::F32 : DType::F16);
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     std::optional<Value>& input = call.inputs[i];
-    if (row.halves == Halves::Multiplied && i < 2) {
+    if (row.halves == Halves::Multiplied && i < 2 && !is_wide(call.inputs[1 - i])) {
       input = without_widening(graph, call.input(i));
     } else if (input && input->dtype() == DType::F16) {
       input = graph.widen(*input);
@@ -43,7 +48,7 @@ std::vector<Value> define_on_halves(Graph& graph, const Operator& row, Call call
   }
   std::vector<Value> results = define(graph, call);
   for (Value& result : results) {
-    if (result.dtype() == DType::F32 && call.output_dtype != DType::F32) {
+    if (result.dtype() == DType::F32 && type == DType::F16) {
       result = graph.narrow(result);
     }
   }

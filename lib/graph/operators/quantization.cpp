@@ -110,7 +110,7 @@ Value with_encoding(Value value, const Encoding& encoding) {
 
 void check_quantization(const TensorType& type, const Quantization& quantization) {
   const auto& [scales, zero_points, axis] = quantization;
-  if (type.dtype == DType::F32 || type.dtype == DType::Bool || type.dtype == DType::I64) {
+  if (is_float(type.dtype) || type.dtype == DType::Bool || type.dtype == DType::I64) {
     throw UserError("{} values cannot be quantized", long_name_of(type.dtype));
   }
   if (scales.empty() || scales.size() != zero_points.size()) {

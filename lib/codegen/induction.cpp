@@ -1,0 +1,92 @@
+#include "induction.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "vectors.h"
+
+namespace whet::codegen {
+namespace {
+
+class Advancer {
+ public:
+  explicit Advancer(const CountedLoop& loop)
+      : loop_(loop),
+        before_(loop.counter->getIncomingBlock(0)->getTerminator()),
+        latch_(loop.goes_on) {}
+
+  void run() {
+    follow(loop_.counter, loop_.counter->getIncomingValue(0), 1);
+    llvm::RecursivelyDeleteTriviallyDeadInstructions(replaced_);
+    if (last_pointer_ != nullptr && loop_.counter->hasOneUse() &&
+        loop_.goes_on->getOperand(0)->hasNUses(2)) {
+      end_by_pointer();
+    }
+  }
+
+ private:
+  bool is_inside(const llvm::Value* value) const {
+    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    return instruction != nullptr && loop_.blocks.contains(instruction->getParent());
+  }
+
+  /// `value` is `start` in the first iteration, and grows by `step`.
+  void follow(llvm::Value* value, llvm::Value* start, int64_t step) {
+    for (llvm::User* user : llvm::to_vector(value->users())) {
+      if (!is_inside(user) || user->getNumOperands() != 2 || user->getType()->isVectorTy()) {
+        continue;
+      }
+      auto* instruction = llvm::cast<llvm::Instruction>(user);
+      llvm::Value* other = user->getOperand(user->getOperand(0) == value ? 1 : 0);
+      const auto* factor = llvm::dyn_cast<llvm::ConstantInt>(other);
+      if (is_inside(other)) {
+        continue;
+      }
+      if (auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(user)) {
+        advance(address, start, step);
+      } else if (instruction->getOpcode() == llvm::Instruction::Add) {
+        follow(user, before_.CreateAdd(start, other), step);
+      } else if (instruction->getOpcode() == llvm::Instruction::Mul && factor != nullptr) {
+        follow(user, before_.CreateMul(start, other), step * factor->getSExtValue());
+      }
+    }
+  }
+
+  void advance(llvm::GetElementPtrInst* address, llvm::Value* start, int64_t step) {
+    llvm::Type* element = address->getSourceElementType();
+    llvm::PHINode* pointer = Builder(loop_.counter).CreatePHI(address->getType(), 2);
+    pointer->addIncoming(before_.CreateGEP(element, address->getPointerOperand(), start),
+                         before_.GetInsertBlock());
+    pointer->addIncoming(latch_.CreateConstGEP1_64(element, pointer, step),
+                         latch_.GetInsertBlock());
+    address->replaceAllUsesWith(pointer);
+    replaced_.emplace_back(address);
+    last_pointer_ = pointer;
+    last_step_ = step * (element->getScalarSizeInBits() / 8);
+  }
+
+  void end_by_pointer() {
+    llvm::Value* count =
+        before_.CreateSub(loop_.goes_on->getOperand(1), loop_.counter->getIncomingValue(0));
+    llvm::Value* bytes =
+        before_.CreateMul(count, llvm::ConstantInt::get(count->getType(), last_step_));
+    loop_.goes_on->setOperand(0, last_pointer_->getIncomingValue(1));
+    loop_.goes_on->setOperand(1, before_.CreatePtrAdd(last_pointer_->getIncomingValue(0), bytes));
+    llvm::RecursivelyDeleteDeadPHINode(loop_.counter);
+  }
+
+  const CountedLoop& loop_;
+  Builder before_;
+  Builder latch_;
+  llvm::SmallVector<llvm::WeakTrackingVH> replaced_;
+  llvm::PHINode* last_pointer_ = nullptr;
+  int64_t last_step_ = 0;  ///< In bytes.
+};
+
+}  // namespace
+
+void advance_pointers(const CountedLoop& loop) {
+  Advancer(loop).run();
+}
+
+}  // namespace whet::codegen
