@@ -135,7 +135,9 @@ def cudnn(gpu: Gpu, kernel: Kernel, buffers: list[c_void_p]) -> Run:
     library("cudnnSetConvolutionMathType", conv, TENSOR_OP_MATH)
     size = c_size_t()
     algorithm = IMPLICIT_PRECOMP_GEMM  # The only one for int8.
-    library("cudnnGetConvolutionForwardWorkspaceSize", handle, x, w, conv, y, algorithm, byref(size))
+    library(
+        "cudnnGetConvolutionForwardWorkspaceSize", handle, x, w, conv, y, algorithm, byref(size)
+    )
     arguments = [handle, byref(c_float(1)), x, buffers[0], w, buffers[1], conv, algorithm]
     arguments += [gpu.allocate(size.value), size, byref(c_float(0)), y, buffers[2]]
     return lambda: library("cudnnConvolutionForward", *arguments)
