@@ -290,41 +290,73 @@ class Emitter {
             });
   }
 
-  void emit(const ir::Loop& loop, ir::Value counter) {
+  using Carry = std::function<llvm::PHINode*(llvm::Value*)>;
+
+  /// `iterate` emits an iteration, and returns whether another follows. The function that it is
+  /// given makes a variable with an initial value, and must be called first.
+  void repeat(const ir::Loop& loop, const std::function<llvm::Value*(const Carry&)>& iterate) {
     llvm::BasicBlock* before = builder_.GetInsertBlock();
     llvm::BasicBlock* top = new_block();
     builder_.CreateBr(top);
     builder_.SetInsertPoint(top);
-    const auto carry = [&](ir::Value current, ir::Value initial) {
-      llvm::PHINode* phi = builder_.CreatePHI((*this)[initial]->getType(), 2);
-      phi->addIncoming((*this)[initial], before);
-      slot(current) = phi;
+    const auto carry = [&](llvm::Value* initial) {
+      llvm::PHINode* phi = builder_.CreatePHI(initial->getType(), 2);
+      phi->addIncoming(initial, before);
+      return phi;
     };
-    const auto pass_on = [&](ir::Value current, llvm::Value* next) {
-      llvm::cast<llvm::PHINode>(slot(current))->addIncoming(next, builder_.GetInsertBlock());
-    };
-    carry(counter, loop.begin);
     for (const ir::Loop::Carried& each : loop.carried) {
-      carry(each.current, each.initial);
+      slot(each.current) = carry((*this)[each.initial]);
     }
-    const size_t loops_before = innermost_loops_.size();
-    emit(loop.body);
-    llvm::Value* next =
-        builder_.CreateNSWAdd(slot(counter), llvm::ConstantInt::get(slot(counter)->getType(), 1));
-    pass_on(counter, next);
+    llvm::Value* goes_on = iterate(carry);
     for (const ir::Loop::Carried& each : loop.carried) {
-      pass_on(each.current, (*this)[each.next]);
-    }
-    auto* goes_on = llvm::cast<llvm::ICmpInst>(builder_.CreateICmpNE(next, (*this)[loop.end]));
-    if (innermost_loops_.size() == loops_before) {
-      innermost_loops_.push_back({llvm::cast<llvm::PHINode>(slot(counter)), goes_on});
-      for (const llvm::BasicBlock* block = top; block != nullptr; block = block->getNextNode()) {
-        innermost_loops_.back().blocks.insert(block);
-      }
+      llvm::cast<llvm::PHINode>(slot(each.current))
+          ->addIncoming((*this)[each.next], builder_.GetInsertBlock());
     }
     llvm::BasicBlock* after = new_block();
     builder_.CreateCondBr(goes_on, top, after);
     builder_.SetInsertPoint(after);
+  }
+
+  void emit(const ir::Loop& loop, ir::Value counter) {
+    loop.wanted ? emit_wanted(loop, counter) : emit_counted(loop, counter);
+  }
+
+  void emit_counted(const ir::Loop& loop, ir::Value counter) {
+    repeat(loop, [&](const Carry& carry) {
+      llvm::PHINode* count = carry((*this)[loop.begin]);
+      slot(counter) = count;
+      const size_t loops_before = innermost_loops_.size();
+      emit(loop.body);
+      llvm::Value* next = builder_.CreateNSWAdd(count, llvm::ConstantInt::get(count->getType(), 1));
+      count->addIncoming(next, builder_.GetInsertBlock());
+      llvm::Value* goes_on = builder_.CreateICmpNE(next, (*this)[loop.end]);
+      if (innermost_loops_.size() == loops_before) {
+        innermost_loops_.push_back({count, llvm::cast<llvm::ICmpInst>(goes_on)});
+        for (const auto* block = count->getParent(); block != nullptr;
+             block = block->getNextNode()) {
+          innermost_loops_.back().blocks.insert(block);
+        }
+      }
+      return goes_on;
+    });
+  }
+
+  /// Walks the set bits of the mask, so that the only branch that depends on data is the last.
+  void emit_wanted(const ir::Loop& loop, ir::Value counter) {
+    llvm::Value* mask = (*this)[*loop.wanted];
+    llvm::Value* bits = builder_.CreateBitCast(mask, builder_.getIntNTy(lanes_of(mask)));
+    llvm::Value* one = llvm::ConstantInt::get(bits->getType(), 1);
+    llvm::Value* some = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umax, bits, one);
+    repeat(loop, [&](const Carry& carry) {
+      llvm::PHINode* left = carry(some);
+      slot(counter) = builder_.CreateZExtOrTrunc(
+          builder_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left, builder_.getTrue()),
+          (*this)[loop.begin]->getType());
+      emit(loop.body);
+      llvm::Value* next = builder_.CreateAnd(left, builder_.CreateSub(left, one));
+      left->addIncoming(next, builder_.GetInsertBlock());
+      return builder_.CreateIsNotNull(next);
+    });
   }
 
   /// The body becomes a function that is handed the environment as an array of pointers.

@@ -122,10 +122,10 @@ void Builder::fail(Value condition) {
 }
 
 void Builder::loop(Value begin, Value end, std::span<Value> carried,
-                   const std::function<void(Value)>& body) {
+                   const std::function<void(Value)>& body, std::optional<Value> wanted) {
   const size_t depth = scopes_.size();
   const Value counter = define(type_of(begin), depth);
-  Loop made{begin, end};
+  Loop made{begin, end, wanted};
   for (Value& value : carried) {
     made.carried.push_back({define(type_of(value), depth), value});
     value = made.carried.back().current;

@@ -39,7 +39,7 @@ class Builder {
 
   /// `body` gets the counter. It finds this iteration's values in `carried`, and leaves the next's.
   void loop(Value begin, Value end, std::span<Value> carried,
-            const std::function<void(Value)>& body);
+            const std::function<void(Value)>& body, std::optional<Value> wanted = std::nullopt);
   void when(Value condition, const std::function<void()>& body);
   /// `body` gets the thread's number and the team's size.
   void parallel(int threads, DType type, const std::function<void(Value, Value)>& body);

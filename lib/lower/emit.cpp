@@ -127,16 +127,34 @@ class NestEmitter {
     }
   }
 
-  void iterate_with_guests(const Loop& loop, std::span<ir::Value> carried,
-                           const Walker::Body& body) {
+  void iterate_with_guests(const Loop& loop, std::span<ir::Value> carried, const Walker::Body& body,
+                           const Walker::Filter& filter = {}) {
     Staging staging(frame_, context_.constants.schedule(), loop,
                     [&](const Nest& cache) { emit_nest(context_, cache); });
     staging.before_loop();
-    walker_.iterate(loop, carried, [&] {
-      staging.begin_iteration();
-      emit_nests(context_, loop.var.id);
-      body();
-    });
+    walker_.iterate(
+        loop, carried,
+        [&] {
+          staging.begin_iteration();
+          emit_nests(context_, loop.var.id);
+          body();
+        },
+        filter);
+  }
+
+  /// Threads of a GPU would have to wait for each other, and 0 times an infinite weight is no 0.
+  Walker::Filter zero_filter(const Loop& loop) {
+    const std::optional<Expr> factor =
+        loop.skips_zeros ? context_.constants.schedule().common_factor(nest_, loop) : std::nullopt;
+    if (!factor || context_.target.is_gpu() ||
+        !is_finite(std::get<Expr>(nest_.reduction->term)->operands[1])) {
+      return {};
+    }
+    return [this, factor](const Lanes& lanes) {
+      const Expr is_zero = make(Op::Equal, {*factor, literal((*factor)->type, 0)});
+      return builder_.compute(Op::Xor,
+                              {point_in(lanes).value_of(is_zero), builder_.scalar(DType::Bool, 1)});
+    };
   }
 
   /// Visits the points of the register tile that exist.
@@ -207,14 +225,18 @@ class NestEmitter {
   void reduce_from(size_t level, const Slots& slots, std::span<ir::Value> sums) {
     if (level < nest_.loops.size()) {
       const Loop& loop = nest_.loops[level];
-      iterate_with_guests(loop, sums, [&] {
-        if (prefetches_ && prefetches_->loop == loop.var.id) {
-          for (const Index& bytes : prefetches_->bytes) {
-            context_.memory.prefetch(prefetches_->tensor, bytes);
-          }
-        }
-        loop.subtotals ? reduce_apart(level + 1, slots, sums) : reduce_from(level + 1, slots, sums);
-      });
+      iterate_with_guests(
+          loop, sums,
+          [&] {
+            if (prefetches_ && prefetches_->loop == loop.var.id) {
+              for (const Index& bytes : prefetches_->bytes) {
+                context_.memory.prefetch(prefetches_->tensor, bytes);
+              }
+            }
+            loop.subtotals ? reduce_apart(level + 1, slots, sums)
+                           : reduce_from(level + 1, slots, sums);
+          },
+          zero_filter(loop));
     } else if (const auto slot = slots.find({place_in(tile_), place_in(partials_)});
                slot != slots.end()) {
       ir::Value& sum = sums[slot->second];

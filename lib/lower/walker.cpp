@@ -1,6 +1,7 @@
 #include "walker.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "whet/workload/rewrite.h"
 
@@ -47,7 +48,18 @@ void Walker::bind(const Loop& loop, const Segment& segment, ir::Value counter, c
   frame_.bind(loop.var, std::nullopt);
 }
 
-void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body) {
+ir::Value Walker::wanted_in(const Loop& loop, const Segment& segment, const Filter& filter) {
+  const Var lane =
+      frame_.new_lane(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(segment.length()))));
+  const Lanes lanes = frame_.restricted(Lanes({lane}), {lane, segment.length()});
+  frame_.bind(loop.var, Index(lane) + segment.begin);
+  const ir::Value wanted = builder_.compute(Op::And, {frame_.mask_of(lanes), filter(lanes)});
+  frame_.bind(loop.var, std::nullopt);
+  return builder_.broadcast(wanted, lanes.count());
+}
+
+void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body,
+                     const Filter& filter) {
   if (loop.is_lanes() || loop.is_bound()) {
     body();
     return;
@@ -72,8 +84,9 @@ void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body&
     } else if (segment.length() == 1) {
       bind(loop, segment, zero, body);
     } else {
-      builder_.loop(zero, length, carried,
-                    [&](ir::Value counter) { bind(loop, segment, counter, body); });
+      builder_.loop(
+          zero, length, carried, [&](ir::Value counter) { bind(loop, segment, counter, body); },
+          filter ? std::optional(wanted_in(loop, segment, filter)) : std::nullopt);
     }
   }
 }

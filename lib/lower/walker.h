@@ -14,12 +14,15 @@ namespace whet {
 class Walker {
  public:
   using Body = std::function<void()>;
+  /// Given a lane for each iteration of a loop, says which of them are needed.
+  using Filter = std::function<ir::Value(const Lanes&)>;
 
   Walker(Frame& frame, Memory& memory, const Nest& nest);
 
   /// Emits `body` for the loop's iterations, with the frame bound to them. `carried` passes from
   /// one to the next. The body of a loop of lanes, blocks or threads is emitted once, as it is.
-  void iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body);
+  void iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body,
+               const Filter& filter = {});
   /// The same for several loops, one inside the other, with nothing carried.
   void iterate(std::span<const Loop> loops, const Body& body);
   /// Gives each thread an equal run of the iterations of the nest's parallel loops.
@@ -28,6 +31,7 @@ class Walker {
  private:
   std::vector<Segment> segments(const Loop& loop) const;
   void bind(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body);
+  ir::Value wanted_in(const Loop& loop, const Segment& segment, const Filter& filter);
 
   Frame& frame_;
   ir::Builder& builder_;

@@ -79,6 +79,7 @@ void fuse(Schedule& schedule, Name stage, Name outer, Name inner, Name fused) {
 
   Loop& both = nest.loops[position];
   both.name = fused;
+  both.skips_zeros = false;
   both.var = schedule.new_var(element_count({first.var.extent, second.var.extent}));
   const Indices parts = unflatten(both.var, {first.var.extent, second.var.extent});
   nest.loops.erase(nest.loops.begin() + position + 1);
@@ -159,6 +160,18 @@ void decompose_reduction(Schedule& schedule, Name stage, Name loop) {
 
 void prefetch(Schedule& schedule, Name stage, Name loop) {
   reducing_nest_loop(schedule, stage, loop).prefetches = true;
+}
+
+void skip_zeros(Schedule& schedule, Name stage, Name loop) {
+  Loop& marked = reducing_nest_loop(schedule, stage, loop);
+  require_serial(marked);
+  if (!schedule.common_factor(schedule.nest(stage), marked)) {
+    throw UserError("an iteration of '{}' does not just multiply constants by one value", loop);
+  }
+  if (marked.var.extent > longest_skipping_loop) {
+    throw UserError("'{}' has over {} iterations; split it first", loop, longest_skipping_loop);
+  }
+  marked.skips_zeros = true;
 }
 
 void cache_write(Schedule& schedule, Name stage, Name loop) {

@@ -244,6 +244,24 @@ Levels Schedule::levels(const Nest& nest) const {
           std::max(reducing, tile)};
 }
 
+std::optional<Expr> Schedule::common_factor(const Nest& nest, const Loop& loop) const {
+  if (loop.role != Loop::Role::Reduction || nest.dot() != nullptr ||
+      nest.reduction->reducer != Reducer::Sum) {
+    return std::nullopt;
+  }
+  const auto& term = std::get<Expr>(nest.reduction->term);
+  if (term->op != Op::Mul || !is_constant(term->operands[1])) {
+    return std::nullopt;
+  }
+  const Expr& factor = term->operands[0];
+  const std::span inside = std::span(nest.loops).subspan(nest.position_of(loop.name) + 1);
+  const bool is_common = std::ranges::none_of(
+      inside, [&](const Loop& inner) { return is_host(inner) || uses(factor, inner.var.id); });
+  return factor->op == Op::Load && !factor->access.is_gather() && !is_host(loop) && is_common
+             ? std::optional(factor)
+             : std::nullopt;
+}
+
 bool Schedule::is_constant(const Expr& expr) const {
   return std::ranges::none_of(post_order(expr), [&](const Expr& node) {
     return node->op == Op::Accumulator || node->op == Op::Require ||

@@ -112,6 +112,36 @@ TEST_CASE("Winograd's algorithm is exact for the largest operands, or is not use
   CHECK(machine.fault_of(task, problem, proposal.schedule) == "");
 }
 
+TEST_CASE("Weights that meet a zero are skipped, unless that would hide a NaN") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine || machine->target.is_gpu()) {
+    return;
+  }
+  constexpr int64_t depth = 203;
+  Task task = task_of(dense(1, 150, depth));
+  const Proposal proposal = propose(task.workload, machine->target);
+  REQUIRE_THAT(to_string(proposal.trace), contains("skip_zeros"));
+  const auto check = [&](const std::vector<float>& input) {
+    Problem problem{{Tensor::of_floats({depth}, input)}, {task.workload.output_type()}};
+    problem.expected = {evaluate(task.workload, problem.inputs, task.constants)};
+    CHECK(machine->fault_of(task, problem, proposal.schedule) == "");
+  };
+  Random random(0);
+  std::vector<float> input(depth);
+  for (const double density : {1.0, 0.5, 0.02, 0.0}) {
+    std::ranges::generate(input, [&] { return random.chance(density) ? -0.5F : 0.0F; });
+    check(input);
+  }
+  input.back() = NAN;
+  check(input);
+
+  input.back() = 1;
+  std::vector<float> weights(150 * depth, 1);
+  weights[5] = INFINITY;
+  task.constants.front() = Tensor::of_floats(task.constants.front().shape(), weights);
+  check(input);
+}
+
 TEST_CASE("A long sum of equal floats keeps to the tolerance") {
   Machine machine;
   const Shape shape = GENERATE(Shape{300'001, 8}, Shape{2'000'001, 1});

@@ -146,6 +146,8 @@ struct Loop {
 
   Value begin{};
   Value end{};
+  /// If given, `begin` is 0, and iteration N may be left out unless lane N of this is true.
+  std::optional<Value> wanted;
   std::vector<Carried> carried;
   Block body;
 

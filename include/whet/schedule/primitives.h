@@ -35,6 +35,10 @@ void cache_write(Schedule& schedule, Name stage, Name loop);
 /// Spreads over each iteration the fetching of the weights that the next one reads.
 void prefetch(Schedule& schedule, Name stage, Name loop);
 
+/// Leaves out the iterations of a short reduction loop whose common factor is 0.
+void skip_zeros(Schedule& schedule, Name stage, Name loop);
+inline constexpr int64_t longest_skipping_loop = 64;
+
 /// Adds the stage "STAGE.TENSOR", which copies what `stage` reads of `tensor`: padded, and in the
 /// type that its intrinsic takes. Constants are converted when the model is compiled.
 void cache_read(Schedule& schedule, Name stage, Name tensor);

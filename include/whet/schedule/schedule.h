@@ -42,6 +42,7 @@ struct Loop {
   bool collects = false;     ///< Results are finished and stored after this loop.
   bool subtotals = false;    ///< Each iteration sums from 0, and then adds to the accumulators.
   bool prefetches = false;   ///< Each iteration fetches the constants of the next.
+  bool skips_zeros = false;  ///< Iterations that only add products of 0 are left out.
   int stages = 1;            ///< How many iterations' shared caches are in memory at once.
 
   bool is_spatial() const { return role == Role::Spatial; }
@@ -164,6 +165,9 @@ struct Schedule {
   /// Those, and then its own.
   std::vector<Loop> loops_through(const Nest& nest) const;
   Levels levels(const Nest& nest) const;
+  /// The load that all the products in an iteration of a reduction loop have as a factor, beside a
+  /// constant. Nothing if there is none, or if an iteration does more than add them up.
+  std::optional<Expr> common_factor(const Nest& nest, const Loop& loop) const;
   /// Whether the value is known when the model is compiled.
   bool is_constant(const Expr& expr) const;
   /// Those that the nests are tensorized with.

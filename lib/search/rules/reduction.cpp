@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rules/rules.h"
+#include "whet/schedule/primitives.h"
 #include "whet/support/arithmetic.h"
 
 namespace whet::rules {
@@ -75,6 +76,13 @@ void arrange_reduction(Sketch& sketch, Plan& plan) {
   const auto extent = [&](const std::string& loop) {
     return sketch.schedule().nest(stage).loop(loop).var.extent;
   };
+
+  if (plan.skips_zeros) {
+    const int64_t run = std::min(extent(loops.back()), primitives::longest_skipping_loop);
+    loops.push_back(sketch.split_off(stage, loops.back(), run, "run").front());
+    sketch.step("skip_zeros {} run", stage);
+    return;
+  }
 
   // With the window inside the channels, neighbouring rows of the tile share their loads.
   const size_t count = loops.size();

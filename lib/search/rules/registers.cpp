@@ -101,8 +101,8 @@ void tile_registers(Sketch& sketch, Plan& plan) {
                       plan.rows ? ceil_div(plan.rows->var.extent, fold) : 1,
                       sketch.resources().vector_registers};
 
-  std::vector<int64_t> widths =
-      from_to(1, std::min({tiling.columns, most_vectors, tiling.room(1)}));
+  std::vector<int64_t> widths = from_to(plan.skips_zeros ? fewest_skipped_vectors : 1,
+                                        std::min({tiling.columns, most_vectors, tiling.room(1)}));
   std::erase_if(widths, [&](int64_t width) { return width > 1 && tiling.room(width) < width; });
   const int64_t best =
       plan.anatomy.reducing.empty() ? 4 : std::ranges::min(widths, {}, [&](int64_t width) {

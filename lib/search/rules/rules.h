@@ -10,6 +10,9 @@
 
 namespace whet::rules {
 
+/// A shorter run of weights is fetched with its neighbours anyway, and cannot hide its latency.
+inline constexpr int64_t fewest_skipped_vectors = 4;
+
 /// A stage's loops, sorted into their final places as the rules make them.
 struct Plan {
   Anatomy anatomy;
@@ -31,6 +34,7 @@ struct Plan {
   Names vector;
   std::string group;
   bool group_is_fused = false;
+  bool skips_zeros = false;
 
   const std::string& stage() const { return anatomy.stage; }
   /// Whether one element of the operand serves all the columns of a tile.

@@ -97,6 +97,20 @@ std::optional<Loop> choose_columns(Sketch& sketch, const Anatomy& anatomy, int64
   return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), preferred).value];
 }
 
+/// A vector times a large matrix waits for the weights, and after a ReLU half of them are not
+/// needed. Trials have no zeros to show that gain, so this is no decision of the search.
+bool can_skip_weights(const Sketch& sketch, const Anatomy& anatomy, int64_t lanes) {
+  if (anatomy.spatial.size() != 1 || anatomy.reducing.size() != 1 || !anatomy.is_product) {
+    return false;
+  }
+  const Schedule& schedule = sketch.schedule();
+  const Nest& nest = schedule.nest(anatomy.stage);
+  return lanes > 1 && anatomy.spatial.front().var.extent >= fewest_skipped_vectors * lanes &&
+         anatomy.reads.back().bytes_touched(nest.loops) >= sketch.resources().l1_bytes / 2 &&
+         !anatomy.reads.front().uses(anatomy.spatial.front()) &&
+         schedule.common_factor(nest, anatomy.reducing.front());
+}
+
 /// The innermost axes first, and before them those along which a vector operand is reused.
 std::vector<Loop> row_candidates(const Anatomy& anatomy, const Loop& columns) {
   std::vector<Loop> axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
@@ -123,7 +137,10 @@ void choose_vectors(Sketch& sketch, Plan& plan) {
   const int64_t widest = dots.empty()
                              ? std::max(sketch.resources().vector_bytes / anatomy.widest_bytes, 1)
                              : dots.front()->lanes;
-  plan.columns = choose_columns(sketch, anatomy, widest, dots.empty() ? nullptr : dots.front());
+  plan.skips_zeros = can_skip_weights(sketch, anatomy, widest);
+  plan.columns = plan.skips_zeros ? anatomy.spatial.front()
+                                  : choose_columns(sketch, anatomy, widest,
+                                                   dots.empty() ? nullptr : dots.front());
   if (!plan.columns) {
     return;
   }
