@@ -8,6 +8,7 @@
 #include "machine.h"
 #include "nvptx.h"
 #include "symbols.h"
+#include "tables.h"
 #include "whet/codegen/program.h"
 #include "whet/support/error.h"
 
@@ -224,6 +225,11 @@ class Emitter {
     }
     slot(result) =
         function_[result].type.element == DType::Bool ? builder_.CreateIsNotNull(value) : value;
+  }
+
+  void emit(const ir::LookUp& look_up, ir::Value result) {
+    llvm::Value* table = pointer_to(look_up.table, DType::U8);
+    slot(result) = emit_look_up(builder_, table, (*this)[look_up.keys], target_);
   }
 
   void emit(const ir::Store& store, ir::Value /*result*/) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"
@@ -106,6 +108,31 @@ std::optional<std::vector<int>> order_after_reshape(const Value& value, const Sh
     places[i] = run_start;
   }
   std::vector<int> order = row_major(shape.size());
+  std::ranges::stable_sort(order, {}, [&](int dimension) { return places[dimension]; });
+  return order;
+}
+
+/// The order nearest to the value's own in which it can be given `shape`. Each run of dimensions
+/// that are to be joined goes where the innermost of them was, so channels that were last stay
+/// last.
+std::vector<int> order_for_reshape(const Value& value, const Shape& shape) {
+  std::set<int64_t> cuts;
+  std::partial_sum(shape.begin(), shape.end(), std::inserter(cuts, cuts.end()), std::multiplies());
+  std::vector<int64_t> places(value.rank());
+  int64_t count = 1;
+  int64_t innermost = 0;
+  for (int run = 0, dimension = 0; dimension < value.rank(); ++dimension) {
+    count *= value.shape()[dimension];
+    if (value.shape()[dimension] > 1) {
+      innermost =
+          std::max(innermost, std::ranges::find(value.order, dimension) - value.order.begin());
+    }
+    if (cuts.contains(count)) {
+      std::fill(places.begin() + std::exchange(run, dimension + 1), places.begin() + dimension + 1,
+                std::exchange(innermost, 0));
+    }
+  }
+  std::vector<int> order = row_major(value.rank());
   std::ranges::stable_sort(order, {}, [&](int dimension) { return places[dimension]; });
   return order;
 }
@@ -232,11 +259,15 @@ Value Graph::reshape(const Value& value, const Shape& shape) {
     throw UserError("{} cannot be reshaped to {}: the sizes differ", to_string(value.shape()),
                     to_string(shape));
   }
-  const std::optional<std::vector<int>> order =
-      value.type.elements() == 0 ? row_major(shape.size()) : order_after_reshape(value, shape);
-  Value result = order ? value : copy(value);
+  Value result = value;
+  if (value.type.elements() > 0 && !order_after_reshape(value, shape)) {
+    const Stage copy{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
+    result = add_stage(copy, order_for_reshape(value, shape));
+    result.quantization = value.quantization;
+  }
+  result.order = value.type.elements() == 0 ? row_major(shape.size())
+                                            : order_after_reshape(result, shape).value();
   result.type.shape = shape;
-  result.order = order.value_or(row_major(shape.size()));
   return result;
 }
 
@@ -298,12 +329,6 @@ Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
   value.type.shape = stage.shape;
   value.order = order;
   return value;
-}
-
-Value Graph::copy(const Value& value) {
-  Value result = compute(value.shape(), value, Layout::RowMajor);
-  result.quantization = value.quantization;
-  return result;
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs) {

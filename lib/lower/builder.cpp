@@ -102,6 +102,12 @@ Value Builder::load(Type type, const Address& address) {
   return place->second;
 }
 
+Value Builder::look_up(DType type, const Address& table, Value keys) {
+  const Value result = define({type, type_of(keys).lanes}, scopes_.size() - 1);
+  scopes_.back().block.push_back({LookUp{table, keys}, result});
+  return result;
+}
+
 void Builder::store(const Address& address, Value value) {
   define({}, 0);  // Counts toward the limit on size.
   scopes_.back().block.push_back({Store{address, value}});

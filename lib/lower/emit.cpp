@@ -136,6 +136,11 @@ class NestEmitter {
         loop, carried,
         [&] {
           staging.begin_iteration();
+          for (const Prefetch& line : prefetches_) {
+            if (line.loop == loop.var.id) {
+              context_.memory.prefetch(line.tensor, line.bytes);
+            }
+          }
           emit_nests(context_, loop.var.id);
           body();
         },
@@ -228,11 +233,6 @@ class NestEmitter {
       iterate_with_guests(
           loop, sums,
           [&] {
-            if (prefetches_ && prefetches_->loop == loop.var.id) {
-              for (const Index& bytes : prefetches_->bytes) {
-                context_.memory.prefetch(prefetches_->tensor, bytes);
-              }
-            }
             loop.subtotals ? reduce_apart(level + 1, slots, sums)
                            : reduce_from(level + 1, slots, sums);
           },
@@ -355,7 +355,7 @@ class NestEmitter {
   const Nest& nest_;
   Levels levels_;
   Walker walker_;
-  std::optional<Prefetches> prefetches_;
+  std::vector<Prefetch> prefetches_;
   std::vector<Bound> reduction_bounds_;
   std::vector<Bound> result_bounds_;
   std::vector<Loop> tile_;      ///< The unrolled spatial loops inside the register level.

@@ -245,6 +245,13 @@ ir::Value Memory::gather(TensorId tensor, ir::Value offsets) {
   return load_scattered(placement, offsets);
 }
 
+ir::Value Memory::look_up(TensorId tensor, ir::Value keys) {
+  const Placement& placement = placement_of(tensor);
+  ensure(!placement.storage, "a gather's table is not dense");
+  return builder_.look_up(placement.type,
+                          address_of(placement, index_of(placement, 0, no_lanes), 0, 1), keys);
+}
+
 std::optional<ir::Address> Memory::locate_run(TensorId tensor, const Index& offset,
                                               const Lanes& lanes) {
   const Placement& placement = placement_of(tensor);
@@ -258,6 +265,9 @@ std::optional<ir::Address> Memory::locate_run(TensorId tensor, const Index& offs
 
 void Memory::prefetch(TensorId tensor, const Index& bytes) {
   const Placement& placement = placement_of(tensor);
+  if (placement.storage) {
+    return;  // Its rows do not follow each other.
+  }
   const Index place = frame_.resolve(bytes);
   builder_.prefetch({placement.argument, placement.bytes + place.constant(),
                      frame_.value_of(place - place.constant(), no_lanes)});

@@ -30,6 +30,8 @@ class Memory {
   ir::Value load(TensorId tensor, const Index& offset, Lanes lanes, bool inside);
   /// The same for offsets that are a vector of i32 data.
   ir::Value gather(TensorId tensor, ir::Value offsets);
+  /// The same for offsets of u8, in a tensor of 256 bytes.
+  ir::Value look_up(TensorId tensor, ir::Value keys);
 
   void store(TensorId tensor, const Index& offset, const Lanes& lanes, ir::Value value);
   /// Where each lane would be stored, if that needs no test at run time.

@@ -76,7 +76,7 @@ class Packer {
   std::optional<Expr> widened_gather(const Expr& node) {
     const Buffer table = constants_.schedule()[node->access.tensor];
     if (table.kind != Buffer::Kind::Constant || size_of(node->type) >= 4 || is_float(node->type) ||
-        table.type.elements() > largest_widened_table) {
+        table.type.elements() > largest_widened_table || key_of_byte_table(node)) {
       return std::nullopt;
     }
     Access access = node->access;

@@ -1,5 +1,7 @@
 #include "point.h"
 
+#include "whet/workload/rewrite.h"
+
 namespace whet {
 
 ir::Value Point::value_of(const Expr& expr) {
@@ -11,6 +13,11 @@ ir::Value Point::value_of(const Expr& expr) {
 }
 
 ir::Value Point::emit(const Expr& expr) {
+  if (const std::optional<Expr> key = key_of_byte_table(expr)) {
+    const ir::Value bits = builder_.convert(Op::Cast, DType::U8, value_of(*key));
+    const ir::Value sign = builder_.scalar(DType::U8, -min_of((*key)->type));
+    return memory_.look_up(expr->access.tensor, builder_.compute(Op::Xor, {bits, sign}));
+  }
   switch (expr->op) {
     case Op::Literal: return builder_.scalar(expr->type, expr->literal);
     case Op::Accumulator: return accumulator_.value();

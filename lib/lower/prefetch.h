@@ -1,20 +1,19 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "whet/schedule/schedule.h"
 
 namespace whet {
 
-/// What to fetch at the top of each iteration of a nest's innermost serial loop.
-struct Prefetches {
+/// A line to fetch at the top of each iteration of a loop.
+struct Prefetch {
   VarId loop{};
   TensorId tensor{};
-  Indices bytes;
+  Index bytes;
 };
 
-/// For a nest whose constants are packed. Nothing unless one of its loops asks for it, and has
-/// weights of its own.
-std::optional<Prefetches> plan_prefetches(const Schedule& schedule, const Nest& nest);
+/// What the loops of a nest ask for, once its constants are packed.
+std::vector<Prefetch> plan_prefetches(const Schedule& schedule, const Nest& nest);
 
 }  // namespace whet

@@ -5,11 +5,15 @@
 #include <numeric>
 
 #include "point.h"
+#include "whet/workload/rewrite.h"
 
 namespace whet {
 namespace {
 
 std::optional<Expr> before_narrowing(const Expr& expr) {
+  if (const std::optional<Expr> key = key_of_byte_table(expr)) {
+    return before_narrowing(*key);
+  }
   const auto is_literal = [](const Expr& operand) { return operand->op == Op::Literal; };
   if (expr->operands.empty() || size_of(expr->type) != 1 || expr->op == Op::Require ||
       !std::all_of(expr->operands.begin() + 1, expr->operands.end(), is_literal)) {

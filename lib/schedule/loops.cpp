@@ -162,6 +162,10 @@ void prefetch(Schedule& schedule, Name stage, Name loop) {
   reducing_nest_loop(schedule, stage, loop).prefetches = true;
 }
 
+void stream(Schedule& schedule, Name stage, Name loop) {
+  schedule.nest(stage).loop(loop).streams = true;
+}
+
 void skip_zeros(Schedule& schedule, Name stage, Name loop) {
   Loop& marked = reducing_nest_loop(schedule, stage, loop);
   require_serial(marked);

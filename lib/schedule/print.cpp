@@ -69,8 +69,9 @@ class Printer {
     }
     if (level < nest.loops.size()) {
       const Loop& loop = nest.loops[level];
-      line(depth, fmt::format("{} {} < {}{}{}{}", kinds[static_cast<size_t>(loop.kind)], loop.name,
-                              loop.var.extent, loop.prefetches ? ", prefetching" : "",
+      line(depth, fmt::format("{} {} < {}{}{}{}{}", kinds[static_cast<size_t>(loop.kind)],
+                              loop.name, loop.var.extent, loop.prefetches ? ", prefetching" : "",
+                              loop.streams ? ", streaming" : "",
                               loop.skips_zeros ? ", skipping zeros" : "",
                               loop.stages > 1 ? fmt::format(", in {} stages", loop.stages) : ""));
       print_nests(loop.var.id, depth + 1);

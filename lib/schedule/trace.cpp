@@ -92,6 +92,7 @@ const std::vector<Primitive>& table() {
       {"decompose_reduction STAGE LOOP", on_loops(decompose_reduction)},
       {"cache_write STAGE LOOP", on_loops(cache_write)},
       {"prefetch STAGE LOOP", on_loops(prefetch)},
+      {"stream STAGE LOOP", on_loops(stream)},
       {"skip_zeros STAGE LOOP", on_loops(skip_zeros)},
       {"cache_read STAGE TENSOR",
        [](Schedule& s, const Arguments& a) { cache_read(s, a[0], a[1]); }},

@@ -20,17 +20,35 @@ constexpr double most_points_evaluated = 2e6;
 constexpr int64_t enough_outputs = 16;
 constexpr int draws_for_few_outputs = 8;
 
-/// Inputs that select a row of a table must stay inside the smallest.
-int64_t largest_integer(const Workload& workload) {
-  int64_t largest = 1000;
-  for (const Stage& stage : workload.stages) {
-    for (const Expr& read : loads_in(stage.body)) {
-      for (const Subscript& subscript : read->access.subscripts) {
-        largest = subscript.offset ? std::min(largest, subscript.extent - 1) : largest;
+/// The number of rows that a node allows an index to choose from, if it sets a limit.
+std::optional<int64_t> rows_allowed_by(const Expr& node) {
+  std::optional<int64_t> rows;
+  const auto limit = [&](int64_t count) { rows = std::min(count, rows.value_or(count)); };
+  for (const Subscript& subscript : node->access.subscripts) {
+    if (subscript.offset) {
+      limit(subscript.extent);
+    }
+  }
+  if (node->op == Op::Require) {
+    for (const Expr& test : post_order(node->operands[0])) {
+      if (test->op == Op::Less && test->operands[1]->op == Op::Literal &&
+          !is_float(test->operands[1]->type)) {
+        limit(test->operands[1]->literal);
       }
     }
   }
-  return std::max<int64_t>(largest, 0);
+  return rows;
+}
+
+/// Inputs that select a row of a table must stay inside the smallest.
+int64_t largest_integer(const Workload& workload) {
+  int64_t rows = 1001;
+  for (const Stage& stage : workload.stages) {
+    for (const Expr& node : post_order(stage.body)) {
+      rows = std::min(rows, rows_allowed_by(node).value_or(rows));
+    }
+  }
+  return std::max<int64_t>(rows - 1, 0);
 }
 
 Tensor reference_output(const Task& task, const Target& target, Worker& worker,

@@ -108,6 +108,26 @@ bool is_regular(const Access& access) {
   return !access.is_gather() && (!access.fill || indices_in(*access.fill).empty());
 }
 
+std::optional<Expr> key_of_byte_table(const Expr& node) {
+  if (node->op != Op::Load || size_of(node->type) != 1 || node->type == DType::Bool ||
+      node->access.subscripts.size() != 1) {
+    return std::nullopt;
+  }
+  const auto& [index, extent, offset] = node->access.subscripts.front();
+  if (!offset || index != 0 || extent != 256) {
+    return std::nullopt;
+  }
+  const bool is_moved = (*offset)->op == Op::Sub && (*offset)->operands[1]->op == Op::Literal;
+  const Word lowest = is_moved ? (*offset)->operands[1]->literal : 0;
+  const Expr& wide = is_moved ? (*offset)->operands[0] : *offset;
+  if (wide->op != Op::Cast) {
+    return std::nullopt;
+  }
+  const Expr& key = wide->operands[0];
+  const bool is_byte = key->type == DType::I8 || key->type == DType::U8;
+  return is_byte && min_of(key->type) == lowest ? std::optional(key) : std::nullopt;
+}
+
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule) {
   return map_once(expr, [&](const Expr& node, const Mapping& recurse) {
     return rule(map_children(node, recurse));

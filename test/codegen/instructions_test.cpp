@@ -31,6 +31,24 @@ TEST_CASE("Each target gets its own arithmetic", "[K5]") {
   CHECK(assembly_of(task_of(description(layer)), target).find(integer) != std::string::npos);
 }
 
+TEST_CASE("A table of bytes is read by shuffles") {
+  const auto [target, instruction] = GENERATE(table<std::string, std::string>({
+      {"x86-64-v3", "vpshufb"},
+      {"llvm -mtriple=x86_64-linux-gnu -mcpu=icelake-server", "2b\t"},  // vpermi2b or vpermt2b
+      {"raspberry-pi-3", "tbl"},
+  }));
+  const Task task = task_of(description(
+      R"({"name": "x", "shape": [512], "quantization": {"scale": 0.05, "zero_point": 3}})",
+      R"({"op": "sigmoid", "name": "y", "inputs": ["x"],
+          "quantization": {"scale": 0.004, "zero_point": -128}})"));
+  CHECK_THAT(assembly_of(task, target), contains(instruction));
+}
+
+TEST_CASE("Rows are fetched ahead only if they do not fit the cache") {
+  CHECK_THAT(assembly_of(task_of(dense(20'000, 64, 64)), "x86-64-v3"), contains("prefetch"));
+  CHECK_THAT(assembly_of(task_of(dense(20, 64, 64)), "x86-64-v3"), !contains("prefetch"));
+}
+
 TEST_CASE("The inner loops of default schedules keep everything in registers") {
   const auto [target, instruction] = GENERATE(table<std::string, std::string>({
       {"x86-64-v3", "vpmaddwd"},

@@ -142,6 +142,39 @@ TEST_CASE("Weights that meet a zero are skipped, unless that would hide a NaN") 
   check(input);
 }
 
+TEST_CASE("Every byte is found in its table, alone or after a product") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  const std::string type = GENERATE("int8", "uint8");
+  const std::string input = fmt::format(R"({{"name": "x", "shape": [9, 67], "type": "{}",
+      "quantization": {{"scale": 0.01, "zero_point": 3}}}})",
+                                        type);
+  const auto tanh_of = [](const std::string& operand) {
+    return fmt::format(R"({{"op": "tanh", "name": "y", "inputs": ["{}"],
+        "quantization": {{"scale": 0.008, "zero_point": 20}}}})",
+                       operand);
+  };
+  const std::string product = R"({"op": "dense", "name": "z",
+      "inputs": ["x", {"shape": [70, 67], "seed": 1, "quantization": "per_channel"}],
+      "quantization": {"scale": 0.02, "zero_point": 5}}, )";
+  check_schedules(*machine, description(input, tanh_of("x")), 1);
+  check_schedules(*machine, description(input, product + tanh_of("z")), 0);
+}
+
+TEST_CASE("Indices that are checked in a task of their own get valid inputs") {
+  Machine machine;
+  const std::vector<Task> tasks = tasks_of(description(
+      R"({"name": "i", "shape": [40], "type": "int64"})",
+      R"({"op": "gather", "name": "z", "inputs": [{"shape": [2, 8], "seed": 1}, "i"]},
+         {"op": "relu", "name": "y", "inputs": ["z"]})"));
+  REQUIRE(tasks.size() == 2);
+  const Problem problem = problem_of(tasks.front(), machine.target, machine.worker);
+  const std::vector<Word> rows = problem.expected.front().words();
+  CHECK(std::set(rows.begin(), rows.end()) == std::set<Word>{0, 1});
+}
+
 TEST_CASE("A long sum of equal floats keeps to the tolerance") {
   Machine machine;
   const Shape shape = GENERATE(Shape{300'001, 8}, Shape{2'000'001, 1});

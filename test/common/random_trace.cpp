@@ -49,9 +49,9 @@ class Scribbler {
     const std::string& loop = nest.loops[place].name;
     const std::string& other = nest.loops[(place + 1) % nest.loops.size()].name;
     const std::string stranger = random_.pick(schedule_.nests).name;
-    constexpr std::array marks{"unroll",    "parallel",    "pad",      "partition",
-                               "rfactor",   "cache_write", "prefetch", "decompose_reduction",
-                               "skip_zeros"};
+    constexpr std::array marks{"unroll",     "parallel",    "pad",      "partition",
+                               "rfactor",    "cache_write", "prefetch", "decompose_reduction",
+                               "skip_zeros", "stream"};
     if (target_.is_gpu() && random_.chance(0.5)) {
       step_on_gpu(nest, loop);
       return;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <fmt/format.h>
 
 #include "models.h"
@@ -76,6 +78,25 @@ TEST_CASE("Residual blocks fuse into their convolutions, and share their code", 
   const Module module = build_model(model, {Database(), host_target()}).module;
   CHECK(module.functions.size() == 2);
   CHECK(module.workspace_bytes < 8 * graph.inputs().front().value.type.bytes());
+}
+
+TEST_CASE("A shuffle of channels leaves them last in memory") {
+  Graph graph;
+  const Value pixels = graph.input("x", {DType::F32, {1, 2, 3, 6}});
+  const Value planes = Graph::transpose(pixels, std::vector<int64_t>{0, 3, 1, 2});
+  const Value groups = graph.reshape(planes, {1, 2, 3, 2, 3});
+  const Value shuffled =
+      graph.reshape(Graph::transpose(groups, std::vector<int64_t>{0, 2, 1, 3, 4}), {1, 6, 2, 3});
+  CHECK(shuffled.order.back() == 1);
+
+  graph.output("y", Graph::transpose(shuffled, std::vector<int64_t>{0, 2, 3, 1}));
+  std::vector<float> numbers(36);
+  std::iota(numbers.begin(), numbers.end(), 0.0F);
+  const Tensor input = Tensor::of_floats(pixels.shape(), numbers);
+  const Tensor output = evaluate(graph, {&input, 1}).front();
+  for (int i = 0; i < 36; ++i) {
+    CHECK(output.number(i) == (i / 6 * 6) + (i % 2 * 3) + (i % 6 / 2));
+  }
 }
 
 TEST_CASE("Constants are numbered within their task", "[R1]") {

@@ -60,7 +60,7 @@ TEST_CASE("No primitive changes the workload or loses its record", "[R3]") {
       REQUIRE(look_up(database, hashes_of(key), Equality::Exact, target).size() == 1);
     }
   }
-  CHECK(primitives.size() == 17);
+  CHECK(primitives.size() == 18);
 }
 
 TEST_CASE("Printing, parsing and replaying a trace gives the same assembly") {

@@ -114,7 +114,6 @@ class Graph {
  private:
   Value add(Entry entry);
   Value add_stage(const Stage& stage, const std::vector<int>& order);
-  Value copy(const Value& value);
 
   std::vector<Entry> entries_;
   std::vector<std::string> operations_{"copy"};

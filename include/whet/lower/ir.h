@@ -73,6 +73,14 @@ struct Load {
   bool operator==(const Load&) const = default;
 };
 
+/// For each lane of `keys`, which are u8, that one of the 256 bytes at `table`.
+struct LookUp {
+  Address table;
+  Value keys{};
+
+  bool operator==(const LookUp&) const = default;
+};
+
 struct Store {
   Address address;
   Value value{};
@@ -185,8 +193,8 @@ struct Launch {
 };
 
 struct Instruction {
-  std::variant<Compute, Shuffle, Dot, Load, Store, Prefetch, Fail, Loop, If, Parallel, Launch,
-               LoadFragment, Exchange, Copy, Commit, Barrier>
+  std::variant<Compute, Shuffle, Dot, Load, LookUp, Store, Prefetch, Fail, Loop, If, Parallel,
+               Launch, LoadFragment, Exchange, Copy, Commit, Barrier>
       action;
   Value result{};
 

@@ -34,6 +34,8 @@ void cache_write(Schedule& schedule, Name stage, Name loop);
 
 /// Spreads over each iteration the fetching of the weights that the next one reads.
 void prefetch(Schedule& schedule, Name stage, Name loop);
+/// The same for the inputs and the output, where the next iteration's follow on from this one's.
+void stream(Schedule& schedule, Name stage, Name loop);
 
 /// Leaves out the iterations of a short reduction loop whose common factor is 0.
 void skip_zeros(Schedule& schedule, Name stage, Name loop);

@@ -42,6 +42,7 @@ struct Loop {
   bool collects = false;     ///< Results are finished and stored after this loop.
   bool subtotals = false;    ///< Each iteration sums from 0, and then adds to the accumulators.
   bool prefetches = false;   ///< Each iteration fetches the constants of the next.
+  bool streams = false;      ///< Each iteration fetches the inputs and outputs of the next.
   bool skips_zeros = false;  ///< Iterations that only add products of 0 are left out.
   int stages = 1;            ///< How many iterations' shared caches are in memory at once.
 

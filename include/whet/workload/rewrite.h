@@ -24,6 +24,9 @@ bool uses(const Expr& expr, VarId id);
 /// Whether an access is neither a gather nor, as in a concatenation, padded with varying values.
 bool is_regular(const Access& access);
 
+/// If the node looks a byte up in a table of 256 others, the lowest first, then that byte.
+std::optional<Expr> key_of_byte_table(const Expr& node);
+
 /// Rebuilds from the leaves up. `rule` sees each node with its children already rewritten, and
 /// returns what replaces it.
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule);

@@ -18,6 +18,14 @@ int64_t borders_of(const Access& access) {
   return copies;
 }
 
+/// Such a table needs no wide index: bytes are shuffled out of it.
+Expr without_byte_tables(const Expr& expr) {
+  return rewrite(expr, [](const Expr& node) {
+    const std::optional<Expr> key = key_of_byte_table(node);
+    return key ? cast(node->type, *key) : node;
+  });
+}
+
 }  // namespace
 
 bool Read::is_strided(const Loop& loop) const {
@@ -67,7 +75,7 @@ Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {
   }
 
   for (const Expr& expr : nest.expressions()) {
-    for (const Expr& node : post_order(expr)) {
+    for (const Expr& node : post_order(without_byte_tables(expr))) {
       anatomy.widest_bytes = std::clamp(size_of(node->type), anatomy.widest_bytes, 4);
     }
   }

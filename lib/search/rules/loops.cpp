@@ -9,7 +9,6 @@ namespace {
 
 /// Vector operations below which waking other threads costs more than it gains.
 constexpr double least_parallel_work = 30'000;
-constexpr int64_t least_prefetched_bytes = 128 << 10;
 
 /// How many tiles of columns to compute before moving to the next rows. With one, a panel of
 /// weights stays in cache while the rows stream by; with all, the rows are read only once.
@@ -34,6 +33,21 @@ int64_t preferred_panels(const Sketch& sketch, const Plan& plan, int64_t all) {
   return rows + results <= resources.l2_bytes / 2 ? 1 : all * (resources.l2_bytes / 4) / weights;
 }
 
+/// Groups of channels share the lines of a row, so a thread should have all those of its own rows.
+bool has_groups_inside_rows(Sketch& sketch, const Plan& plan) {
+  const Anatomy& anatomy = plan.anatomy;
+  if (!plan.is_contraction() || !plan.layers || !anatomy.reads.back().is_constant ||
+      anatomy.store.stride(plan.layers->var.id) >= anatomy.store.stride(plan.rows->var.id)) {
+    return false;
+  }
+  const Resources& resources = sketch.resources();
+  const int64_t room =
+      sketch.target().threads > 1 ? resources.l2_bytes / 4 : resources.l1_bytes / 2;
+  const int64_t weights =
+      anatomy.reads.back().bytes_touched(sketch.schedule().nest(plan.stage()).loops);
+  return sketch.choose_flag(plan.stage(), "groups_inside", weights <= room);
+}
+
 void order_outer_loops(Sketch& sketch, Plan& plan) {
   const std::string& stage = plan.stage();
   Names tiled;
@@ -41,6 +55,9 @@ void order_outer_loops(Sketch& sketch, Plan& plan) {
     if (axis && axis->is_spatial()) {
       tiled.push_back(axis->name);
     }
+  }
+  if (has_groups_inside_rows(sketch, plan)) {
+    std::swap(tiled[0], tiled[1]);
   }
   for (const Loop& axis : plan.anatomy.spatial) {
     if (std::ranges::count(tiled, axis.name) == 0) {
@@ -112,6 +129,20 @@ void prefetch_weights(Sketch& sketch, const Plan& plan) {
   }
 }
 
+/// Along the rows, if the inputs and results are too many to be in this core's cache.
+void stream_rows(Sketch& sketch, const Plan& plan) {
+  const Schedule& schedule = sketch.schedule();
+  int64_t bytes = 0;
+  for (const Buffer& buffer : schedule.buffers) {
+    const bool flows = buffer.kind == Buffer::Kind::Input || buffer.kind == Buffer::Kind::Output;
+    bytes += flows ? buffer.type.bytes() : 0;
+  }
+  if (plan.is_contraction() && plan.rows && plan.anatomy.pinned.empty() &&
+      bytes > sketch.resources().l2_bytes && sketch.choose_flag(plan.stage(), "stream", true)) {
+    sketch.step("stream {} {}", plan.stage(), plan.rows->name);
+  }
+}
+
 }  // namespace
 
 void arrange_loops(Sketch& sketch, Plan& plan) {
@@ -141,6 +172,7 @@ void arrange_loops(Sketch& sketch, Plan& plan) {
     sketch.step("tensorize {} {} {}", stage, plan.group, plan.intrinsic->name);
   }
   prefetch_weights(sketch, plan);
+  stream_rows(sketch, plan);
   share_among_threads(sketch, plan);
 }
 

@@ -16,6 +16,7 @@ struct Tiling {
   int64_t columns = 1;
   int64_t rows = 1;
   int64_t registers = 16;
+  int64_t threads = 1;
 
   /// The accumulators that fit beside the operands.
   int64_t room(int64_t vectors) const {
@@ -71,7 +72,27 @@ struct Tiling {
              step_cost(width, rows % height);
     };
     const int64_t whole = columns / vectors;
-    return (static_cast<double>(whole) * strip(vectors)) + strip(columns % vectors);
+    return (static_cast<double>(whole) * strip(vectors)) + strip(columns % vectors) +
+           wait_for_weights(vectors);
+  }
+
+  /// Threads that share out panels of weights each wait for their first, which nothing has fetched
+  /// ahead, and again for one that they split. A single thread's is fetched by the task before.
+  double wait_for_weights(int64_t vectors) const {
+    constexpr int64_t steps_to_fetch_vector = 32;
+    const Anatomy& anatomy = plan.anatomy;
+    const bool has_panels = threads > 1 && plan.is_contraction() && plan.rows &&
+                            plan.columns->is_spatial() && anatomy.reads.back().is_constant;
+    std::vector<Loop> loops = anatomy.reducing;
+    loops.push_back(*plan.columns);
+    if (!has_panels || anatomy.reads.back().bytes_touched(loops) < least_prefetched_bytes) {
+      return 0;
+    }
+    const int64_t waits = ceil_div(columns, vectors) % threads == 0 ? threads : 2 * threads;
+    const int64_t layers =
+        iterations(anatomy.spatial) / plan.rows->var.extent / plan.columns->var.extent;
+    return static_cast<double>(waits * vectors * steps_to_fetch_vector) /
+           static_cast<double>(layers);
   }
 
   int64_t best_rows(int64_t vectors) const {
@@ -99,7 +120,7 @@ void tile_registers(Sketch& sketch, Plan& plan) {
   const int64_t fold = plan.lanes / plan.column_lanes;
   const Tiling tiling{plan, ceil_div(plan.columns->var.extent, plan.column_lanes),
                       plan.rows ? ceil_div(plan.rows->var.extent, fold) : 1,
-                      sketch.resources().vector_registers};
+                      sketch.resources().vector_registers, sketch.target().threads};
 
   std::vector<int64_t> widths = from_to(plan.skips_zeros ? fewest_skipped_vectors : 1,
                                         std::min({tiling.columns, most_vectors, tiling.room(1)}));

@@ -10,6 +10,7 @@
 
 namespace whet::rules {
 
+inline constexpr int64_t least_prefetched_bytes = 128 << 10;
 /// A shorter run of weights is fetched with its neighbours anyway, and cannot hide its latency.
 inline constexpr int64_t fewest_skipped_vectors = 4;
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "vectors.h"
+
+namespace whet::codegen {
+
+/// For each byte of `keys`, that one of the 256 at `table`.
+llvm::Value* emit_look_up(Builder& builder, llvm::Value* table, llvm::Value* keys,
+                          const Target& target);
+
+}  // namespace whet::codegen
