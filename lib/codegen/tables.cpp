@@ -22,7 +22,7 @@ constexpr std::array<ByteShuffle, 5> shuffles{{
     {"avx512vbmi", "llvm.x86.avx512.vpermi2var.qi.512", 64, 128, 2, 1},
     {"avx512bw", "llvm.x86.avx512.pshuf.b.512", 64, 16, 1, 1},
     {"avx2", "llvm.x86.avx2.pshuf.b", 32, 16, 1, 1},
-    {"sse4.1", "llvm.x86.ssse3.pshuf.b.128", 16, 16, 1, 1},
+    {"ssse3", "llvm.x86.ssse3.pshuf.b.128", 16, 16, 1, 1},
     {"neon", "llvm.aarch64.neon.tbl4.v16i8", 16, 64, 4, 4},
 }};
 
@@ -60,7 +60,7 @@ llvm::Value* emit_look_up(Builder& builder, llvm::Value* table, llvm::Value* key
                           const Target& target) {
   const int lanes = lanes_of(keys);
   for (const ByteShuffle& each : shuffles) {
-    // A few keys are not worth all the shuffles.
+    // 32-bit Arm's NEON has no such instruction, and a few keys are not worth all the shuffles.
     if (target.has(each.feature) && target.architecture().ends_with("64") &&
         lanes >= table_size / each.entries) {
       return in_pieces(builder, {keys}, each.lanes, [&](const Values& pieces) {

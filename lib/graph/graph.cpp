@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
-#include <utility>
 
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"
@@ -128,8 +127,9 @@ std::vector<int> order_for_reshape(const Value& value, const Shape& shape) {
           std::max(innermost, std::ranges::find(value.order, dimension) - value.order.begin());
     }
     if (cuts.contains(count)) {
-      std::fill(places.begin() + std::exchange(run, dimension + 1), places.begin() + dimension + 1,
-                std::exchange(innermost, 0));
+      std::fill(places.begin() + run, places.begin() + dimension + 1, innermost);
+      run = dimension + 1;
+      innermost = 0;
     }
   }
   std::vector<int> order = row_major(value.rank());

@@ -118,6 +118,7 @@ void Builder::store(const Address& address, Value value) {
 }
 
 void Builder::prefetch(const Address& address) {
+  define({}, 0);
   scopes_.back().block.push_back({Prefetch{address}});
 }
 

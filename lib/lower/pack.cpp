@@ -13,6 +13,7 @@ constexpr double growth_allowance = 16384;
 
 /// Processors gather 32-bit elements only, so small tables of narrower ones are widened.
 constexpr int64_t largest_widened_table = 4096;
+constexpr int64_t fewest_shuffled_bytes = 16;
 
 class Packer {
  public:
@@ -20,7 +21,9 @@ class Packer {
       : constants_(constants),
         fills_lanes_(fills_lanes),
         loops_(constants.schedule().loops_through(nest)),
-        widens_(nest.dot() != nullptr && nest.dot()->stores_widened) {
+        widens_(nest.dot() != nullptr && nest.dot()->stores_widened),
+        result_(nest.result),
+        lanes_(iterations(nest.loops_of(Loop::Kind::Vector))) {
     // Neighbouring threads are to read neighbouring elements, as lanes do.
     const auto depth = [&](const Loop& loop) {
       const bool is_thread = loop.kind == Loop::Kind::Thread && nest.threads_per_iteration() == 1;
@@ -73,10 +76,16 @@ class Packer {
     return constants_.look_up(constants_.tabulate(node, dimensions), dimensions);
   }
 
+  /// Shuffles beat a gather where there are enough bytes: results are put together for that.
+  bool is_shuffled(const Expr& node) const {
+    return key_of_byte_table(node) &&
+           (node.identity() == result_.identity() || lanes_ >= fewest_shuffled_bytes);
+  }
+
   std::optional<Expr> widened_gather(const Expr& node) {
     const Buffer table = constants_.schedule()[node->access.tensor];
     if (table.kind != Buffer::Kind::Constant || size_of(node->type) >= 4 || is_float(node->type) ||
-        table.type.elements() > largest_widened_table || key_of_byte_table(node)) {
+        table.type.elements() > largest_widened_table || is_shuffled(node)) {
       return std::nullopt;
     }
     Access access = node->access;
@@ -89,6 +98,8 @@ class Packer {
   bool fills_lanes_;
   std::vector<Loop> loops_;
   bool widens_;
+  Expr result_;
+  int64_t lanes_;
 };
 
 }  // namespace

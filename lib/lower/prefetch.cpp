@@ -24,6 +24,7 @@ void fetch_ahead(const Schedule& schedule, const Nest& nest, const Loop& loop, c
   int64_t touched = size;
   for (const Loop& inner : inside) {
     touched *= offset.uses(inner.var.id) ? inner.var.extent : 1;
+    // An iteration of the last loop is a single operation, too little to fetch a line for.
     if (inner.kind == Loop::Kind::Serial && inner.var.extent > 1 && &inner != &nest.loops.back()) {
       innermost = inner.var.id;
       step = (step * inner.var.extent) + inner.var;
@@ -37,9 +38,9 @@ void fetch_ahead(const Schedule& schedule, const Nest& nest, const Loop& loop, c
   const Index start = offset.substitute(
       [&](Var var) { return std::ranges::count(inside, var, &Loop::var) > 0 ? Index() : var; });
   const int64_t share = ceil_div(stride, step.bounds().max + 1);
-  const Index first = start + (offset - start).bounds().max + size + (step * share);
+  const Index end = start + (offset - start).bounds().max + size;
   for (int64_t line = 0; line < std::min(ceil_div(share, line_bytes), most_lines); ++line) {
-    plan.push_back({*innermost, access.tensor, first + (line * line_bytes)});
+    plan.push_back({*innermost, access.tensor, end + (step * share) + (line * line_bytes)});
   }
 }
 

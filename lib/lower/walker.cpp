@@ -53,7 +53,8 @@ ir::Value Walker::wanted_in(const Loop& loop, const Segment& segment, const Filt
       frame_.new_lane(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(segment.length()))));
   const Lanes lanes = frame_.restricted(Lanes({lane}), {lane, segment.length()});
   frame_.bind(loop.var, Index(lane) + segment.begin);
-  const ir::Value wanted = builder_.compute(Op::And, {frame_.mask_of(lanes), filter(lanes)});
+  const ir::Value wanted = builder_.compute(
+      Op::Select, {frame_.mask_of(lanes), filter(lanes), builder_.scalar(DType::Bool, 0)});
   frame_.bind(loop.var, std::nullopt);
   return builder_.broadcast(wanted, lanes.count());
 }

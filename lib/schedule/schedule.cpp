@@ -254,12 +254,18 @@ std::optional<Expr> Schedule::common_factor(const Nest& nest, const Loop& loop) 
     return std::nullopt;
   }
   const Expr& factor = term->operands[0];
-  const std::span inside = std::span(nest.loops).subspan(nest.position_of(loop.name) + 1);
-  const bool is_common = std::ranges::none_of(
-      inside, [&](const Loop& inner) { return is_host(inner) || uses(factor, inner.var.id); });
-  return factor->op == Op::Load && !factor->access.is_gather() && !is_host(loop) && is_common
-             ? std::optional(factor)
-             : std::nullopt;
+  if (factor->op != Op::Load || factor->access.is_gather()) {
+    return std::nullopt;
+  }
+  const size_t position = nest.position_of(loop.name);
+  for (size_t i = 0; i < nest.loops.size(); ++i) {
+    const Loop& other = nest.loops[i];
+    const bool varies = (i > position || other.is_lanes()) && uses(factor, other.var.id);
+    if (varies || (i >= position && is_host(other))) {
+      return std::nullopt;
+    }
+  }
+  return factor;
 }
 
 bool Schedule::is_constant(const Expr& expr) const {

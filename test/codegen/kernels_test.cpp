@@ -142,6 +142,17 @@ TEST_CASE("Weights that meet a zero are skipped, unless that would hide a NaN") 
   check(input);
 }
 
+TEST_CASE("Zeros are not skipped where the lanes have different factors") {
+  Machine machine;
+  const Task task = task_of(dense(8, 4, 16));
+  const std::string vectors = "reorder anchor i1 i0\nvectorize anchor i0\n";
+  const std::string skipping = "skip_zeros anchor r0\n";
+  CHECK_THROWS_WITH(replay(parse_trace(vectors + skipping), task.workload),
+                    contains("does not just multiply constants by one value"));
+  CHECK(machine.fault_of(task, problem_of(task, machine.target, machine.worker),
+                         replay(parse_trace(skipping + vectors), task.workload)) == "");
+}
+
 TEST_CASE("Every byte is found in its table, alone or after a product") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   if (!machine) {
@@ -161,13 +172,16 @@ TEST_CASE("Every byte is found in its table, alone or after a product") {
       "quantization": {"scale": 0.02, "zero_point": 5}}, )";
   check_schedules(*machine, description(input, tanh_of("x")), 1);
   check_schedules(*machine, description(input, product + tanh_of("z")), 0);
+  std::string gated = tanh_of("x") + R"(, {"op": "mul", "name": "y", "inputs": ["x", "t"],
+      "quantization": {"scale": 0.01, "zero_point": 9}})";
+  check_schedules(*machine, description(input, gated.replace(gated.find("\"y\""), 3, "\"t\"")), 0);
 }
 
 TEST_CASE("Indices that are checked in a task of their own get valid inputs") {
   Machine machine;
-  const std::vector<Task> tasks = tasks_of(description(
-      R"({"name": "i", "shape": [40], "type": "int64"})",
-      R"({"op": "gather", "name": "z", "inputs": [{"shape": [2, 8], "seed": 1}, "i"]},
+  const std::vector<Task> tasks = tasks_of(
+      description(R"({"name": "i", "shape": [40], "type": "int64"})",
+                  R"({"op": "gather", "name": "z", "inputs": [{"shape": [2, 8], "seed": 1}, "i"]},
          {"op": "relu", "name": "y", "inputs": ["z"]})"));
   REQUIRE(tasks.size() == 2);
   const Problem problem = problem_of(tasks.front(), machine.target, machine.worker);

@@ -154,7 +154,7 @@ struct Loop {
 
   Value begin{};
   Value end{};
-  /// If given, `begin` is 0, and iteration N may be left out unless lane N of this is true.
+  /// If given, `begin` is 0, and only the iterations whose lanes are true run; or else the first.
   std::optional<Value> wanted;
   std::vector<Carried> carried;
   Block body;
