@@ -102,7 +102,10 @@ class Passes : public llvm::legacy::PassManager {
 
   void add(llvm::Pass* pass) override {
     std::unique_ptr<llvm::Pass> owned(pass);
-    if (!skips_strength_reduction_ || pass->getPassName() != "Loop Strength Reduction") {
+    const bool reduces_strength =
+        pass->getPassName() == "Loop Strength Reduction" ||
+        pass->getPassName() == "Canonicalize Freeze Instructions in Loops";
+    if (!skips_strength_reduction_ || !reduces_strength) {
       PassManager::add(owned.release());
     }
   }

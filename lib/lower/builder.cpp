@@ -9,9 +9,6 @@
 namespace whet::ir {
 namespace {
 
-/// LLVM would take many seconds over a larger function, and the processor could not cache it.
-constexpr size_t most_values = 100'000;
-
 // Tags that tell keys apart from those of operations.
 constexpr int64_t shuffle_tag = -1;
 constexpr int64_t dot_tag = -2;
@@ -21,7 +18,8 @@ constexpr int64_t largest_factor = 128;
 
 }  // namespace
 
-Builder::Builder(int arguments) : function_{.arguments = arguments} {}
+Builder::Builder(int arguments, size_t most_values)
+    : function_{.arguments = arguments}, most_values_(most_values) {}
 
 Function Builder::finish() && {
   function_.body = std::move(scopes_.front().block);
@@ -194,9 +192,9 @@ Value Builder::exchange(Value value, int distance) {
 }
 
 Value Builder::define(Type type, size_t depth, std::vector<Word> constant) {
-  if (function_.values.size() == most_values) {
+  if (function_.values.size() == most_values_) {
     throw UserError("the code would have over {} instructions; unroll or partition less",
-                    most_values);
+                    most_values_);
   }
   factors_.push_back(constant.size() == 1 ? std::gcd(constant[0] % largest_factor, largest_factor)
                                           : 1);

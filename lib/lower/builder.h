@@ -13,7 +13,8 @@ namespace whet::ir {
 /// and arithmetic goes outside every loop that it does not depend on.
 class Builder {
  public:
-  explicit Builder(int arguments);
+  /// Throws UserError once there are over `most_values`.
+  Builder(int arguments, size_t most_values);
   Function finish() &&;
 
   Type type_of(Value value) const { return function_[value].type; }
@@ -73,6 +74,7 @@ class Builder {
   Scope enclose(const std::function<void()>& body);
 
   Function function_;
+  size_t most_values_;
   std::vector<size_t> depths_;  ///< Of each value's scope.
   std::vector<int64_t> factors_;
   std::vector<Scope> scopes_{1};

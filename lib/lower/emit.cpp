@@ -389,10 +389,11 @@ void emit_nests(const Context& context, std::optional<VarId> host) {
 
 }  // namespace
 
-Kernel emit_kernel(const Constants& constants, const Target& target, const Storages& storages) {
+Kernel emit_kernel(const Constants& constants, const Target& target, const Storages& storages,
+                   size_t most_values) {
   // A GPU has long pointers too, but its registers are short.
   const bool has_long_indices = target.architecture().ends_with("64") && !target.is_gpu();
-  ir::Builder builder(argument_count(constants.schedule()));
+  ir::Builder builder(argument_count(constants.schedule()), most_values);
   Frame frame(builder, constants.schedule(), has_long_indices ? DType::I64 : DType::I32);
   Memory memory(frame, constants, storages, target);
   Grid grid(frame, memory, constants.schedule());

@@ -6,6 +6,7 @@
 namespace whet {
 
 /// Emits the nests of a schedule whose constants have been packed.
-Kernel emit_kernel(const Constants& constants, const Target& target, const Storages& storages);
+Kernel emit_kernel(const Constants& constants, const Target& target, const Storages& storages,
+                   size_t most_values);
 
 }  // namespace whet

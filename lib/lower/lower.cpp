@@ -9,7 +9,7 @@
 namespace whet {
 
 Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const Target& target,
-             const Storages& storages) {
+             const Storages& storages, size_t most_values) {
   if (const Features missing = missing_features(target, schedule.features()); !missing.empty()) {
     throw UserError("the trace needs {}, which the target lacks", fmt::join(missing, " and "));
   }
@@ -25,7 +25,7 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
     pack_constants(nest, values);
     expand_math(nest, target);
   }
-  return emit_kernel(values, target, storages);
+  return emit_kernel(values, target, storages, most_values);
 }
 
 }  // namespace whet

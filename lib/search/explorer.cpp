@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <tbb/parallel_for.h>
+
 #include "whet/support/error.h"
 #include "whet/support/log.h"
 
@@ -57,9 +59,7 @@ void Explorer::seed_forks(const Proposal& standard) {
 std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
   std::vector<Proposal> offers;
   if (options_.strategy != Strategy::Random) {
-    for (; !seeds_.empty() && offers.size() < count; seeds_.pop_front()) {
-      accept(seeds_.front(), false, offers);
-    }
+    offer_from(seeds_, count, offers);
     if (polishing) {
       offer_neighbours(count, offers);
     }
@@ -68,7 +68,7 @@ std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
   }
   for (int misses = 0; offers.size() < count && misses < patience;) {
     const size_t before = offers.size();
-    accept({}, true, offers);
+    accept(proposal_for({}, &random_), offers);
     misses = offers.size() == before ? misses + 1 : 0;
   }
   if (offers.empty()) {
@@ -77,21 +77,43 @@ std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
   return offers;
 }
 
-void Explorer::accept(const Decisions& wanted, bool at_random, std::vector<Proposal>& offers) {
-  if (!at_random && !wanted_.insert(hash_of({wanted})).second) {
-    return;
-  }
+std::optional<Proposal> Explorer::proposal_for(const Decisions& wanted, Random* random) const {
   try {
-    Proposal proposal = propose(workload_, options_.target, wanted, at_random ? &random_ : nullptr);
-    for (const Choice& choice : proposal.choices) {
-      options_seen_[choice.name].insert(choice.options.begin(), choice.options.end());
-    }
-    wanted_.insert(hash_of({proposal.trace.decisions}));
-    if (seen_.insert(hash_of(proposal.trace)).second) {
-      offers.push_back(std::move(proposal));
-    }
+    return propose(workload_, options_.target, wanted, random);
   } catch (const UserError& error) {
     log::detail("a candidate was dropped: {}", error.what());
+    return std::nullopt;
+  }
+}
+
+void Explorer::accept(std::optional<Proposal> proposal, std::vector<Proposal>& offers) {
+  if (!proposal) {
+    return;
+  }
+  for (const Choice& choice : proposal->choices) {
+    options_seen_[choice.name].insert(choice.options.begin(), choice.options.end());
+  }
+  wanted_.insert(hash_of({proposal->trace.decisions}));
+  if (seen_.insert(hash_of(proposal->trace)).second) {
+    offers.push_back(std::move(*proposal));
+  }
+}
+
+void Explorer::offer_from(std::deque<Decisions>& queue, size_t count,
+                          std::vector<Proposal>& offers) {
+  while (!queue.empty() && offers.size() < count) {
+    std::vector<Decisions> fresh;
+    for (; !queue.empty() && offers.size() + fresh.size() < count; queue.pop_front()) {
+      if (wanted_.insert(hash_of({queue.front()})).second) {
+        fresh.push_back(std::move(queue.front()));
+      }
+    }
+    std::vector<std::optional<Proposal>> proposals(fresh.size());
+    tbb::parallel_for(size_t{0}, fresh.size(),
+                      [&](size_t i) { proposals[i] = proposal_for(fresh[i], nullptr); });
+    for (std::optional<Proposal>& proposal : proposals) {
+      accept(std::move(proposal), offers);
+    }
   }
 }
 
@@ -108,11 +130,12 @@ void Explorer::offer_neighbours(size_t count, std::vector<Proposal>& offers) {
       neighbours.emplace(std::abs(option - current), best.trace.decisions)->second[name] = *option;
     }
   }
-  auto next = neighbours.begin();
-  for (; next != neighbours.end() && offers.size() < count; ++next) {
-    accept(next->second, false, offers);
+  std::deque<Decisions> queue;
+  for (auto& [distance, decisions] : neighbours) {
+    queue.push_back(std::move(decisions));
   }
-  polished_ = next == neighbours.end();
+  offer_from(queue, count, offers);
+  polished_ = queue.empty();
 }
 
 void Explorer::offer_mutations(size_t count, std::vector<Proposal>& offers) {
@@ -129,9 +152,11 @@ void Explorer::offer_mutations(size_t count, std::vector<Proposal>& offers) {
     std::ranges::stable_sort(order.begin() + static_cast<int64_t>(count / 4), order.end(), {},
                              [&](size_t i) { return scores[i]; });
   }
-  for (auto next = order.begin(); next != order.end() && offers.size() < count; ++next) {
-    accept(pool[*next], false, offers);
+  std::deque<Decisions> queue;
+  for (const size_t i : order) {
+    queue.push_back(std::move(pool[i]));
   }
+  offer_from(queue, count, offers);
 }
 
 /// One of the best traces with a few decisions changed: to another option, to that of another good

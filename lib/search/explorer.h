@@ -32,7 +32,10 @@ class Explorer {
   bool is_polished() const { return polished_; }
 
  private:
-  void accept(const Decisions& wanted, bool at_random, std::vector<Proposal>& offers);
+  std::optional<Proposal> proposal_for(const Decisions& wanted, Random* random) const;
+  void accept(std::optional<Proposal> proposal, std::vector<Proposal>& offers);
+  /// Takes from the front of the queue until there are `count` offers.
+  void offer_from(std::deque<Decisions>& queue, size_t count, std::vector<Proposal>& offers);
   void offer_neighbours(size_t count, std::vector<Proposal>& offers);
   void offer_mutations(size_t count, std::vector<Proposal>& offers);
   Decisions mutation();

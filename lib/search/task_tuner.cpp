@@ -19,9 +19,11 @@ namespace {
 constexpr size_t most_leaders = 4;
 constexpr size_t most_seeds = 6;
 /// In values of the IR. Larger kernels take LLVM long and seldom win, unless the best is one. The
-/// first batch, which tries other algorithms, may be larger, and so may a GPU's kernels.
-constexpr size_t usual_kernel_size = 1000;
+/// first batch, which tries other algorithms, may be larger, and so may a GPU's kernels. Once no
+/// neighbour of the best is left, trials are long shots, and are kept cheap.
 constexpr size_t first_kernel_size = 8000;
+constexpr size_t usual_kernel_size = 1000;
+constexpr size_t last_kernel_size = 600;
 /// Gains below this are within the noise of one trial.
 constexpr double least_gain = 0.985;
 /// Timing stops early for a candidate this much slower than the best.
@@ -30,40 +32,58 @@ constexpr int64_t trials_to_converge = 64;
 constexpr Seconds shortest_race{0.04};
 constexpr double rounds_in_race = 7;
 
-Hash hash_of(const Program& program) {
-  std::string sizes;  // A kernel does not say how often it is launched.
-  for (const Launch& launch : program.launches) {
-    sizes += fmt::format(" {}", launch.blocks);
+/// Tells when different traces have led to the same code. It leaves operands out, since a false
+/// match would only lose a candidate.
+Hash fingerprint_of(const Kernel& kernel) {
+  std::vector<int64_t> words;
+  for (const auto& [type, constant] : kernel.function.values) {
+    words.insert(words.end(), {static_cast<int64_t>(type.element), type.lanes});
+    words.insert(words.end(), constant.begin(), constant.end());
   }
-  return Hash::of(program.image + sizes + Hash::of(program.constants).hex());
+  ir::any_of(kernel.function.body, [&](const ir::Instruction& instruction) {
+    const auto& [action, result] = instruction;
+    words.insert(words.end(), {static_cast<int64_t>(action.index()), static_cast<int64_t>(result)});
+    if (const auto* load = std::get_if<ir::Load>(&action)) {
+      words.push_back(load->address.bytes);
+    } else if (const auto* launch = std::get_if<ir::Launch>(&action)) {
+      words.insert(words.end(), {launch->blocks, launch->threads});
+    }
+    return false;
+  });
+  return Hash::of(fmt::format("{} {}", fmt::join(words, " "), Hash::of(kernel.constants).hex()));
 }
 
+using Kernels = std::vector<std::optional<Kernel>>;
+
 /// Nothing for a candidate that is past a limit of lowering, or has over `largest` values.
-std::vector<std::optional<Program>> compile_all(const Task& task,
-                                                std::span<const Proposal> proposals, const Run& run,
-                                                size_t largest) {
-  std::vector<std::optional<Kernel>> kernels(proposals.size());
+Kernels lower_all(const Task& task, std::span<const Proposal> proposals, const Target& target,
+                  size_t largest) {
+  Kernels kernels(proposals.size());
   tbb::parallel_for(size_t{0}, proposals.size(), [&](size_t i) {
     try {
-      kernels[i] = lower(proposals[i].schedule, task.constants, *run.target);
+      kernels[i] = lower(proposals[i].schedule, task.constants, target, {}, largest);
     } catch (const UserError& error) {
       log::detail("{}: a candidate was dropped: {}", task.name, error.what());
     }
   });
+  return kernels;
+}
+
+std::vector<std::optional<Program>> compile_all(Kernels kernels, const Target& target) {
   // The largest go first, so that no thread is left with a long one at the end.
   std::vector<size_t> order;
-  const auto size_of = [&](size_t i) { return kernels[i]->function.values.size(); };
   for (size_t i = 0; i < kernels.size(); ++i) {
-    if (kernels[i] && size_of(i) <= largest) {
+    if (kernels[i]) {
       order.push_back(i);
     }
   }
-  std::ranges::sort(order, std::greater(), size_of);
-  std::vector<std::optional<Program>> programs(proposals.size());
+  std::ranges::sort(order, std::greater(),
+                    [&](size_t i) { return kernels[i]->function.values.size(); });
+  std::vector<std::optional<Program>> programs(kernels.size());
   std::atomic<size_t> taken = 0;
   const auto compile_next = [&](size_t /*turn*/) {
     const size_t i = order[taken++];
-    programs[i] = compile_program(module_of(std::move(*kernels[i])), *run.target);
+    programs[i] = compile_program(module_of(std::move(*kernels[i])), target);
   };
   tbb::parallel_for(size_t{0}, order.size(), compile_next, tbb::simple_partitioner());
   return programs;
@@ -113,7 +133,9 @@ void TaskTuner::start() {
 
   const Clock::time_point begun = Clock::now();
   const Proposal proposal = propose(task().workload, *run_.target);
-  Program program = compile_task(task(), proposal.schedule, *run_.target);
+  Kernel kernel = lower(proposal.schedule, task().constants, *run_.target);
+  fingerprints_.insert(fingerprint_of(kernel));
+  Program program = compile_program(module_of(std::move(kernel)), *run_.target);
   compile_time_ = Clock::now() - begun;
   default_trace_ = to_string(proposal.trace);
 
@@ -127,7 +149,7 @@ void TaskTuner::start() {
   }
   progress().default_us = timing->latency_us;
   progress().best_us = timing->latency_us;
-  programs_.insert(hash_of(program));
+
   problem_.yardstick = std::move(program);
   exhausted_ = false;
   explorer_.seed_forks(proposal);
@@ -156,8 +178,9 @@ size_t TaskTuner::largest_kernel() {
       best_size_ = 0;  // It came from the log. The final race will say that it no longer applies.
     }
   }
-  return std::max(attempts_ == 0 || run_.target->is_gpu() ? first_kernel_size : usual_kernel_size,
-                  5 * best_size_ / 4);
+  size_t usual = explorer_.is_polished() ? last_kernel_size : usual_kernel_size;
+  usual = attempts_ == 0 || run_.target->is_gpu() ? first_kernel_size : usual;
+  return std::clamp(5 * best_size_ / 4, usual, largest_function);
 }
 
 void TaskTuner::try_batch(size_t count, bool polishing) {
@@ -169,11 +192,17 @@ void TaskTuner::try_batch(size_t count, bool polishing) {
       explorer_.seed(readable((*record)->trace).value_or(Trace()).decisions);
     }
   }
+  const size_t largest = largest_kernel();
   const std::vector<Proposal> proposals =
       explorer_.offer(count, polishing || trials_since_gain_ >= trials_to_converge / 2);
   exhausted_ = proposals.empty();
-  std::vector<std::optional<Program>> programs =
-      compile_all(task(), proposals, run_, largest_kernel());
+  Kernels kernels = lower_all(task(), proposals, *run_.target, largest);
+  for (std::optional<Kernel>& kernel : kernels) {
+    if (kernel && !fingerprints_.insert(fingerprint_of(*kernel)).second) {
+      kernel.reset();
+    }
+  }
+  std::vector<std::optional<Program>> programs = compile_all(std::move(kernels), *run_.target);
 
   std::mutex mutex;  // Held except while a worker is busy.
   size_t next = 0;
@@ -182,7 +211,7 @@ void TaskTuner::try_batch(size_t count, bool polishing) {
       const size_t i = next++;
       ++attempts_;
       ++trials_since_gain_;
-      if (!programs[i] || !programs_.insert(hash_of(*programs[i])).second) {
+      if (!programs[i]) {
         continue;
       }
       if (run_.options.tamper) {
@@ -303,7 +332,8 @@ void TaskTuner::confirm() {
   Worker& worker = first_worker();
   const std::vector<Proposal> proposals = finalists();
   std::vector<std::optional<Program>> compiled = compile_all(
-      task(), std::span(proposals).subspan(1), run_, std::numeric_limits<size_t>::max());
+      lower_all(task(), std::span(proposals).subspan(1), *run_.target, largest_function),
+      *run_.target);
   compiled.insert(compiled.begin(), problem_.yardstick);
   std::vector<const Proposal*> runners;
   std::vector<Program> programs;

@@ -63,7 +63,7 @@ class TaskTuner {
   Problem problem_;
   std::string default_trace_;
   std::multimap<double, std::string> leaders_;  ///< The best few traces, by their ratio.
-  std::unordered_set<Hash> programs_;
+  std::unordered_set<Hash> fingerprints_;       ///< Of the kernels so far.
   std::string sized_trace_;
   size_t best_size_ = 0;  ///< Of that trace's kernel.
   bool started_ = false;

@@ -12,6 +12,8 @@
 namespace whet {
 
 inline constexpr int64_t buffer_alignment = 64;
+/// In values of the IR. LLVM would take many seconds over more, and a processor could not cache it.
+inline constexpr size_t largest_function = 100'000;
 
 /// An input or output that is not dense: its elements, seen in `shape`, are `strides` apart.
 struct Storage {
@@ -32,6 +34,6 @@ struct Kernel {
 /// `constants` holds the values of the workload's constant parameters. Throws UserError if the
 /// target lacks an intrinsic, or if the code or its scratch memory would be unreasonably large.
 Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const Target& target,
-             const Storages& storages = {});
+             const Storages& storages = {}, size_t most_values = largest_function);
 
 }  // namespace whet
