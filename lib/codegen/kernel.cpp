@@ -229,7 +229,8 @@ class Emitter {
 
   void emit(const ir::LookUp& look_up, ir::Value result) {
     llvm::Value* table = pointer_to(look_up.table, DType::U8);
-    slot(result) = emit_look_up(builder_, table, (*this)[look_up.keys], target_);
+    slot(result) =
+        emit_look_up(builder_, table, look_up.is_constant, (*this)[look_up.keys], target_);
   }
 
   void emit(const ir::Store& store, ir::Value /*result*/) {

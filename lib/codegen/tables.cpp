@@ -3,6 +3,7 @@
 #include "tables.h"
 
 #include <array>
+#include <span>
 
 namespace whet::codegen {
 namespace {
@@ -13,58 +14,69 @@ struct ByteShuffle {
   std::string_view feature;
   std::string_view llvm_name;
   int lanes;
-  int entries;    ///< Of the table, that it reaches.
-  int registers;  ///< That hold them. Each is filled, if need be with copies.
-  size_t keys;    ///< Their place among the operands.
+  int entries;         ///< Of the table, that it reaches.
+  int registers;       ///< That hold them. Each is filled, if need be with copies.
+  int keys;            ///< Their place among the operands.
+  bool wraps = false;  ///< It ignores their higher bits.
 };
 
 constexpr std::array<ByteShuffle, 5> shuffles{{
-    {"avx512vbmi", "llvm.x86.avx512.vpermi2var.qi.512", 64, 128, 2, 1},
+    {"avx512vbmi", "llvm.x86.avx512.vpermi2var.qi.512", 64, 128, 2, 1, true},
     {"avx512bw", "llvm.x86.avx512.pshuf.b.512", 64, 16, 1, 1},
     {"avx2", "llvm.x86.avx2.pshuf.b", 32, 16, 1, 1},
     {"ssse3", "llvm.x86.ssse3.pshuf.b.128", 16, 16, 1, 1},
     {"neon", "llvm.aarch64.neon.tbl4.v16i8", 16, 64, 4, 4},
 }};
 
-/// The keys are taken modulo `entries`.
-llvm::Value* look_up(Builder& builder, const ByteShuffle& by, llvm::Value* table, int entries,
-                     llvm::Value* keys) {
-  const auto past = [&](int bytes) {
-    return builder.CreateConstGEP1_32(builder.getInt8Ty(), table, bytes);
-  };
-  if (entries > by.entries) {
-    llvm::Value* lower = look_up(builder, by, table, entries / 2, keys);
-    llvm::Value* upper = look_up(builder, by, past(entries / 2), entries / 2, keys);
-    return builder.CreateSelect(builder.CreateIsNull(builder.CreateAnd(keys, entries / 2)), lower,
-                                upper);
-  }
-  const int width = entries / by.registers;
+/// The registers that hold the table.
+Values load_table(Builder& builder, const ByteShuffle& by, llvm::Value* table, bool is_constant) {
+  const int width = by.entries / by.registers;
   std::vector<int> repeated(by.lanes);
   for (int lane = 0; lane < by.lanes; ++lane) {
     repeated[lane] = lane % width;
   }
-  Values operands;
-  for (int first = 0; first < entries; first += width) {
-    llvm::Value* part =
-        builder.CreateAlignedLoad(type_of(builder, {DType::U8, width}), past(first), llvm::Align());
-    operands.push_back(builder.CreateShuffleVector(part, repeated));
+  Values registers;
+  for (int first = 0; first < table_size; first += width) {
+    llvm::LoadInst* part = builder.CreateAlignedLoad(
+        type_of(builder, {DType::U8, width}),
+        builder.CreateConstGEP1_32(builder.getInt8Ty(), table, first), llvm::Align());
+    if (is_constant) {
+      part->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                        llvm::MDNode::get(builder.getContext(), {}));
+    }
+    registers.push_back(builder.CreateShuffleVector(part, repeated));
   }
-  operands.insert(operands.begin() + static_cast<int>(by.keys),
-                  builder.CreateAnd(keys, entries - 1));
+  return registers;
+}
+
+/// The keys are taken modulo the entries in `part`.
+llvm::Value* look_up(Builder& builder, const ByteShuffle& by, std::span<llvm::Value* const> part,
+                     llvm::Value* keys) {
+  if (std::ssize(part) > by.registers) {
+    const size_t half = part.size() / 2;
+    llvm::Value* lower = look_up(builder, by, part.first(half), keys);
+    llvm::Value* upper = look_up(builder, by, part.subspan(half), keys);
+    llvm::Value* bit = builder.CreateAnd(keys, half * by.entries / by.registers);
+    return builder.CreateSelect(builder.CreateIsNull(bit), lower, upper);
+  }
+  Values operands(part.begin(), part.end());
+  operands.insert(operands.begin() + by.keys,
+                  by.wraps ? keys : builder.CreateAnd(keys, by.entries - 1));
   return call_intrinsic(builder, by.llvm_name, keys->getType(), operands);
 }
 
 }  // namespace
 
-llvm::Value* emit_look_up(Builder& builder, llvm::Value* table, llvm::Value* keys,
+llvm::Value* emit_look_up(Builder& builder, llvm::Value* table, bool is_constant, llvm::Value* keys,
                           const Target& target) {
   const int lanes = lanes_of(keys);
   for (const ByteShuffle& each : shuffles) {
     // 32-bit Arm's NEON has no such instruction, and a few keys are not worth all the shuffles.
     if (target.has(each.feature) && target.architecture().ends_with("64") &&
         lanes >= table_size / each.entries) {
+      const Values registers = load_table(builder, each, table, is_constant);
       return in_pieces(builder, {keys}, each.lanes, [&](const Values& pieces) {
-        return look_up(builder, each, table, table_size, pieces[0]);
+        return look_up(builder, each, registers, pieces[0]);
       });
     }
   }

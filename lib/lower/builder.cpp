@@ -100,9 +100,9 @@ Value Builder::load(Type type, const Address& address) {
   return place->second;
 }
 
-Value Builder::look_up(DType type, const Address& table, Value keys) {
-  const Value result = define({type, type_of(keys).lanes}, scopes_.size() - 1);
-  scopes_.back().block.push_back({LookUp{table, keys}, result});
+Value Builder::look_up(DType type, const LookUp& action) {
+  const Value result = define({type, type_of(action.keys).lanes}, scopes_.size() - 1);
+  scopes_.back().block.push_back({action, result});
   return result;
 }
 

@@ -34,7 +34,7 @@ class Builder {
   Value dot(const Intrinsic& intrinsic, Value sum, Value left, Value right);
 
   Value load(Type type, const Address& address);
-  Value look_up(DType type, const Address& table, Value keys);
+  Value look_up(DType type, const LookUp& action);
   void store(const Address& address, Value value);
   void prefetch(const Address& address);
   void fail(Value condition);

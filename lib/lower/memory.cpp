@@ -248,8 +248,8 @@ ir::Value Memory::gather(TensorId tensor, ir::Value offsets) {
 ir::Value Memory::look_up(TensorId tensor, ir::Value keys) {
   const Placement& placement = placement_of(tensor);
   ensure(!placement.storage, "a gather's table is not dense");
-  return builder_.look_up(placement.type,
-                          address_of(placement, index_of(placement, 0, no_lanes), 0, 1), keys);
+  const ir::Address table = address_of(placement, index_of(placement, 0, no_lanes), 0, 1);
+  return builder_.look_up(placement.type, {table, keys, placement.argument == constants_argument_});
 }
 
 std::optional<ir::Address> Memory::locate_run(TensorId tensor, const Index& offset,

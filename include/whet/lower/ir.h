@@ -77,6 +77,7 @@ struct Load {
 struct LookUp {
   Address table;
   Value keys{};
+  bool is_constant = false;  ///< Nothing ever writes to the table.
 
   bool operator==(const LookUp&) const = default;
 };
