@@ -167,10 +167,15 @@ def compile_kernel(kernel: Kernel, options: argparse.Namespace, scratch: Path) -
     model.write_text(
         json.dumps({"version": 1, "inputs": inputs, "operators": [operator], "outputs": ["y"]})
     )
-    common = [model, f"--target={options.target}", f"--db={options.db or scratch / 'log.jsonl'}"]
+    common = [
+        str(model),
+        f"--target={options.target}",
+        f"--db={options.db or scratch / 'log.jsonl'}",
+    ]
     whet("tune", *common, f"--time={options.time:g}")
     compiled: dict[str, Any] = whet("compile", *common, "-o", model.with_suffix(".so"))
-    return compiled | whet("tasks", model)
+    compiled |= whet("tasks", model)
+    return compiled
 
 
 def race(gpu: Gpu, kernel: Kernel, options: argparse.Namespace, scratch: Path) -> str:
