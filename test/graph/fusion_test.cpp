@@ -95,7 +95,8 @@ TEST_CASE("A shuffle of channels leaves them last in memory") {
   const Tensor input = Tensor::of_floats(pixels.shape(), numbers);
   const Tensor output = evaluate(graph, {&input, 1}).front();
   for (int i = 0; i < 36; ++i) {
-    CHECK(output.number(i) == (i / 6 * 6) + (i % 2 * 3) + (i % 6 / 2));
+    const int source = (i / 6 * 6) + (i % 2 * 3) + (i % 6 / 2);
+    CHECK(output.number(i) == source);
   }
 }
 
