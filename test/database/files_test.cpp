@@ -237,7 +237,7 @@ TEST_CASE("Tuners on one log lose nothing, even while it is merged in place", "[
   constexpr int trials = 300;
   const QuietFolder folder;
   const fs::path log = append_to(folder / "log", {});
-  std::atomic<int> running = tuners;
+  std::atomic<int> appended = 0;
   std::vector<std::jthread> threads;
   threads.reserve(tuners);
   for (int tuner = 0; tuner < tuners; ++tuner) {
@@ -245,12 +245,15 @@ TEST_CASE("Tuners on one log lose nothing, even while it is merged in place", "[
       LogWriter writer(log);
       for (int i = 0; i < trials; ++i) {
         writer.append(dot(), Trial{.trace = fmt::format("{} {}", tuner, i)}.record());
+        ++appended;
+        appended.notify_one();
       }
-      --running;
     });
   }
-  while (running > 0) {
+  // Merges with no pause between them could keep the lock from the tuners for minutes.
+  for (int seen = 0; seen < tuners * trials; seen = appended) {
     CHECK(merge_logs(Paths{log}, log).damaged == 0);
+    appended.wait(seen);
   }
   const MergeCounts counts = merge_logs(Paths{log}, log);
   CHECK(counts.kept == int64_t{tuners} * trials);
