@@ -1,6 +1,7 @@
 #include "kernel.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "arithmetic.h"

@@ -5,6 +5,7 @@
 #include <future>
 #include <mutex>
 
+#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
 #include "whet/codegen/codegen.h"
