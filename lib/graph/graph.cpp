@@ -260,14 +260,16 @@ Value Graph::reshape(const Value& value, const Shape& shape) {
                     to_string(shape));
   }
   Value result = value;
-  if (value.type.elements() > 0 && !order_after_reshape(value, shape)) {
+  std::optional<std::vector<int>> order =
+      value.type.elements() == 0 ? row_major(shape.size()) : order_after_reshape(value, shape);
+  if (!order) {
     const Stage copy{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
     result = add_stage(copy, order_for_reshape(value, shape));
     result.quantization = value.quantization;
+    order = order_after_reshape(result, shape);
   }
-  result.order = value.type.elements() == 0 ? row_major(shape.size())
-                                            : order_after_reshape(result, shape).value();
   result.type.shape = shape;
+  result.order = order.value();
   return result;
 }
 

@@ -49,7 +49,7 @@ void fetch_ahead(const Schedule& schedule, const Nest& nest, const Loop& loop, c
 std::vector<Prefetch> plan_prefetches(const Schedule& schedule, const Nest& nest) {
   std::vector<Prefetch> plan;
   for (const Loop& loop : nest.loops) {
-    if (loop.prefetches && nest.reduction) {
+    if (loop.prefetches) {
       // The term's loads come first, and biases are too small to matter.
       const std::vector<Expr> reads = nest.loads();
       const auto weights = std::ranges::find_if(reads, [&](const Expr& read) {

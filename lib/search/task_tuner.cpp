@@ -5,9 +5,7 @@
 #include <future>
 #include <mutex>
 
-#include <fmt/format.h>
-#include <tbb/parallel_for.h>
-
+#include "candidates.h"
 #include "whet/codegen/codegen.h"
 #include "whet/database/lookup.h"
 #include "whet/search/problem.h"
@@ -32,63 +30,6 @@ constexpr double clear_loss = 1.2;
 constexpr int64_t trials_to_converge = 64;
 constexpr Seconds shortest_race{0.04};
 constexpr double rounds_in_race = 7;
-
-/// Tells when different traces have led to the same code. It leaves operands out, since a false
-/// match would only lose a candidate.
-Hash fingerprint_of(const Kernel& kernel) {
-  std::vector<int64_t> words;
-  for (const auto& [type, constant] : kernel.function.values) {
-    words.insert(words.end(), {static_cast<int64_t>(type.element), type.lanes});
-    words.insert(words.end(), constant.begin(), constant.end());
-  }
-  ir::any_of(kernel.function.body, [&](const ir::Instruction& instruction) {
-    const auto& [action, result] = instruction;
-    words.insert(words.end(), {static_cast<int64_t>(action.index()), static_cast<int64_t>(result)});
-    if (const auto* load = std::get_if<ir::Load>(&action)) {
-      words.push_back(load->address.bytes);
-    } else if (const auto* launch = std::get_if<ir::Launch>(&action)) {
-      words.insert(words.end(), {launch->blocks, launch->threads});
-    }
-    return false;
-  });
-  return Hash::of(fmt::format("{} {}", fmt::join(words, " "), Hash::of(kernel.constants).hex()));
-}
-
-using Kernels = std::vector<std::optional<Kernel>>;
-
-/// Nothing for a candidate that is past a limit of lowering, or has over `largest` values.
-Kernels lower_all(const Task& task, std::span<const Proposal> proposals, const Target& target,
-                  size_t largest) {
-  Kernels kernels(proposals.size());
-  tbb::parallel_for(size_t{0}, proposals.size(), [&](size_t i) {
-    try {
-      kernels[i] = lower(proposals[i].schedule, task.constants, target, {}, largest);
-    } catch (const UserError& error) {
-      log::detail("{}: a candidate was dropped: {}", task.name, error.what());
-    }
-  });
-  return kernels;
-}
-
-std::vector<std::optional<Program>> compile_all(Kernels kernels, const Target& target) {
-  // The largest go first, so that no thread is left with a long one at the end.
-  std::vector<size_t> order;
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    if (kernels[i]) {
-      order.push_back(i);
-    }
-  }
-  std::ranges::sort(order, std::greater(),
-                    [&](size_t i) { return kernels[i]->function.values.size(); });
-  std::vector<std::optional<Program>> programs(kernels.size());
-  std::atomic<size_t> taken = 0;
-  const auto compile_next = [&](size_t /*turn*/) {
-    const size_t i = order[taken++];
-    programs[i] = compile_program(module_of(std::move(*kernels[i])), target);
-  };
-  tbb::parallel_for(size_t{0}, order.size(), compile_next, tbb::simple_partitioner());
-  return programs;
-}
 
 TrialResult try_against(double best_ratio, Worker& worker, const Problem& problem,
                         const Program& program) {
@@ -150,7 +91,6 @@ void TaskTuner::start() {
   }
   progress().default_us = timing->latency_us;
   progress().best_us = timing->latency_us;
-
   problem_.yardstick = std::move(program);
   exhausted_ = false;
   explorer_.seed_forks(proposal);

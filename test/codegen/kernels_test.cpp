@@ -153,7 +153,7 @@ TEST_CASE("Zeros are not skipped where the lanes have different factors") {
                          replay(parse_trace(skipping + vectors), task.workload)) == "");
 }
 
-TEST_CASE("Every byte is found in its table, alone or after a product") {
+TEST_CASE("Bytes are found in their table, alone or after a product") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   if (!machine) {
     return;

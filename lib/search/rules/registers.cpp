@@ -81,11 +81,13 @@ struct Tiling {
   double wait_for_weights(int64_t vectors) const {
     constexpr int64_t steps_to_fetch_vector = 32;
     const Anatomy& anatomy = plan.anatomy;
-    const bool has_panels = threads > 1 && plan.is_contraction() && plan.rows &&
-                            plan.columns->is_spatial() && anatomy.reads.back().is_constant;
+    if (threads == 1 || !plan.is_contraction() || !plan.rows || !plan.columns->is_spatial() ||
+        !anatomy.reads.back().is_constant) {
+      return 0;
+    }
     std::vector<Loop> loops = anatomy.reducing;
     loops.push_back(*plan.columns);
-    if (!has_panels || anatomy.reads.back().bytes_touched(loops) < least_prefetched_bytes) {
+    if (anatomy.reads.back().bytes_touched(loops) < least_prefetched_bytes) {
       return 0;
     }
     const int64_t waits = ceil_div(columns, vectors) % threads == 0 ? threads : 2 * threads;
