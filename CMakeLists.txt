@@ -11,7 +11,7 @@ include(cmake/Layers.cmake)
 
 # Each layer may link only those before it; whet_layer() enforces that.
 set(WHET_LAYERS
-    support target workload graph frontend schedule lower codegen
+    support target workload graph frontend schedule lower plan codegen
     database measure search deploy report)
 foreach(layer IN LISTS WHET_LAYERS)
   add_subdirectory(lib/${layer})

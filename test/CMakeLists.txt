@@ -22,7 +22,8 @@ target_precompile_headers(whet_test_kit REUSE_FROM whet_test_headers)
 add_dependencies(whet_test_kit whet-worker)
 
 # A worker for each architecture that has a cross compiler here, to run under qemu.
-file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS ../apps/whet-worker/* ../include/whet/measure/*)
+file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS ../apps/whet-worker/* ../include/whet/measure/*
+  ../include/whet/target/cpu_features.h)
 set(worker_units ${worker_sources})
 list(FILTER worker_units INCLUDE REGEX "\\.cpp$")
 foreach(architecture aarch64 riscv64)

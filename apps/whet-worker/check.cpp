@@ -84,12 +84,27 @@ std::vector<GuardedBuffer> buffers_for(const LoadedJob& job, const Kernel& kerne
   return buffers;
 }
 
+/// Describes a write into an output's gaps, if there was one.
+std::optional<std::string> write_into_gaps(const Operand& output, std::string_view got,
+                                           char poison) {
+  const size_t size = output.array.element_bytes;
+  for (size_t i = 0; i < output.gaps.size(); ++i) {
+    if (output.gaps[i] != 0 &&
+        got.substr(i * size, size).find_first_not_of(poison) != std::string_view::npos) {
+      return "it wrote to element " + std::to_string(i) +
+             " of its output, which is another tensor's";
+    }
+  }
+  return std::nullopt;
+}
+
 struct Outcome {
   int status = 0;
   double us = 0;
 };
 
-Outcome run_once(const Kernel& kernel, std::vector<GuardedBuffer>& buffers, Placement placement) {
+Outcome run_once(const LoadedJob& job, const Kernel& kernel, std::vector<GuardedBuffer>& buffers,
+                 Placement placement) {
   std::vector<void*> pointers;
   std::vector<Region> regions;
   for (GuardedBuffer& buffer : buffers) {
@@ -108,6 +123,12 @@ Outcome run_once(const Kernel& kernel, std::vector<GuardedBuffer>& buffers, Plac
       fail(kernel.position, Fault::Cause::Wrong, *stray);
     }
   }
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    const std::string_view got = buffers[job.inputs.size() + i].view();
+    if (const auto stray = write_into_gaps(job.outputs[i], got, poison_of(placement))) {
+      fail(kernel.position, Fault::Cause::Wrong, *stray);
+    }
+  }
   return outcome;
 }
 
@@ -115,7 +136,7 @@ Outcome run_once(const Kernel& kernel, std::vector<GuardedBuffer>& buffers, Plac
 
 protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel, Placement placement) {
   std::vector<GuardedBuffer> buffers = buffers_for(job, kernel);
-  protocol::Outputs outputs{.status = run_once(kernel, buffers, placement).status};
+  protocol::Outputs outputs{.status = run_once(job, kernel, buffers, placement).status};
   for (size_t i = 0; i < job.outputs.size(); ++i) {
     outputs.values.emplace_back(buffers[job.inputs.size() + i].view());
   }
@@ -128,7 +149,7 @@ protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel, Placem
 double check(const LoadedJob& job, const Kernel& kernel) {
   std::vector<GuardedBuffer> buffers = buffers_for(job, kernel);
   const auto check_at = [&](Placement placement) {
-    const Outcome outcome = run_once(kernel, buffers, placement);
+    const Outcome outcome = run_once(job, kernel, buffers, placement);
     kernel.require_done(outcome.status);
     for (size_t i = 0; i < job.outputs.size(); ++i) {
       require_expected(job, kernel, i, buffers[job.inputs.size() + i].view());

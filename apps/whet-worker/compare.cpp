@@ -49,7 +49,8 @@ std::optional<std::string> compare(const Operand& output, std::string_view got, 
   size_t wrong = 0;
   size_t first = 0;
   for (size_t i = 0; i < count; ++i) {
-    if (!agree(element_at<Element>(got, i), element_at<Element>(output.values, i))) {
+    const bool is_gap = !output.gaps.empty() && output.gaps[i] != 0;
+    if (!is_gap && !agree(element_at<Element>(got, i), element_at<Element>(output.values, i))) {
       first = wrong == 0 ? i : first;
       ++wrong;
     }

@@ -15,12 +15,6 @@ void require(bool holds, const char* otherwise) {
   }
 }
 
-std::string_view look_up(const Blobs& blobs, protocol::BlobId id) {
-  const auto found = blobs.find(id);
-  require(found != blobs.end(), "a job refers to data that was not sent");
-  return found->second;
-}
-
 uint64_t within_memory(uint64_t bytes) {
   if (bytes > physical_memory()) {
     throw std::bad_alloc();
@@ -28,7 +22,7 @@ uint64_t within_memory(uint64_t bytes) {
   return bytes;
 }
 
-Operand operand_of(const protocol::Array& array, const Blobs* blobs) {
+Operand operand_of(const protocol::Array& array, const Blobs& blobs, bool has_values) {
   require(array.kind == protocol::Array::Kind::Float
               ? array.element_bytes == 2 || array.element_bytes == 4
               : std::has_single_bit(array.element_bytes) && array.element_bytes <= sizeof(int64_t),
@@ -38,9 +32,13 @@ Operand operand_of(const protocol::Array& array, const Blobs* blobs) {
     require(extent >= 0 && !__builtin_mul_overflow(bytes, extent, &bytes), "a shape is invalid");
   }
   Operand operand{.array = array, .bytes = within_memory(bytes)};
-  if (blobs != nullptr) {
-    operand.values = look_up(*blobs, array.values);
+  if (has_values) {
+    operand.values = blobs.data(array.values);
     require(operand.values.size() == bytes, "an array's data does not match its shape");
+  }
+  if (array.gaps != 0) {
+    operand.gaps = blobs.data(array.gaps);
+    require(operand.gaps.size() * array.element_bytes == bytes, "an array's gaps do not match it");
   }
   return operand;
 }
@@ -58,20 +56,22 @@ LoadedJob load(const protocol::Job& job, const Blobs& blobs) {
   LoadedJob loaded{.cold_bytes = job.cold_bytes,
                    .wants_workspace = job.action == protocol::Job::Action::Audit};
   for (const protocol::Array& input : job.inputs) {
-    loaded.inputs.push_back(operand_of(input, &blobs));
+    loaded.inputs.push_back(operand_of(input, blobs, true));
   }
   const bool checked = job.action == protocol::Job::Action::Trial;
   for (const protocol::Array& output : job.outputs) {
-    loaded.outputs.push_back(operand_of(output, checked ? &blobs : nullptr));
+    loaded.outputs.push_back(operand_of(output, blobs, checked));
   }
   for (const protocol::Code& program : job.programs) {
-    loaded.kernels.push_back({.position = static_cast<uint32_t>(loaded.kernels.size()),
-                              .code = &program,
-                              .constants = look_up(blobs, program.constants),
-                              .workspace_bytes = within_memory(program.workspace_bytes),
-                              .hang_us = job.longest_run_us,
-                              .inputs = job.inputs.size(),
-                              .outputs = job.outputs.size()});
+    loaded.kernels.push_back(
+        {.position = static_cast<uint32_t>(loaded.kernels.size()),
+         .code = &program,
+         .constants = blobs.data(program.constants),
+         .library_file = program.library == 0 ? nullptr : &blobs.library(program.library),
+         .workspace_bytes = within_memory(program.workspace_bytes),
+         .hang_us = job.longest_run_us,
+         .inputs = job.inputs.size(),
+         .outputs = job.outputs.size()});
   }
   return loaded;
 }

@@ -6,17 +6,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "blobs.h"
 #include "library.h"
 #include "pages.h"
 #include "runtime.h"
 #include "whet/measure/protocol.h"
 
 namespace whet::worker {
-
-using Blobs = std::unordered_map<protocol::BlobId, std::string>;
 
 /// Where the buffers of a run lie between their guard pages.
 enum class Placement : uint8_t {
@@ -35,12 +33,14 @@ struct Operand {
   protocol::Array array;
   uint64_t bytes = 0;
   std::string_view values;  ///< For an output, the expected ones; empty outside a trial.
+  std::string_view gaps;    ///< As protocol::Array has them; empty if there are none.
 };
 
 struct Kernel {
   uint32_t position = 0;  ///< In the job.
   const protocol::Code* code = nullptr;
   std::string_view constants;
+  const MemoryFile* library_file = nullptr;
   uint64_t workspace_bytes = 0;
   double hang_us = 0;  ///< How long one run may take.
   size_t inputs = 0;

@@ -3,15 +3,17 @@
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <string_view>
+
+#include "blobs.h"
 
 namespace whet::worker {
 
 /// A compiled model, loaded as its users load it: by the system's dynamic loader.
 class Library {
  public:
-  /// `name` is what its functions start with. Throws if it cannot be loaded.
-  Library(std::string_view bytes, const std::string& name);
+  /// `name` is what its functions start with. Throws if it cannot be loaded. The loader knows a
+  /// library by its path, so the file must outlive this.
+  Library(const MemoryFile& file, const std::string& name);
 
   size_t workspace_bytes() const { return workspace_size_(); }
   int run(const void* const* inputs, void* const* outputs, void* workspace) const {

@@ -65,9 +65,9 @@ void serve(const Backend& backend) {
       const std::string frame = receive_frame();
       const auto request = protocol::parse_body<protocol::Request>(frame);
       if (const auto* store = std::get_if<protocol::Store>(&request)) {
-        blobs[store->id] = store->bytes;
+        blobs.store(*store);
       } else if (const auto* drop = std::get_if<protocol::Drop>(&request)) {
-        blobs.erase(drop->id);
+        blobs.drop(drop->id);
       } else {
         send(perform(backend, std::get<protocol::Job>(request), blobs));
       }

@@ -24,13 +24,13 @@ void map_image(Kernel& kernel) {
 
 void load_library(Kernel& kernel) {
   const Watch watch(kernel.position, kernel.hang_us);
-  const Library& library = kernel.library.emplace(kernel.code->image, kernel.code->library_name);
+  const Library& library = kernel.library.emplace(*kernel.library_file, kernel.code->library_name);
   kernel.workspace_bytes = library.workspace_bytes();
 }
 
 void make_executable(LoadedJob& job) {
   for (Kernel& kernel : job.kernels) {
-    if (kernel.code->library_name.empty()) {
+    if (kernel.library_file == nullptr) {
       map_image(kernel);
     } else {
       load_library(kernel);

@@ -12,6 +12,8 @@ constexpr uint64_t race_copy_budget = 256 << 20;
 constexpr double shortest_burst_us = 100;
 constexpr double longest_burst_us = 5000;
 constexpr int fewest_rounds = 3;
+/// A run this long warms its own caches, so one under guard is as good as a timed one.
+constexpr double self_warming_us = 200'000;
 
 double quantile(std::vector<double> values, double share) {
   const auto chosen = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
@@ -46,6 +48,10 @@ Timing trial(const Backend& backend, LoadedJob job, const protocol::Job& setting
   const double checked_us = backend.check(job, job.kernels[0]);
   if (lost_in_check(checked_us, yardstick.min_us(), settings.give_up_above)) {
     return {checked_us, checked_us / yardstick.min_us()};
+  }
+
+  if (checked_us > self_warming_us) {
+    return {checked_us, &yardstick == &candidate ? 1 : checked_us / yardstick.min_us()};
   }
 
   const Stopwatch window;

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "baseline.h"
 #include "commands.h"
 #include "results.h"
 #include "setting.h"
+#include "whet/report/baseline.h"
 #include "whet/report/regression.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
@@ -23,27 +23,19 @@ struct Result {
   double limit = 0;
 };
 
-double floor_of(const Model& model, const Limits& limits) {
-  double sum = 0;
-  for (const Task& task : model.tasks) {
-    sum += floor_us(task, limits);
-  }
-  return sum;
-}
-
 Json json_of(const Model& model, const Result& result) {
   const Benchmark& benchmark = result.benchmark;
   const Limits& limits = benchmark.limits;
   Json tasks = Json::array();
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     tasks.push_back({{"name", model.tasks[i].name},
-                     {"us", benchmark.task_us[i]},
-                     {"floor_us", floor_us(model.tasks[i], limits)},
-                     {"match", to_string(benchmark.selections[i].candidate.match)}});
+                     {"us", benchmark.tasks[i].us},
+                     {"floor_us", benchmark.tasks[i].floor_us},
+                     {"match", to_string(benchmark.tasks[i].selection.candidate.match)}});
   }
   Json object{{"median_us", benchmark.whole.median_us},
               {"min_us", benchmark.whole.min_us},
-              {"floor_us", floor_of(model, limits)},
+              {"floor_us", result.benchmark.sum_of(&Benchmark::Row::floor_us)},
               {"emulated", result.emulated},
               {"limits",
                {{"float_gops", limits.float_gops},
@@ -69,8 +61,9 @@ Summary summary_of(const Model& model, const Result& result) {
       {fmt::format("whole model: {} median, {} at best{}", format_latency(whole.median_us),
                    format_latency(whole.min_us), result.emulated ? ", under emulation" : ""),
        fmt::format("floor: {}, at {} GOP/s in float, {} in int8, and {} GB/s of weights",
-                   format_latency(floor_of(model, limits)), format_number(limits.float_gops),
-                   format_number(limits.integer_gops), format_number(limits.weights_gbps))}};
+                   format_latency(result.benchmark.sum_of(&Benchmark::Row::floor_us)),
+                   format_number(limits.float_gops), format_number(limits.integer_gops),
+                   format_number(limits.weights_gbps))}};
   if (result.baseline) {
     summary.lines.push_back(describe(result.judgement, result.limit));
   }
@@ -97,10 +90,10 @@ Status run_bench(const Options& options) {
   if (options.max_regression && !options.baseline) {
     throw UserError("--max-regression needs --baseline\n  'whet bench MODEL --json' makes one");
   }
-  std::vector<Worker> workers = start_workers(options);
+  std::vector<Worker> workers = start_workers(machines_of(options));
   Worker& worker = workers.front();
   const Setting setting(options, workers);
-  const Json conditions = conditions_of(setting, worker.info());
+  const Conditions conditions = conditions_of(setting.model, worker.info(), setting.target.threads);
   Result result{.emulated = worker.info().emulated,
                 .limit = options.max_regression.value_or(default_max_regression)};
   if (options.baseline) {
@@ -123,10 +116,10 @@ Status run_bench(const Options& options) {
     });
   }
   Json object = json_of(setting.model, result);
-  object.update(conditions);
-  results.give(fmt::format("whet bench: {} on {}", options.models.front().string(),
-                           conditions.at("machine").get<std::string>()),
-               summary_of(setting.model, result), object);
+  object.update({{"machine", conditions.machine}, {"structure", conditions.structure}});
+  results.give(
+      fmt::format("whet bench: {} on {}", options.models.front().string(), conditions.machine),
+      summary_of(setting.model, result), object);
   return status_of(result);
 }
 

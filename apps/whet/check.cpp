@@ -46,8 +46,8 @@ std::string text_of(const CheckResult& result, const Model& model) {
 }  // namespace
 
 Status run_check(const Options& options) {
-  std::vector<Worker> workers = start_workers(options);
-  const Target target = target_of(options, workers);
+  std::vector<Worker> workers = start_workers(machines_of(options));
+  const Target target = target_of(machines_of(options), workers);
   const Graph graph = read_model(options.models.front(), options.sizes);
   const Model model(graph);
   const Database database(options.logs);

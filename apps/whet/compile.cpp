@@ -10,23 +10,13 @@
 #include "whet/support/log.h"
 
 namespace whet::cli {
-namespace {
-
-/// The repeats of a layer get one record, unless it fails with the weights of some.
-const Selection& worst_of(const TaskGroup& group, const std::vector<Selection>& selections) {
-  const auto untuned =
-      std::ranges::find_if(group, [&](size_t task) { return selections[task].is_default(); });
-  return selections[untuned == group.end() ? group.front() : *untuned];
-}
-
-}  // namespace
 
 Status run_compile(const Options& options) {
   const LibraryPaths paths(options.output);
   const Setting setting(options);
   CompileOptions compiling{.require_tuned = options.require_tuned};
   if (!options.no_check) {
-    compiling.checkers = checkers_for(setting.target, options.runners);
+    compiling.checkers = places_to_run(setting.target, machines_of(options));
   }
   const Compilation compiled = compile_model(setting.model, setting.source(), paths, compiling);
 

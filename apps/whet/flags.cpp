@@ -190,8 +190,10 @@ const Flag summary{"--summary", "", "Count the records of each target",
                    switch_on<&Options::summary>};
 
 const Flag trace{"--trace", "FILE", "A trace, as --emit trace prints it", assign<&Options::trace>};
-const Flag emit{"--emit", "FORM", "Only print: trace, loops, llvm or asm", assign<&Options::emit>,
-                "trace loops llvm asm"};
+const Flag emit{"--emit", "FORM", "Only print: trace, loops, ir, llvm or asm",
+                assign<&Options::emit>, "trace loops ir llvm asm"};
+const Flag plan{"--plan", "", "Also print the steps, buffers and constants that would be compiled",
+                switch_on<&Options::plan>};
 const Flag require_tuned{"--require-tuned", "", "Exit with status 1 if a task has no record",
                          switch_on<&Options::require_tuned>};
 const Flag output{"-o,--output", "FILE", "The file to write", assign<&Options::output>};

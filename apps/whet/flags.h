@@ -28,7 +28,7 @@ extern const Flag model, dim, shape;
 extern const Flag db, log, equality, target, threads, task, runner;
 extern const Flag time, trials, seed, shard, strategy;
 extern const Flag workload, top, failed, summary;
-extern const Flag trace, emit, require_tuned, output, input, output_dir;
+extern const Flag trace, emit, plan, require_tuned, output, input, output_dir;
 extern const Flag no_check, library, expect, tolerance;
 extern const Flag duration, baseline, max_regression, markdown, log_only, kind;
 extern const Flag json, quiet, verbose, config;

@@ -6,6 +6,7 @@
 #include "output.h"
 #include "whet/support/error.h"
 #include "whet/support/log.h"
+#include "whet/support/mapping.h"
 #include "whet/support/roles.h"
 
 namespace whet::cli {
@@ -43,5 +44,6 @@ Status run(std::span<char*> arguments) {
 int main(int argc, char** argv) {
   // A limit on file sizes should fail a write, as a full disk does, and not end the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  whet::exit_on_truncated_mappings(static_cast<int>(whet::cli::Status::BadInput));
   return static_cast<int>(whet::cli::run({argv, static_cast<size_t>(argc)}));
 }

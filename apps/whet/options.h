@@ -11,14 +11,10 @@
 
 #include "whet/database/record.h"
 #include "whet/frontend/model.h"
-#include "whet/target/target.h"
+#include "whet/measure/machines.h"
+#include "whet/search/groups.h"
 
 namespace whet::cli {
-
-struct Shard {
-  int index = 0;
-  int count = 1;
-};
 
 struct Options {
   std::vector<std::filesystem::path> models;
@@ -42,7 +38,8 @@ struct Options {
   bool summary = false;
 
   std::optional<std::filesystem::path> trace;
-  std::optional<std::string> emit;  ///< "trace", "loops", "llvm" or "asm".
+  std::optional<std::string> emit;  ///< "trace", "loops", "ir", "llvm" or "asm".
+  bool plan = false;
   bool require_tuned = false;
   std::filesystem::path output;
   std::vector<std::filesystem::path> inputs;
@@ -62,9 +59,8 @@ struct Options {
   bool json = false;
 };
 
-/// The target of --target and --threads. Throws UserError.
-inline Target target_of(const Options& options) {
-  return parse_target(options.target.value_or("host"), options.threads);
+inline MachineRequest machines_of(const Options& options) {
+  return {options.target, options.threads, options.runners};
 }
 
 }  // namespace whet::cli

@@ -52,8 +52,8 @@ void draw(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(const Budget& budget)
-    : budget_(budget), live_(is_watched()), next_seconds_(live_ ? 0 : seconds_between_lines) {
+ProgressDisplay::ProgressDisplay()
+    : live_(is_watched()), next_seconds_(live_ ? 0 : seconds_between_lines) {
   static std::array<char, 1 << 16> buffer;
   live_ = live_ && std::setvbuf(stderr, buffer.data(), _IOFBF, buffer.size()) == 0;
 }
@@ -70,10 +70,10 @@ void ProgressDisplay::show(const Progress& progress) {
     return;
   }
   if (live_) {
-    draw(progress_view(progress, budget_, current_screen()));
+    draw(progress_view(progress, current_screen()));
     next_seconds_ = progress.seconds + seconds_between_frames;
   } else {
-    log::note("{}", progress_line(progress, budget_));
+    log::note("{}", progress_line(progress));
     next_seconds_ = progress.seconds + std::max(seconds_between_lines, progress.seconds / 10);
   }
 }

@@ -8,7 +8,7 @@ namespace whet::cli {
 /// anywhere else. Messages may be written meanwhile, and the view is gone when this object is.
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(const Budget& budget);
+  ProgressDisplay();
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay();
@@ -16,7 +16,6 @@ class ProgressDisplay {
   void show(const Progress& progress);
 
  private:
-  Budget budget_;
   bool live_;
   double next_seconds_;
 };

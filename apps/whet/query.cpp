@@ -1,13 +1,14 @@
 #include "whet/database/query.h"
 
 #include <algorithm>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
 #include "output.h"
-#include "selection.h"
 #include "whet/database/lookup.h"
+#include "whet/plan/outline.h"
 #include "whet/report/records.h"
 #include "whet/report/units.h"
 #include "whet/support/error.h"
@@ -20,15 +21,14 @@ namespace {
 /// Without --top, a table shows this many of each ranking. JSON has them all.
 constexpr size_t table_top = 3;
 
-std::vector<Task> tasks_of(const Options& options) {
+std::optional<Model> model_of(const Options& options) {
   if (!options.models.empty()) {
-    return select_tasks(extract_tasks(read_model(options.models.front(), options.sizes)),
-                        options.tasks);
+    return Model(read_model(options.models.front(), options.sizes));
   }
   if (!options.tasks.empty()) {
     throw UserError("--task needs a MODEL, since logs hold no names\n  or select by --workload");
   }
-  return {};
+  return std::nullopt;
 }
 
 Query query_of(const Options& options, const std::vector<Task>& tasks) {
@@ -36,7 +36,7 @@ Query query_of(const Options& options, const std::vector<Task>& tasks) {
               .hash_prefix = options.workload.value_or(""),
               .threads = options.threads};
   if (options.target) {
-    query.target = target_of(options);
+    query.target = target_of(machines_of(options));
   }
   if (!options.models.empty()) {
     query.workloads.emplace();
@@ -112,22 +112,29 @@ bool list_targets(const Database& database, const Query& query, const Options& o
   return !summaries.empty();
 }
 
-void explain(const Database& database, const Query& query, const std::vector<Task>& tasks) {
-  if (query.target) {
-    for (const Task& task : tasks) {
-      if (look_up(database, hashes_of(task.key), query.equality, *query.target).empty()) {
-        log::note("  {}: {}", task.name,
-                  explain_miss(database, task.key, query.equality, *query.target));
-      }
+void explain_misses(const Database& database, const Query& query, const Model& model,
+                    const std::vector<Task>& tasks) {
+  const Outline outline = outline_of(model, capabilities_of(*query.target));
+  std::set<TensorId> in_place;
+  for (const auto& [tensor, part] : outline.parts) {
+    in_place.insert(part.whole);
+  }
+  for (const Task& task : tasks) {
+    if (in_place.contains(task.output)) {
+      log::note("  {}: it needs none, since its parts are written in place", task.name);
+    } else if (look_up(database, hashes_of(task.key), query.equality, *query.target).empty()) {
+      log::note("  {}: {}", task.name,
+                explain_miss(database, task.key, query.equality, *query.target));
     }
   }
-  log::note("  --summary alone shows the targets that the logs have");
 }
 
 }  // namespace
 
 Status run_query(const Options& options) {
-  const std::vector<Task> tasks = tasks_of(options);
+  const std::optional<Model> model = model_of(options);
+  const std::vector<Task> tasks =
+      model ? select_tasks(model->tasks, options.tasks) : std::vector<Task>();
   const Query query = query_of(options, tasks);
   const Database database(options.logs);
   if (options.summary ? list_targets(database, query, options)
@@ -136,7 +143,10 @@ Status run_query(const Options& options) {
   }
   log::note("no {} matches", options.failed ? "failed trial" : "record");
   if (!options.failed && !options.summary) {
-    explain(database, query, tasks);
+    if (model && query.target) {
+      explain_misses(database, query, *model, tasks);
+    }
+    log::note("  --summary alone shows the targets that the logs have");
   }
   return Status::GateFailed;
 }

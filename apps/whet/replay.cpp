@@ -2,8 +2,8 @@
 
 #include "commands.h"
 #include "output.h"
-#include "selection.h"
 #include "setting.h"
+#include "whet/lower/print.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
 #include "whet/search/problem.h"
@@ -16,7 +16,19 @@ namespace {
 
 constexpr uint64_t largest_trace_file = 1 << 20;
 
-Trace trace_of(const Task& task, const Setting& setting, const Options& options) {
+/// The task as the model has it. One that gets no kernel there is taken by itself.
+Assignment assignment_of(const Setting& setting, const Options& options) {
+  const Task task = select_tasks(setting.model.tasks, options.tasks).front();
+  for (Assignment& each : outline_of(setting.model, capabilities_of(setting.target)).assignments) {
+    if (each.task.output == task.output) {
+      return std::move(each);
+    }
+  }
+  log::note("{} has no kernel in the model, where its parts are written in place", task.name);
+  return alone(task);
+}
+
+Trace trace_of(const Assignment& assignment, const Setting& setting, const Options& options) {
   if (options.trace && !options.logs.empty()) {
     throw UserError("--trace and --db each name a trace\n  give one of them");
   }
@@ -24,9 +36,9 @@ Trace trace_of(const Task& task, const Setting& setting, const Options& options)
     const std::string text = read_file(*options.trace, largest_trace_file);
     return in_context(options.trace->string(), [&] { return parse_trace(text); });
   }
-  const Selection selection = select_schedule(task, setting.source());
+  const Selection selection = select_schedule(assignment, setting.source());
   if (!options.logs.empty()) {
-    log::note("{}: {}", task.name, describe(selection));
+    log::note("{}: {}", assignment.task.name, describe(selection));
   }
   return selection.trace;
 }
@@ -39,13 +51,18 @@ std::string form_of(const std::string& form, const Trace& trace, const Schedule&
   if (form == "loops") {
     return to_string(schedule);
   }
+  if (form == "ir") {
+    return ir::to_string(module.functions.front());
+  }
   return form == "llvm" ? emit_llvm(module, target) : emit_assembly(module, target);
 }
 
-Status check_and_time(const Task& task, const Program& program, const Setting& setting,
+Status check_and_time(const Assignment& assignment, const Program& program, const Setting& setting,
                       Worker& worker, const Options& options) {
+  const Task& task = assignment.task;
   require_runnable(setting.target, worker.info());
-  const TrialResult result = worker.trial(problem_of(task), program, {.window = Seconds(0.1)});
+  const TrialResult result =
+      worker.trial(laid_out(problem_of(task), assignment), program, {.window = Seconds(0.1)});
   if (const auto* fault = std::get_if<Fault>(&result)) {
     if (options.json) {
       print_json({{"verified", false}, {"latency_us", nullptr}, {"failure", fault->message}});
@@ -67,21 +84,27 @@ Status check_and_time(const Task& task, const Program& program, const Setting& s
 Status run_replay(const Options& options) {
   std::vector<Worker> workers;
   if (!options.emit || !options.runners.empty()) {
-    workers = start_workers(options);
+    workers = start_workers(machines_of(options));
   }
   const Setting setting(options, workers);
-  const Task task = select_tasks(setting.model.tasks, options.tasks).front();
-  const Trace trace = trace_of(task, setting, options);
+  const Assignment assignment = assignment_of(setting, options);
+  const Task& task = assignment.task;
+  const Trace trace = trace_of(assignment, setting, options);
   const std::string origin = options.trace ? options.trace->string() : task.name;
   const Schedule schedule = in_context(origin, [&] { return replay(trace, task.workload); });
-  const Module module = in_context(
-      origin, [&] { return module_of(lower(schedule, task.constants, setting.target)); });
+  const Module module = in_context(origin, [&] {
+    return module_of(lower(schedule, task.constants, setting.target, assignment.interface));
+  });
   if (!options.emit) {
-    return check_and_time(task, compile_program(module, setting.target), setting, workers.front(),
-                          options);
+    return check_and_time(assignment, compile_program(module, setting.target), setting,
+                          workers.front(), options);
   }
   const std::string text = form_of(*options.emit, trace, schedule, module, setting.target);
-  options.json ? print_json({{*options.emit, text}}) : print(text);
+  if (options.json) {
+    print_json({{*options.emit, text}});
+  } else {
+    print(text);
+  }
   return Status::Done;
 }
 

@@ -25,11 +25,11 @@ std::vector<Worker> workers_for(const Options& options) {
   if (options.log_only) {
     return {};
   }
-  if (options.runners.empty() && !is_this_machine(target_of(options))) {
+  if (options.runners.empty() && !is_this_machine(target_of(machines_of(options)))) {
     log::note("this machine is not the target, so times are from the logs; --runner measures");
     return {};
   }
-  return start_workers(options);
+  return start_workers(machines_of(options));
 }
 
 }  // namespace

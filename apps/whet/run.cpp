@@ -33,7 +33,7 @@ std::vector<std::filesystem::path> claim_outputs(const std::filesystem::path& fo
 }  // namespace
 
 Status run_run(const Options& options) {
-  std::vector<Worker> workers = start_workers(options);
+  std::vector<Worker> workers = start_workers(machines_of(options));
   const Setting setting(options, workers);
   std::vector<Tensor> inputs = read_inputs(setting.model, options.inputs);
   const std::vector<std::filesystem::path> paths =

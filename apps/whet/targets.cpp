@@ -38,7 +38,7 @@ Table preset_table() {
 }  // namespace
 
 Status run_targets(const Options& options) {
-  const Target target = target_of(options);
+  const Target target = target_of(machines_of(options));
   if (options.json && options.target) {
     print_json({{"target", named_json_of(*options.target, target)}});
   } else if (options.json) {

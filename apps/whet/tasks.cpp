@@ -4,7 +4,9 @@
 
 #include "commands.h"
 #include "output.h"
+#include "plan_json.h"
 #include "setting.h"
+#include "whet/report/plan.h"
 
 namespace whet::cli {
 namespace {
@@ -44,21 +46,37 @@ Status run_tasks(const Options& options) {
   const Setting setting(options);
   const Model& model = setting.model;
   const std::vector<TaskGroup> groups = group_tasks(model.tasks, options.equality);
-  std::vector<Selection> selections(groups.size(), {.miss = "no log was given"});
-  for (size_t i = 0; i < groups.size() && !options.logs.empty(); ++i) {
-    selections[i] = select_schedule(model.tasks[groups[i].front()], setting.source());
+  std::optional<Build> build;
+  std::vector<Selection> of_tasks(model.tasks.size(), {.miss = "no log was given"});
+  if (options.plan) {
+    build = build_model(model, setting.source());
   }
+  if (!options.logs.empty()) {
+    of_tasks = build ? by_task(build->selections, model, build->plan.outline)
+                     : select_schedules(model, setting.source());
+  }
+  std::vector<Selection> selections;
+  selections.reserve(groups.size());
+  for (const TaskGroup& group : groups) {
+    selections.push_back(worst_of(group, of_tasks));
+  }
+
   if (!options.json) {
     selections.resize(options.logs.empty() ? 0 : selections.size());
     print(to_string(task_table(model, groups, options.equality, selections)));
+    print(build ? "\n" + to_string(build->plan) : "");
     return Status::Done;
   }
   Json tasks = Json::array();
   for (size_t i = 0; i < groups.size(); ++i) {
     tasks.push_back(json_of(model, groups[i], selections[i], options.equality));
   }
-  print_json(
-      {{"tasks", tasks}, {"inputs", json_of(model.inputs)}, {"outputs", json_of(model.outputs)}});
+  Json result{
+      {"tasks", tasks}, {"inputs", json_of(model.inputs)}, {"outputs", json_of(model.outputs)}};
+  if (build) {
+    result["plan"] = cli::json_of(build->plan);
+  }
+  print_json(result);
   return Status::Done;
 }
 

@@ -45,8 +45,10 @@ struct Search {
 struct Tuned {
   int64_t trials = 0;
   int64_t failed = 0;
-  double default_us = 0;  ///< Of the whole model, with default schedules.
-  double tuned_us = 0;    ///< The same, with the log's.
+  /// Of the whole model, with default schedules and with the log's. If `seconds` left no time to
+  /// run it, a warning says so, and these are the sums of its tasks' times, or 0 if one has none.
+  double default_us = 0;
+  double tuned_us = 0;
 };
 
 /// Appends to `log`, which is created if there is none, and goes on from what it holds.

@@ -2,41 +2,40 @@
 
 #include "whet/deploy/check.h"
 #include "whet/deploy/compile.h"
-#include "whet/deploy/execute.h"
-#include "whet/frontend/model.h"
-#include "whet/search/tuner.h"
+#include "whet/deploy/tuning.h"
 #include "whet/support/roles.h"
 
 namespace whet::api {
 namespace {
 
-Graph graph_of(const Job& job) {
-  return read_model(job.model, {.dimensions = job.dimensions});
+SizeBindings sizes_of(const Job& job) {
+  return {.dimensions = job.dimensions};
+}
+
+MachineRequest machines_of(const Job& job, const std::string& runner,
+                           const std::filesystem::path& worker) {
+  MachineRequest request{.target = job.target, .threads = job.threads, .executable = worker};
+  if (!runner.empty()) {
+    request.runners = {runner};
+  }
+  return request;
 }
 
 }  // namespace
 
 Tuned tune(const Job& job, const std::filesystem::path& log, const Search& search) {
   const FileRoles roles;
-  std::atomic<bool> stopped = false;
-  const TuneOptions options{.target = parse_target(job.target, job.threads),
-                            .seed = search.seed,
+  const auto observe = [&](const Progress& progress) {
+    return !search.keep_going || search.keep_going(progress.trials);
+  };
+  const TuneOptions options{.seed = search.seed,
                             .trials = search.trials,
                             .time = std::optional<Seconds>(search.seconds),
-                            .interrupted = &stopped,
-                            .observe = [&](const Progress& progress) {
-                              stopped = stopped ||
-                                        (search.keep_going && !search.keep_going(progress.trials));
-                            }};
-  const Model model(graph_of(job));
-  Worker worker(
-      {.runner = search.runner, .executable = search.worker, .on_gpu = options.target.is_gpu()});
-  LogWriter writer(log);
-  Database database({&log, 1});
-  const Progress progress = whet::tune(model.tasks, group_tasks(model.tasks, options.equality),
-                                       {{&worker, 1}, database, writer}, options);
-  const Comparison whole = compare_with_default(model, {database, options.target}, worker);
-  return {progress.trials, progress.failed + whole.wrong, whole.default_us, whole.tuned_us};
+                            .observe = observe};
+  Tuning tuning({{job.model}, sizes_of(job), log, machines_of(job, search.runner, search.worker)});
+  const TuningResult result = tuning.run(options);
+  const Comparison whole = result.wholes.front().value_or(Comparison());
+  return {result.progress.trials, result.progress.failed, whole.default_us, whole.tuned_us};
 }
 
 Compiled compile(const Job& job, const std::vector<std::filesystem::path>& logs,
@@ -44,12 +43,11 @@ Compiled compile(const Job& job, const std::vector<std::filesystem::path>& logs,
   const FileRoles roles;
   const LibraryPaths paths(library);
   const Target target = parse_target(job.target, job.threads);
-  const Model model(graph_of(job));
+  const Model model(read_model(job.model, sizes_of(job)));
   const Database database(logs);
   CompileOptions options;
   if (checker) {
-    const std::span runners(&checker->runner, checker->runner.empty() ? 0 : 1);
-    options.checkers = checkers_for(target, runners, checker->worker);
+    options.checkers = places_to_run(target, machines_of(job, checker->runner, checker->worker));
   }
   const Compilation compilation = compile_model(model, {database, target}, paths, options);
 
@@ -63,16 +61,16 @@ Compiled compile(const Job& job, const std::vector<std::filesystem::path>& logs,
 }
 
 Checked check(const Job& job, const Check& settings) {
-  const Target target = parse_target(job.target, job.threads);
-  const Graph graph = graph_of(job);
+  const MachineRequest machines =
+      machines_of(job, settings.checker.runner, settings.checker.worker);
+  std::vector<Worker> workers = start_workers(machines);
+  const Target target = target_of(machines, workers);
+  const Graph graph = read_model(job.model, sizes_of(job));
   const Model model(graph);
   const Database database(settings.logs);
-  Worker worker({.runner = settings.checker.runner,
-                 .executable = settings.checker.worker,
-                 .on_gpu = target.is_gpu()});
   const CheckResult result = check_model(
       graph, model, {database, target},
-      {settings.library, settings.inputs, settings.expected, settings.tolerance}, worker);
+      {settings.library, settings.inputs, settings.expected, settings.tolerance}, workers.front());
 
   Checked checked{.passed = result.passed(), .failure = result.failure};
   for (size_t i = 0; i < result.outputs.size(); ++i) {

@@ -1,6 +1,5 @@
 #include "arithmetic.h"
 
-#include "nvptx.h"
 #include "whet/support/error.h"
 
 namespace whet::codegen {
@@ -13,7 +12,7 @@ bool is_signed(DType type) {
 }
 
 llvm::Value* number(llvm::Value* like, int64_t value) {
-  return llvm::ConstantInt::get(like->getType(), value, true);
+  return llvm::ConstantInt::get(like->getType(), value, /*IsSigned=*/true);
 }
 
 llvm::Value* emit_cast(Builder& builder, DType to, DType from, llvm::Value* value) {
@@ -27,8 +26,9 @@ llvm::Value* emit_cast(Builder& builder, DType to, DType from, llvm::Value* valu
     return builder.CreateIntrinsic(type, is_signed(to) ? id::fptosi_sat : id::fptoui_sat, {value});
   }
   if (to == DType::F32) {
-    return builder.CreateSIToFP(
-        size_of(from) < 4 ? emit_cast(builder, DType::I32, from, value) : value, type);
+    const bool is_narrow = size_of(from) < size_of(DType::I32);
+    return builder.CreateSIToFP(is_narrow ? emit_cast(builder, DType::I32, from, value) : value,
+                                type);
   }
   return builder.CreateIntCast(value, type, is_signed(from));
 }
@@ -85,7 +85,8 @@ llvm::Value* emit_float(Builder& builder, Op op, const Values& operands) {
   }
 }
 
-/// The machine's division traps on 0, and on -1 with the least dividend.
+/// The machine's division traps on 0, and on -1 with the least dividend. So it divides by 1 there,
+/// which leaves the right remainder, and the quotient is the product.
 llvm::Value* emit_division(Builder& builder, Op op, bool has_sign, llvm::Value* a, llvm::Value* b) {
   llvm::Value* traps = builder.CreateICmpEQ(b, number(b, 0));
   if (has_sign) {
@@ -101,23 +102,23 @@ llvm::Value* emit_division(Builder& builder, Op op, bool has_sign, llvm::Value* 
 }
 
 llvm::Value* emit_mul_high(Builder& builder, llvm::Value* a, llvm::Value* b) {
-  llvm::Type* wide = a->getType()->getWithNewBitWidth(64);
+  llvm::Type* wide = a->getType()->getWithNewBitWidth(bits_of(DType::I64));
   llvm::Value* product =
       builder.CreateMul(builder.CreateSExt(a, wide), builder.CreateSExt(b, wide));
-  return builder.CreateTrunc(
-      builder.CreateLShr(builder.CreateAdd(product, number(product, 1 << 30)), 31), a->getType());
+  llvm::Value* rounded = builder.CreateAdd(product, number(product, mul_high_half));
+  return builder.CreateTrunc(builder.CreateLShr(rounded, mul_high_shift), a->getType());
 }
 
 llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& operands) {
   llvm::Value* a = operands.front();
   llvm::Value* b = operands.back();
   const bool has_sign = is_signed(type);
-  const auto count = [&] { return builder.CreateAnd(b, (8 * size_of(type)) - 1); };
+  llvm::Value* never_poison = builder.getFalse();
+  const auto shift = [&] { return builder.CreateAnd(b, bits_of(type) - 1); };
   switch (op) {
     case Op::Neg: return builder.CreateNeg(a);
-    case Op::Abs:
-      return has_sign ? builder.CreateBinaryIntrinsic(id::abs, a, builder.getFalse()) : a;
-    case Op::LeadingZeros: return builder.CreateBinaryIntrinsic(id::ctlz, a, builder.getFalse());
+    case Op::Abs: return has_sign ? builder.CreateBinaryIntrinsic(id::abs, a, never_poison) : a;
+    case Op::LeadingZeros: return builder.CreateBinaryIntrinsic(id::ctlz, a, never_poison);
     case Op::Add: return builder.CreateAdd(a, b);
     case Op::Sub: return builder.CreateSub(a, b);
     case Op::Mul: return builder.CreateMul(a, b);
@@ -128,9 +129,9 @@ llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& ope
     case Op::And: return builder.CreateAnd(a, b);
     case Op::Or: return builder.CreateOr(a, b);
     case Op::Xor: return builder.CreateXor(a, b);
-    case Op::ShiftLeft: return builder.CreateShl(a, count());
+    case Op::ShiftLeft: return builder.CreateShl(a, shift());
     case Op::ShiftRight:
-      return has_sign ? builder.CreateAShr(a, count()) : builder.CreateLShr(a, count());
+      return has_sign ? builder.CreateAShr(a, shift()) : builder.CreateLShr(a, shift());
     case Op::MulHigh: return emit_mul_high(builder, a, b);
     case Op::Equal: return builder.CreateICmpEQ(a, b);
     case Op::Less: return has_sign ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b);
@@ -139,24 +140,10 @@ llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& ope
   }
 }
 
-llvm::Value* emit_special(Builder& builder, const Operation& operation, const Target& target) {
-  if (target.is_gpu()) {
-    return emit_for_gpu(builder, operation, target);
-  }
-  if (target.has("sse2")) {
-    return emit_for_x86(builder, operation, target);
-  }
-  return target.has("v") ? emit_for_riscv(builder, operation, target)
-                         : emit_for_arm(builder, operation, target);
-}
-
 }  // namespace
 
-llvm::Value* emit_operation(Builder& builder, const Operation& operation, const Target& target) {
+llvm::Value* emit_operation(Builder& builder, const Operation& operation) {
   const auto& [op, type, operand_type, operands] = operation;
-  if (llvm::Value* special = emit_special(builder, operation, target)) {
-    return special;
-  }
   llvm::Value* first = operands.front();
   switch (op) {
     case Op::Cast: return emit_cast(builder, type, operand_type, first);
@@ -190,7 +177,7 @@ llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value*
       return call_intrinsic(
           builder, intrinsic.llvm_name, type,
           {reinterpreted(builder, left, type), reinterpreted(builder, right, type), sum});
-    case Intrinsic::Call::Warp: return emit_mma(builder, intrinsic, sum, left, right);
+    case Intrinsic::Call::Warp: throw InternalError("{} takes a warp", intrinsic.name);
     case Intrinsic::Call::Packed:
       left = builder.CreateBitCast(left, type);
       right = builder.CreateBitCast(right, type);

@@ -1,3 +1,4 @@
+// Operations on lanes, as any instruction set can do them.
 #pragma once
 
 #include "vectors.h"
@@ -10,16 +11,21 @@ struct Operation {
   DType type;
   DType operand_type;  ///< The last operand's.
   Values operands;
+
+  int lanes() const { return lanes_of(operands.front()); }
+  bool saturates_i32_to_bytes() const {
+    return op == Op::Saturate && operand_type == DType::I32 && size_of(type) == 1;
+  }
 };
 
-llvm::Value* emit_operation(Builder& builder, const Operation& operation, const Target& target);
+/// Op::MulHigh adds the second of these to a product, and drops as many bits as the first says.
+inline constexpr int mul_high_shift = 31;
+inline constexpr int mul_high_half = 1 << (mul_high_shift - 1);
+
+llvm::Value* emit_operation(Builder& builder, const Operation& operation);
+
+/// For an intrinsic that one thread calls by itself.
 llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value* sum,
                       llvm::Value* left, llvm::Value* right);
-
-/// Instructions that LLVM would not find by itself. Null for an operation that needs none.
-llvm::Value* emit_for_x86(Builder& builder, const Operation& operation, const Target& target);
-llvm::Value* emit_for_arm(Builder& builder, const Operation& operation, const Target& target);
-llvm::Value* emit_for_riscv(Builder& builder, const Operation& operation, const Target& target);
-llvm::Value* emit_for_gpu(Builder& builder, const Operation& operation, const Target& target);
 
 }  // namespace whet::codegen

@@ -1,5 +1,6 @@
 #include "imports.h"
 
+#include <array>
 #include <map>
 
 #include <llvm/IR/Module.h>
@@ -7,7 +8,6 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include "machine.h"
-#include "openmp.h"
 #include "symbols.h"
 
 namespace whet::codegen {
@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::array c_functions{"dlopen", "dlsym", "getauxval", "pthread_mutex_lock",
                                  "pthread_mutex_unlock"};
+/// As GNU's and LLVM's OpenMP libraries both name them.
+constexpr std::array openmp_functions{"GOMP_parallel", "omp_get_thread_num", "omp_get_num_threads"};
 /// LLVM calls these where there is no floating-point unit.
 constexpr std::array math_functions{"sqrtf", "fmaf", "fminf", "fmaxf"};
 
@@ -32,7 +34,7 @@ std::string_view library_of(std::string_view function, const Target& processor) 
     return is_android ? "libm.so" : "libm.so.6";
   }
   if (is_among(openmp_functions)) {
-    return openmp_library;
+    return "libgomp.so.1";
   }
   // Arithmetic that the processor lacks.
   return function.starts_with("__") && !is_android ? "libgcc_s.so.1" : "";
@@ -46,7 +48,7 @@ std::string stand_in(std::span<const std::string> functions, const Target& proce
     begin_body(builder, declare(*output, name, builder.getVoidTy()));
     builder.CreateRetVoid();
   }
-  return run_back_end(*output, processor, Output::Object);
+  return machine_code(*output, processor, Output::Object);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "induction.h"
 
+#include <climits>
+
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -8,23 +10,32 @@
 namespace whet::codegen {
 namespace {
 
+/// The places of a variable's two values in its phi.
+constexpr unsigned on_entry = 0;
+constexpr unsigned on_repeat = 1;
+
 class Advancer {
  public:
   explicit Advancer(const CountedLoop& loop)
       : loop_(loop),
-        before_(loop.counter->getIncomingBlock(0)->getTerminator()),
+        before_(loop.counter->getIncomingBlock(on_entry)->getTerminator()),
         latch_(loop.goes_on) {}
 
   void run() {
-    follow(loop_.counter, loop_.counter->getIncomingValue(0), 1);
+    follow(loop_.counter, loop_.counter->getIncomingValue(on_entry), /*step=*/1);
     llvm::RecursivelyDeleteTriviallyDeadInstructions(replaced_);
-    if (last_pointer_ != nullptr && loop_.counter->hasOneUse() &&
-        loop_.goes_on->getOperand(0)->hasNUses(2)) {
+    if (last_pointer_ != nullptr && counter_only_counts()) {
       end_by_pointer();
     }
   }
 
  private:
+  /// Whether the counter serves only its next value, and that only the phi and the test.
+  bool counter_only_counts() const {
+    const llvm::Value* next = loop_.goes_on->getOperand(0);
+    return loop_.counter->hasOneUse() && next->hasNUses(2);
+  }
+
   bool is_inside(const llvm::Value* value) const {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
     return instruction != nullptr && loop_.blocks.contains(instruction->getParent());
@@ -54,7 +65,8 @@ class Advancer {
 
   void advance(llvm::GetElementPtrInst* address, llvm::Value* start, int64_t step) {
     llvm::Type* element = address->getSourceElementType();
-    llvm::PHINode* pointer = Builder(loop_.counter).CreatePHI(address->getType(), 2);
+    llvm::PHINode* pointer =
+        Builder(loop_.counter).CreatePHI(address->getType(), /*NumReservedValues=*/2);
     pointer->addIncoming(before_.CreateGEP(element, address->getPointerOperand(), start),
                          before_.GetInsertBlock());
     pointer->addIncoming(latch_.CreateConstGEP1_64(element, pointer, step),
@@ -62,16 +74,18 @@ class Advancer {
     address->replaceAllUsesWith(pointer);
     replaced_.emplace_back(address);
     last_pointer_ = pointer;
-    last_step_ = step * (element->getScalarSizeInBits() / 8);
+    last_step_ = step * (element->getScalarSizeInBits() / CHAR_BIT);
   }
 
+  /// Tests a pointer in place of the counter, which can then go.
   void end_by_pointer() {
     llvm::Value* count =
-        before_.CreateSub(loop_.goes_on->getOperand(1), loop_.counter->getIncomingValue(0));
+        before_.CreateSub(loop_.goes_on->getOperand(1), loop_.counter->getIncomingValue(on_entry));
     llvm::Value* bytes =
         before_.CreateMul(count, llvm::ConstantInt::get(count->getType(), last_step_));
-    loop_.goes_on->setOperand(0, last_pointer_->getIncomingValue(1));
-    loop_.goes_on->setOperand(1, before_.CreatePtrAdd(last_pointer_->getIncomingValue(0), bytes));
+    loop_.goes_on->setOperand(0, last_pointer_->getIncomingValue(on_repeat));
+    loop_.goes_on->setOperand(
+        1, before_.CreatePtrAdd(last_pointer_->getIncomingValue(on_entry), bytes));
     llvm::RecursivelyDeleteDeadPHINode(loop_.counter);
   }
 

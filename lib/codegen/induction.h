@@ -8,8 +8,8 @@ namespace whet::codegen {
 
 /// A loop that counts up by one, and whose last block tests for its end.
 struct CountedLoop {
-  llvm::PHINode* counter =
-      nullptr;  ///< It comes from before the loop, and then from the last block.
+  /// Its first value comes from before the loop, and its second from the last block.
+  llvm::PHINode* counter = nullptr;
   llvm::ICmpInst* goes_on = nullptr;
   std::set<const llvm::BasicBlock*> blocks;
 };

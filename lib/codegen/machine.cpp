@@ -1,6 +1,5 @@
 #include "machine.h"
 
-#include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -14,26 +13,30 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "instruction_set.h"
 #include "whet/support/error.h"
 #include "whet/support/log.h"
-#include "whet/target/gpu.h"
 #include "whet/target/platform.h"
 
 namespace whet::codegen {
 namespace {
 
-constexpr std::array<std::pair<const char*, const char*>, 3> llvm_options{{
-    // A widening multiply-add is found only if all that share its operands are: a whole tile.
-    {"riscv-lower-ext-max-web-size", "1024"},
-    // These take a tenth of the time, to find parallelism that a register tile already has.
-    {"x86-machine-combiner", "false"},
-    {"disable-post-ra", "true"},
-}};
+/// Scheduling again after registers are allocated looks for parallelism that a tile already has.
+constexpr LlvmOption no_second_scheduling{"disable-post-ra", "true"};
+
+std::vector<LlvmOption> llvm_options() {
+  std::vector options{no_second_scheduling};
+  for (const InstructionSet* set : instruction_sets()) {
+    options.insert(options.end(), set->llvm_options.begin(), set->llvm_options.end());
+  }
+  return options;
+}
 
 /// LLVM cannot be unwound through. Logs and outputs are whole at every moment, so leaving is safe.
 void exit_on_fatal_error(void* /*data*/, const char* reason, bool /*diagnose*/) {
+  constexpr int status_of_a_bug = 3;
   log::write(log::Level::Error, fmt::format("LLVM failed: {}\n  this is a bug in whet", reason));
-  std::_Exit(3);
+  std::_Exit(status_of_a_bug);
 }
 
 void start_llvm() {
@@ -43,30 +46,23 @@ void start_llvm() {
   llvm::InitializeAllAsmPrinters();
   llvm::InitializeAllAsmParsers();
   llvm::install_fatal_error_handler(exit_on_fatal_error);
-  for (const auto& [name, value] : llvm_options) {
+  for (const auto& [name, value] : llvm_options()) {
     if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name)) {
-      option->addOccurrence(0, name, value);
+      option->addOccurrence(/*pos=*/0, name, value);
     }
   }
 }
 
-/// Later GPUs run the PTX of earlier ones, which their driver assembles.
-std::string ptx_architecture(const Target& target) {
-  if (target.has("sm_80")) {
-    return target.has("sm_90") ? "sm_90" : "sm_80";
-  }
-  return gpu::capability_of(target.cpu) >= 75 ? "sm_75" : "sm_70";
-}
-
-/// The machine has the architecture's bare minimum. Functions that want more say so themselves.
-std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
+void require_llvm() {
   static std::once_flag started;
   std::call_once(started, start_llvm);
+}
 
-  const llvm::Triple triple(target.triple);
+std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
+  require_llvm();
   std::string problem;
-  const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(target.triple, problem);
-  if (back_end == nullptr) {
+  const llvm::Target* generator = llvm::TargetRegistry::lookupTarget(target.triple, problem);
+  if (generator == nullptr) {
     throw UserError("whet cannot make code for {}", target.triple);
   }
   llvm::TargetOptions options;
@@ -76,14 +72,10 @@ std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
   if (!target.float_abi.empty()) {
     options.FloatABIType = target.float_abi == "hard" ? llvm::FloatABI::Hard : llvm::FloatABI::Soft;
   }
-  if (target.is_gpu()) {
-    return std::unique_ptr<llvm::TargetMachine>(back_end->createTargetMachine(
-        target.triple, ptx_architecture(target), feature_string(target), options, std::nullopt));
-  }
-  const bool is_hosted = has_operating_system(target);
-  return std::unique_ptr<llvm::TargetMachine>(back_end->createTargetMachine(
-      target.triple, triple.isX86() ? "x86-64" : "", triple.isX86() ? "" : feature_string(target),
-      options, is_hosted ? llvm::Reloc::PIC_ : llvm::Reloc::Static));
+  const Baseline baseline = instruction_set_of(target).baseline(target);
+  return std::unique_ptr<llvm::TargetMachine>(generator->createTargetMachine(
+      target.triple, baseline.cpu, baseline.features, options,
+      has_operating_system(target) ? llvm::Reloc::PIC_ : llvm::Reloc::Static));
 }
 
 /// Making one takes as long as compiling a small kernel.
@@ -96,38 +88,35 @@ llvm::TargetMachine& machine_for(const Target& target) {
   return *machine;
 }
 
-/// Leaves out the passes that lowering has made needless, which LLVM has no option for by target.
+/// The passes that write a file for a target, less those that its instruction set has no use for.
 class Passes : public llvm::legacy::PassManager {
  public:
-  explicit Passes(const Target& target)
-      : skips_strength_reduction_(advances_own_pointers(target)) {}
+  Passes(const Target& target, Output output, llvm::raw_pwrite_stream& file)
+      : needless_(instruction_set_of(target).needless_passes) {
+    const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
+                                               : llvm::CodeGenFileType::AssemblyFile;
+    const bool has_failed = machine_for(target).addPassesToEmitFile(*this, file, nullptr, type);
+    ensure(!has_failed, "LLVM cannot write this kind of file");
+  }
 
-  void add(llvm::Pass* pass) override {
+  const std::vector<std::string>& left_out() const { return left_out_; }
+
+  void add(llvm::Pass* pass) final {
     std::unique_ptr<llvm::Pass> owned(pass);
-    const bool reduces_strength =
-        pass->getPassName() == "Loop Strength Reduction" ||
-        pass->getPassName() == "Canonicalize Freeze Instructions in Loops";
-    if (!skips_strength_reduction_ || !reduces_strength) {
+    const std::string_view name = pass->getPassName();
+    if (std::ranges::count(needless_, name) > 0) {
+      left_out_.emplace_back(name);
+    } else {
       PassManager::add(owned.release());
     }
   }
 
  private:
-  bool skips_strength_reduction_;
+  std::span<const std::string_view> needless_;
+  std::vector<std::string> left_out_;
 };
 
 }  // namespace
-
-bool advances_own_pointers(const Target& target) {
-  return target.has("sse2");
-}
-
-std::string feature_string(const Target& target) {
-  if (target.is_gpu()) {
-    return "+ptx78";  // The first with sm_90.
-  }
-  return llvm_features(target);
-}
 
 std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const Target& target) {
   context.setDiscardValueNames(true);
@@ -137,23 +126,32 @@ std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const Targe
   return module;
 }
 
-std::string run_back_end(llvm::Module& module, const Target& target, Output output) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
+std::string machine_code(llvm::Module& module, const Target& target, Output output) {
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
   if (llvm::verifyModule(module, &stream)) {
-    throw InternalError("the generated code is malformed: {}", text);
+    throw InternalError("the generated code is malformed: {}", problems);
   }
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream file(bytes);
-  {
-    Passes passes(target);
-    const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
-                                               : llvm::CodeGenFileType::AssemblyFile;
-    ensure(!machine_for(target).addPassesToEmitFile(passes, file, nullptr, type),
-           "LLVM cannot write this kind of file");
-    passes.run(module);
-  }
+  Passes(target, output, file).run(module);
   return std::string(bytes);
+}
+
+std::vector<std::string> unknown_llvm_options() {
+  require_llvm();
+  std::vector<std::string> unknown;
+  for (const LlvmOption& option : llvm_options()) {
+    if (!llvm::cl::getRegisteredOptions().contains(option.name)) {
+      unknown.emplace_back(option.name);
+    }
+  }
+  return unknown;
+}
+
+std::vector<std::string> passes_left_out(const Target& target) {
+  llvm::raw_null_ostream nowhere;
+  return Passes(target, Output::Assembly, nowhere).left_out();
 }
 
 }  // namespace whet::codegen

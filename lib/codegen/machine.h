@@ -1,9 +1,10 @@
-// LLVM's back ends.
+// Running LLVM's code generator.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "whet/target/target.h"
 
@@ -14,19 +15,17 @@ class Module;
 
 namespace whet::codegen {
 
-/// As "+avx2,+fma".
-std::string feature_string(const Target& target);
-
-/// Throws UserError if LLVM has no back end for the target.
+/// Throws UserError if LLVM cannot make code for the target.
 std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const Target& target);
-
-/// Whether advance_pointers() stands in for LLVM's strength reduction. It does where any
-/// displacement fits an instruction, which leaves nothing to weigh.
-bool advances_own_pointers(const Target& target);
 
 enum class Output : uint8_t { Object, Assembly };
 
 /// Selects instructions and allocates registers. No pass runs on the IR first: none helps.
-std::string run_back_end(llvm::Module& module, const Target& target, Output output);
+std::string machine_code(llvm::Module& module, const Target& target, Output output);
+
+/// LLVM's options and passes can be told only by their names, and a name that LLVM does not know is
+/// passed over. These say what the names have met.
+std::vector<std::string> unknown_llvm_options();
+std::vector<std::string> passes_left_out(const Target& target);
 
 }  // namespace whet::codegen

@@ -2,31 +2,12 @@
 // choose among the parts, which is still several times faster than a gather.
 #include "tables.h"
 
-#include <array>
 #include <span>
 
 namespace whet::codegen {
 namespace {
 
 constexpr int table_size = 256;
-
-struct ByteShuffle {
-  std::string_view feature;
-  std::string_view llvm_name;
-  int lanes;
-  int entries;         ///< Of the table, that it reaches.
-  int registers;       ///< That hold them. Each is filled, if need be with copies.
-  int keys;            ///< Their place among the operands.
-  bool wraps = false;  ///< It ignores their higher bits.
-};
-
-constexpr std::array<ByteShuffle, 5> shuffles{{
-    {"avx512vbmi", "llvm.x86.avx512.vpermi2var.qi.512", 64, 128, 2, 1, true},
-    {"avx512bw", "llvm.x86.avx512.pshuf.b.512", 64, 16, 1, 1},
-    {"avx2", "llvm.x86.avx2.pshuf.b", 32, 16, 1, 1},
-    {"ssse3", "llvm.x86.ssse3.pshuf.b.128", 16, 16, 1, 1},
-    {"neon", "llvm.aarch64.neon.tbl4.v16i8", 16, 64, 4, 4},
-}};
 
 /// The registers that hold the table.
 Values load_table(Builder& builder, const ByteShuffle& by, llvm::Value* table, bool is_constant) {
@@ -60,7 +41,7 @@ llvm::Value* look_up(Builder& builder, const ByteShuffle& by, std::span<llvm::Va
     return builder.CreateSelect(builder.CreateIsNull(bit), lower, upper);
   }
   Values operands(part.begin(), part.end());
-  operands.insert(operands.begin() + by.keys,
+  operands.insert(operands.begin() + by.keys_operand,
                   by.wraps ? keys : builder.CreateAnd(keys, by.entries - 1));
   return call_intrinsic(builder, by.llvm_name, keys->getType(), operands);
 }
@@ -68,22 +49,21 @@ llvm::Value* look_up(Builder& builder, const ByteShuffle& by, std::span<llvm::Va
 }  // namespace
 
 llvm::Value* emit_look_up(Builder& builder, llvm::Value* table, bool is_constant, llvm::Value* keys,
-                          const Target& target) {
+                          const std::optional<ByteShuffle>& instruction) {
   const int lanes = lanes_of(keys);
-  for (const ByteShuffle& each : shuffles) {
-    // 32-bit Arm's NEON has no such instruction, and a few keys are not worth all the shuffles.
-    if (target.has(each.feature) && target.architecture().ends_with("64") &&
-        lanes >= table_size / each.entries) {
-      const Values registers = load_table(builder, each, table, is_constant);
-      return in_pieces(builder, {keys}, each.lanes, [&](const Values& pieces) {
-        return look_up(builder, each, registers, pieces[0]);
-      });
-    }
+  // With fewer keys than it takes shuffles, loading each key's entry is quicker.
+  if (instruction && lanes >= table_size / instruction->entries) {
+    const Values registers = load_table(builder, *instruction, table, is_constant);
+    return in_pieces(builder, {keys}, instruction->lanes, [&](const Values& pieces) {
+      return look_up(builder, *instruction, registers, pieces[0]);
+    });
   }
   llvm::Value* places = builder.CreateGEP(
       builder.getInt8Ty(), table, builder.CreateZExt(keys, type_of(builder, {DType::I32, lanes})));
-  return lanes == 1 ? static_cast<llvm::Value*>(builder.CreateLoad(keys->getType(), places))
-                    : builder.CreateMaskedGather(keys->getType(), places, llvm::Align());
+  if (lanes == 1) {
+    return builder.CreateLoad(keys->getType(), places);
+  }
+  return builder.CreateMaskedGather(keys->getType(), places, llvm::Align());
 }
 
 }  // namespace whet::codegen

@@ -1,6 +1,7 @@
 #include "vectors.h"
 
 #include <algorithm>
+#include <climits>
 #include <numeric>
 
 #include <llvm/IR/Module.h>
@@ -31,10 +32,15 @@ std::optional<std::vector<int>> paired(const std::vector<int>& picks) {
   return picks.size() % 2 == 0 ? std::optional(pairs) : std::nullopt;
 }
 
+/// Where any lane will do, the first is taken.
+int lane_for(int pick) {
+  return pick == any ? 0 : pick;
+}
+
 llvm::Value* shuffle_scalars(Builder& builder, const Values& sources,
                              const std::vector<int>& picks) {
   if (picks.size() == 1) {
-    return sources[std::max(picks[0], 0)];
+    return sources[lane_for(picks[0])];
   }
   llvm::Value* vector =
       llvm::PoisonValue::get(llvm::FixedVectorType::get(sources[0]->getType(), picks.size()));
@@ -42,7 +48,7 @@ llvm::Value* shuffle_scalars(Builder& builder, const Values& sources,
     return builder.CreateVectorSplat(picks.size(), sources[0]);
   }
   for (size_t lane = 0; lane < picks.size(); ++lane) {
-    vector = builder.CreateInsertElement(vector, sources[std::max(picks[lane], 0)], lane);
+    vector = builder.CreateInsertElement(vector, sources[lane_for(picks[lane])], lane);
   }
   return vector;
 }
@@ -62,7 +68,7 @@ llvm::Value* shuffle_vectors(Builder& builder, Values sources, const std::vector
     sources = std::move(joined);
   }
   if (picks.size() == 1) {
-    return builder.CreateExtractElement(sources[0], std::max(picks[0], 0));
+    return builder.CreateExtractElement(sources[0], lane_for(picks[0]));
   }
   if (picks == consecutive(0, lanes_of(sources[0]))) {
     return sources[0];
@@ -72,12 +78,15 @@ llvm::Value* shuffle_vectors(Builder& builder, Values sources, const std::vector
 
 }  // namespace
 
+int bits_of(DType element) {
+  return element == DType::Bool ? 1 : CHAR_BIT * size_of(element);
+}
+
 llvm::Type* type_of(Builder& builder, ir::Type type) {
   if (type.element == DType::F32) {
     return with_lanes(builder.getFloatTy(), type.lanes);
   }
-  return with_lanes(builder.getIntNTy(type.element == DType::Bool ? 1 : 8 * size_of(type.element)),
-                    type.lanes);
+  return with_lanes(builder.getIntNTy(bits_of(type.element)), type.lanes);
 }
 
 llvm::Type* with_lanes(llvm::Type* element, int lanes) {
@@ -100,10 +109,11 @@ llvm::Value* reinterpreted(Builder& builder, llvm::Value* value, llvm::Type* typ
 llvm::Value* shuffle(Builder& builder, Values sources, const std::vector<int>& picks) {
   // LLVM finds a broadcast of four bytes reliably only if it is written as one of an i32.
   llvm::Type* element = sources[0]->getType()->getScalarType();
-  const unsigned bits = element->getScalarSizeInBits();
+  const auto bits = static_cast<int>(element->getScalarSizeInBits());
   const int lanes = lanes_of(sources[0]);
-  if (const auto pairs = paired(picks);
-      pairs && bits >= 8 && bits < 32 && lanes % 2 == 0 && picks.size() > lanes * sources.size()) {
+  const bool is_narrow = bits >= bits_of(DType::I8) && bits < bits_of(DType::I32);
+  const bool repeats_lanes = picks.size() > lanes * sources.size();
+  if (const auto pairs = paired(picks); pairs && is_narrow && lanes % 2 == 0 && repeats_lanes) {
     for (llvm::Value*& source : sources) {
       source = reinterpreted(builder, source, with_lanes(builder.getIntNTy(2 * bits), lanes / 2));
     }
@@ -119,13 +129,15 @@ llvm::Value* slice(Builder& builder, llvm::Value* value, int first, int count) {
   if (first == 0 && count == lanes) {
     return value;
   }
+  // Lanes that a shuffle took in a row from one of its operands are taken from there.
   if (auto* joined = llvm::dyn_cast<llvm::ShuffleVectorInst>(value);
       joined != nullptr && first + count <= lanes) {
     const llvm::ArrayRef<int> mask = joined->getShuffleMask().slice(first, count);
-    const int half = lanes_of(joined->getOperand(0));
-    if (half > 1 && mask[0] != any && (mask[0] % half) + count <= half &&
+    const int operand_lanes = lanes_of(joined->getOperand(0));
+    if (operand_lanes > 1 && mask[0] != any && (mask[0] % operand_lanes) + count <= operand_lanes &&
         std::ranges::equal(mask, consecutive(mask[0], count))) {
-      return slice(builder, joined->getOperand(mask[0] / half), mask[0] % half, count);
+      return slice(builder, joined->getOperand(mask[0] / operand_lanes), mask[0] % operand_lanes,
+                   count);
     }
   }
   std::vector<int> picks = consecutive(first, count);
@@ -160,6 +172,13 @@ llvm::Value* call_intrinsic(Builder& builder, std::string_view name, llvm::Type*
   llvm::Module& module = *builder.GetInsertBlock()->getModule();
   return builder.CreateCall(
       module.getOrInsertFunction(name, llvm::FunctionType::get(result, types, false)), operands);
+}
+
+llvm::Value* call_in_pieces(Builder& builder, std::string_view name, ir::Type piece,
+                            const Values& operands) {
+  return in_pieces(builder, operands, piece.lanes, [&](const Values& pieces) {
+    return call_intrinsic(builder, name, type_of(builder, piece), pieces);
+  });
 }
 
 }  // namespace whet::codegen

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 #include <vector>
 
 #include <llvm/IR/IRBuilder.h>
@@ -13,6 +14,8 @@ namespace whet::codegen {
 using Builder = llvm::IRBuilder<>;
 using Values = std::vector<llvm::Value*>;
 
+/// In a register, where a Bool takes one.
+int bits_of(DType element);
 llvm::Type* type_of(Builder& builder, ir::Type type);
 llvm::Type* with_lanes(llvm::Type* element, int lanes);
 int lanes_of(const llvm::Value* value);
@@ -30,6 +33,9 @@ llvm::Value* in_pieces(Builder& builder, const Values& operands, int lanes,
 
 /// Calls a function by its name, such as one of LLVM's for a particular processor.
 llvm::Value* call_intrinsic(Builder& builder, std::string_view name, llvm::Type* result,
+                            const Values& operands);
+/// The same for a function that gives a `piece`, with operands of any one length.
+llvm::Value* call_in_pieces(Builder& builder, std::string_view name, ir::Type piece,
                             const Values& operands);
 
 }  // namespace whet::codegen

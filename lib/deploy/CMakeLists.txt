@@ -1,2 +1,2 @@
 find_package(TBB REQUIRED)
-whet_layer(deploy LAYERS search PRIVATE TBB::tbb)
+whet_layer(deploy LAYERS frontend search PRIVATE TBB::tbb)

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "link_check.h"
-#include "linked_model.h"
 #include "whet/deploy/execute.h"
-#include "whet/search/problem.h"
-#include "whet/support/file.h"
+#include "whet/support/mapping.h"
 
 namespace whet {
 namespace {
@@ -43,8 +41,10 @@ Problem problem_for(const Graph& graph, const Model& model, const CheckOptions& 
 }
 
 Program read_library(const std::filesystem::path& path, const WorkerInfo& worker) {
-  std::string bytes = read_file(path);
-  const LibraryExports exports = in_context(path.string(), [&] { return read_exports(bytes); });
+  constexpr uint64_t largest_library = uint64_t{64} << 30;
+  const Bytes bytes = map_file(path, largest_library);
+  const LibraryExports exports =
+      in_context(path.string(), [&] { return read_exports(bytes.view()); });
   if (exports.is_for_gpu) {
     throw UserError(
         "{}: a GPU's library cannot be checked as a file\n  leave out --library, to "
@@ -57,11 +57,12 @@ Program read_library(const std::filesystem::path& path, const WorkerInfo& worker
         "whet-worker on such a machine, or under an emulator",
         path.string(), exports.architecture, worker.architecture);
   }
-  return {.image = std::move(bytes), .library_name = exports.name};
+  return {.library = Rope(bytes), .library_name = exports.name};
 }
 
 CheckResult judge_outputs(std::span<const Tensor> outputs, const Problem& problem,
                           const CheckOptions& options) {
+  require_unchanged_mappings();
   CheckResult result;
   for (size_t i = 0; i < outputs.size(); ++i) {
     result.outputs.push_back(compare(outputs[i], problem.expected[i], {options.tolerance}));
@@ -87,18 +88,16 @@ CheckResult judge_library(const Program& library, const Problem& problem,
 /// Throws WrongCode.
 CheckResult judge_fresh_build(const Model& model, const Source& source, const Problem& problem,
                               const CheckOptions& options, Worker& worker) {
-  std::vector<Step> steps = lower_steps(model, source);
+  Build build = build_model(model, source);
   const std::optional<Witness> witness =
-      check_steps(model, source, steps, {&problem.inputs, 1}, worker);
+      check_steps(model, source, build, {&problem.inputs, 1}, worker);
   if (!witness) {
     throw bad_index_error();
   }
-  const int64_t rejected = rejections_in(steps);
-  LinkedModel linked(link_steps(model, std::move(steps)), source.target, "model", Use::Checked);
+  const Program linked = program_of(compile_library(module_of(build.plan), source.target, "model"));
   CheckResult result =
-      judge_outputs(check_linked(model, linked.program(), linked.leftovers(), *witness, worker),
-                    problem, options);
-  result.rejected = rejected;
+      judge_outputs(check_linked(model, build.plan, linked, *witness, worker), problem, options);
+  result.rejected = build.rejections();
   return result;
 }
 
@@ -131,6 +130,7 @@ CheckResult check_model(const Graph& graph, const Model& model, const Source& so
   try {
     return judge_fresh_build(model, source, problem, options, worker);
   } catch (const WrongCode& wrong) {
+    require_unchanged_mappings();
     return {.failure = wrong.what()};
   }
 }

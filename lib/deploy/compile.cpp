@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "link_check.h"
-#include "linked_model.h"
+#include "whet/deploy/check.h"
 #include "whet/support/error.h"
 #include "whet/support/file.h"
 #include "whet/support/log.h"
+#include "whet/support/mapping.h"
+#include "whet/support/rope.h"
 #include "whet/target/platform.h"
 
 namespace whet {
@@ -33,9 +35,9 @@ class Inspector {
     }
   }
 
-  void inspect(std::span<Step> steps) {
+  void inspect(Build& build) {
     attempt([&](Worker& worker) {
-      witness_ = check_steps(model_, source_, steps, sample_inputs(model_), worker);
+      witness_ = check_steps(model_, source_, build, sample_inputs(model_), worker);
       if (!witness_) {
         give_up(
             "seeded inputs make an index that is outside its table\n  run 'whet check' with "
@@ -44,12 +46,16 @@ class Inspector {
     });
   }
 
-  void inspect(LinkedModel& linked) {
+  void inspect(const Plan& plan, const LibraryObject& object) {
     attempt([&](Worker& worker) {
-      check_linked(model_, linked.program(), linked.leftovers(), *witness_, worker);
+      const Program program = program_of(object);
+      check_linked(model_, plan, program, witness_.value(), worker);
+      shared_library_ = program.library;
     });
   }
 
+  /// The very bytes that were checked, if a shared library was.
+  const Rope& shared_library() const { return shared_library_; }
   bool is_checking() const { return worker_.has_value(); }
   /// Why it is not, if it was meant to be.
   const std::string& obstacle() const { return obstacle_; }
@@ -70,6 +76,9 @@ class Inspector {
       }
     } catch (const EnvironmentError& error) {
       give_up(error.what());
+    } catch (const WrongCode&) {
+      require_unchanged_mappings();  // That would be the likelier cause.
+      throw;
     }
   }
 
@@ -77,20 +86,11 @@ class Inspector {
   const Source& source_;
   std::optional<Worker> worker_;
   std::optional<Witness> witness_;
+  Rope shared_library_;
   std::string obstacle_;
 };
 
 }  // namespace
-
-std::vector<WorkerOptions> checkers_for(const Target& target, std::span<const std::string> runners,
-                                        const std::filesystem::path& executable) {
-  std::vector<WorkerOptions> checkers;
-  for (const std::string& runner : runners) {
-    checkers.push_back({.runner = runner, .executable = executable});
-  }
-  checkers.push_back({.executable = executable, .on_gpu = target.is_gpu()});
-  return checkers;
-}
 
 Compilation compile_model(const Model& model, const Source& source, const LibraryPaths& paths,
                           const CompileOptions& options) {
@@ -100,38 +100,43 @@ Compilation compile_model(const Model& model, const Source& source, const Librar
         "and link it into the firmware",
         paths.library.string());
   }
-  std::vector<Step> steps = lower_steps(model, source);
+  Build build = build_model(model, source);
   Compilation compilation;
   const auto passes_gate = [&] {
-    compilation.selections.clear();
-    std::ranges::transform(steps, std::back_inserter(compilation.selections), &Step::selection);
+    compilation.selections = by_task(build.selections, model, build.plan.outline);
     return !options.require_tuned ||
            std::ranges::none_of(compilation.selections, &Selection::is_default);
   };
   if (!passes_gate()) {
     return compilation;
   }
-  AtomicFile library(paths.library);
-  AtomicFile header(paths.header);
+  for (const std::filesystem::path& path : {paths.library, paths.header}) {
+    // Refuses before the long work, during which a signal would leave an open file behind.
+    const AtomicFile trial(path);
+  }
   Inspector inspector(model, source, options.checkers);
-  inspector.inspect(steps);
+  inspector.inspect(build);
   if (!passes_gate()) {  // A record may have given way to the default.
     return compilation;
   }
 
-  Build build = link_steps(model, std::move(steps));
-  compilation.weight_bytes = std::ssize(build.module.constants);
-  compilation.workspace_bytes = workspace_bytes_on(source.target, build.module);
-  LinkedModel linked(std::move(build), source.target, paths.name,
-                     inspector.is_checking() ? Use::Checked : Use::Unchecked);
-  inspector.inspect(linked);
+  Module module = module_of(build.plan);
+  compilation.weight_bytes = module.constants.size();
+  compilation.workspace_bytes = workspace_bytes_on(source.target, module);
+  const LibraryObject object = compile_library(std::move(module), source.target, paths.name);
+  inspector.inspect(build.plan, object);
 
-  const std::string bytes = std::move(linked).file(paths.format);
-  library.write(bytes);
-  header.write(c_header(model, source.target, paths.name, compilation.workspace_bytes));
+  const bool is_at_hand =
+      paths.format == LibraryFormat::Shared && !inspector.shared_library().empty();
+  const Rope bytes = is_at_hand ? inspector.shared_library() : package(object, paths.format);
+  AtomicFile library(paths.library);
+  AtomicFile header(paths.header);
+  for_each_chunk(bytes, [&](std::string_view chunk) { library.write(chunk); });
+  header.write(c_header(model, source.target, object));
+  require_unchanged_mappings();
   library.commit();
   header.commit();
-  compilation.library_bytes = std::ssize(bytes);
+  compilation.library_bytes = bytes.size();
   compilation.is_written = true;
   compilation.is_checked = inspector.is_checking();
   if (!compilation.is_checked && !options.checkers.empty()) {

@@ -4,13 +4,26 @@
 
 #include "whet/search/problem.h"
 #include "whet/search/space.h"
+#include "whet/target/capabilities.h"
 
 namespace whet {
 namespace {
 
+constexpr double nanoseconds_per_us = 1e3;
 constexpr Seconds probe_time{0.1};
+// A product that stays in the caches, and that every register tile divides.
+constexpr int64_t product_rows = 120;
+constexpr int64_t product_columns = 192;
+constexpr int64_t product_row_bytes = 1024;
+// A matrix that is read once for each run.
+constexpr int64_t stream_columns = 64;
+constexpr int64_t smallest_probe = int64_t{16} << 10;
 /// Well past any cache.
 constexpr int64_t largest_probe = int64_t{128} << 20;
+
+double giga_per_second(int64_t count, double us) {
+  return static_cast<double>(count) / us / nanoseconds_per_us;
+}
 
 /// A matrix product with constant weights, whose shape decides what it is bound by.
 double probe_us(DType type, int64_t rows, int64_t columns, int64_t depth, const Target& target,
@@ -34,25 +47,25 @@ double probe_us(DType type, int64_t rows, int64_t columns, int64_t depth, const 
 }  // namespace
 
 Limits measure_limits(const Model& model, const Target& target, Worker& worker) {
-  const int64_t units = target.is_gpu() ? 2 * worker.info().cores : target.threads;
+  // A grid needs two blocks for each multiprocessor to keep it busy.
+  const int64_t units =
+      capabilities_of(target).launches_grids ? 2 * worker.info().cores : target.threads;
   const auto gops = [&](DType type) {
-    const int64_t rows = 120 * units;
-    const int64_t depth = 1024 / size_of(type);
-    return 2e-3 * static_cast<double>(rows * 192 * depth) /
-           probe_us(type, rows, 192, depth, target, worker);
+    const int64_t rows = product_rows * units;
+    const int64_t depth = product_row_bytes / size_of(type);
+    return giga_per_second(2 * rows * product_columns * depth,
+                           probe_us(type, rows, product_columns, depth, target, worker));
   };
   const auto gbps = [&](int64_t bytes) {
-    const int64_t columns = 64 * units;
-    const int64_t depth = std::clamp<int64_t>(bytes, 16384, largest_probe) / (4 * columns) + 1;
-    return 4e-3 * static_cast<double>(columns * depth) /
-           probe_us(DType::F32, 1, columns, depth, target, worker);
+    const int64_t columns = stream_columns * units;
+    const int64_t row_bytes = columns * size_of(DType::F32);
+    const int64_t depth = (std::clamp(bytes, smallest_probe, largest_probe) / row_bytes) + 1;
+    return giga_per_second(depth * row_bytes,
+                           probe_us(DType::F32, 1, columns, depth, target, worker));
   };
-  int64_t weights = 0;
-  for (const Task& task : model.tasks) {
-    weights += constant_bytes(task);
-  }
+  // A quarter of the cache is sure to stay in it.
   return {gops(DType::F32), gops(DType::I8), gbps(resources_of(target).l2_bytes / 4),
-          gbps(weights)};
+          gbps(model.constant_bytes())};
 }
 
 int64_t traffic_of(const Task& task) {
@@ -66,13 +79,15 @@ int64_t traffic_of(const Task& task) {
 double floor_us(const Task& task, const Limits& limits) {
   const Workload& workload = task.workload;
   const bool is_float = workload.stages[workload.anchor()].body->type == DType::F32;
-  // A table is read only where it is indexed, which is at most once for each point.
-  const double weights = std::min(static_cast<double>(constant_bytes(task)),
-                                  4 * workload.stages[workload.anchor()].points());
+  // A table is read only where it is indexed, which is at most a word for each point.
+  const double weights =
+      std::min(static_cast<double>(constant_bytes(task)),
+               size_of(DType::F32) * workload.stages[workload.anchor()].points());
   const auto others = static_cast<double>(traffic_of(task) - constant_bytes(task));
-  return 1e-3 *
-         std::max(workload.operations() / (is_float ? limits.float_gops : limits.integer_gops),
-                  (weights / limits.weights_gbps) + (others / limits.cache_gbps));
+  const double gops = is_float ? limits.float_gops : limits.integer_gops;
+  const double nanoseconds = std::max(
+      workload.operations() / gops, (weights / limits.weights_gbps) + (others / limits.cache_gbps));
+  return nanoseconds / nanoseconds_per_us;
 }
 
 }  // namespace whet

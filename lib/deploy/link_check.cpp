@@ -2,24 +2,46 @@
 
 #include "whet/deploy/check.h"
 #include "whet/deploy/execute.h"
+#include "whet/measure/machines.h"
+#include "whet/target/platform.h"
 
 namespace whet {
 
-std::vector<Tensor> check_linked(const Model& model, const Program& linked,
-                                 std::span<const Leftover> leftovers, const Witness& witness,
-                                 Worker& worker) {
+Program program_of(const LibraryObject& object) {
+  if (object.stand_in) {
+    return *object.stand_in;
+  }
+  return {.library = package(object, LibraryFormat::Shared), .library_name = object.name};
+}
+
+void require_checkable(const Target& target, const WorkerInfo& worker) {
+  if (!has_operating_system(target)) {
+    throw UserError(
+        "whet-worker cannot run code for a target with no operating system\n"
+        "  on the board, compare the outputs with those of 'whet run' for this machine");
+  }
+  require_runnable(target, worker);
+}
+
+std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Program& linked,
+                                 const Witness& witness, Worker& worker) {
   const RunOutcome outcome = worker.audit(problem_with(model, witness.inputs), linked);
   if (const std::string fault = fault_of(outcome); !fault.empty()) {
     throw WrongCode("the library fails its check: {}", fault);
   }
   const auto& result = std::get<RunResult>(outcome);
-  // A GPU's workspace starts with its status.
+  if (std::ssize(result.workspace) < plan.workspace_bytes) {
+    throw WrongCode("the library fails its check: it asks for less workspace than it uses");
+  }
+  // What a back end needs for itself comes first.
   const std::string_view workspace =
-      std::string_view(result.workspace).substr(linked.launches.empty() ? 0 : status_bytes);
+      std::string_view(result.workspace).substr(result.workspace.size() - plan.workspace_bytes);
 
   std::map<TensorId, std::string_view> visible;
-  for (const auto& [tensor, offset, bytes] : leftovers) {
-    visible.emplace(tensor, workspace.substr(offset, bytes));
+  for (const Plan::Buffer& buffer : plan.buffers) {
+    if (buffer.tensor && buffer.is_in_workspace() && plan.lasts_to_the_end(buffer)) {
+      visible.emplace(*buffer.tensor, workspace.substr(buffer.offset, buffer.lifetime.bytes));
+    }
   }
   for (size_t i = 0; i < model.outputs.size(); ++i) {
     visible.emplace(model.outputs[i].tensor, result.outputs[i].bytes());

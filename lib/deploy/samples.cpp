@@ -42,6 +42,15 @@ std::vector<Inputs> sample_inputs(const Model& model) {
   return sets;
 }
 
+Inputs timing_inputs(const Model& model, const Deadline& deadline) {
+  Random random(0);
+  Inputs inputs;
+  for (const Model::Port& port : model.inputs) {
+    inputs.push_back(random_tensor(port.type, random, 0, deadline));
+  }
+  return inputs;
+}
+
 bool has_nan(const Tensor& tensor) {
   for (int64_t i = 0, size = is_float(tensor.dtype()) ? tensor.size() : 0; i < size; ++i) {
     if (std::isnan(tensor.number(i))) {

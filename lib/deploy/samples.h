@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "whet/deploy/model.h"
+#include "whet/plan/model.h"
+#include "whet/support/deadline.h"
 
 namespace whet {
 
@@ -12,6 +13,9 @@ using Inputs = std::vector<Tensor>;
 /// Seeded sets, each tamer than the one before. The first has floats of both signs and indices all
 /// over their tables. It shows the most, unless it makes NaNs or an index that is out of range.
 std::vector<Inputs> sample_inputs(const Model& model);
+
+/// Seeded, and valid for any model: wide integers are 0, the one index that every table has.
+Inputs timing_inputs(const Model& model, const Deadline& deadline = {});
 
 bool has_nan(const Tensor& tensor);
 

@@ -14,18 +14,17 @@ namespace whet {
 /// What kernels that were found right gave, one after another and in separate buffers.
 struct Witness {
   Inputs inputs;
-  std::map<TensorId, Hash> results;  ///< Of each step.
+  std::map<TensorId, Hash> results;  ///< Of each task.
 };
 
 /// Tries each step on data of its own, and on what reaches it from the first of `samples` that
 /// makes neither a NaN nor an index that is out of range; failing that, from the last. If that too
 /// has a bad index, there is no witness.
 ///
-/// A record that fails gives way, with a warning. If a default schedule does, throws WrongCode.
-std::optional<Witness> check_steps(const Model& model, const Source& source, std::span<Step> steps,
-                                   std::span<const Inputs> samples, Worker& worker);
-
-/// How many records have given way.
-int64_t rejections_in(std::span<const Step> steps);
+/// A record that fails gives way in `build`, with a warning. If a default schedule does, throws
+/// WrongCode. Throws OutOfTime.
+std::optional<Witness> check_steps(const Model& model, const Source& source, Build& build,
+                                   std::span<const Inputs> samples, Worker& worker,
+                                   const Deadline& deadline = {});
 
 }  // namespace whet

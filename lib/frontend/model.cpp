@@ -6,7 +6,7 @@
 #include "model_limits.h"
 #include "onnx/reader.h"
 #include "tflite/reader.h"
-#include "whet/support/file.h"
+#include "whet/support/mapping.h"
 #include "whet/support/text.h"
 
 namespace whet {
@@ -54,10 +54,10 @@ void refuse_lookalikes(std::string_view text) {
   }
 }
 
-Graph parse_any(std::string_view bytes, const std::filesystem::path& folder,
-                const SizeBindings& sizes) {
+Graph parse_any(const Bytes& file, const std::filesystem::path& folder, const SizeBindings& sizes) {
+  const std::string_view bytes = file.view();
   if (tflite::has_identifier(bytes)) {
-    return tflite::read(bytes, sizes);
+    return tflite::read(file, sizes);
   }
   const std::string_view text = text_of(bytes);
   if (text.starts_with('{') || text.starts_with('[') || text.starts_with("//") ||
@@ -66,10 +66,19 @@ Graph parse_any(std::string_view bytes, const std::filesystem::path& folder,
   }
   refuse_lookalikes(text);
   if (onnx::looks_like_model(bytes)) {
-    return onnx::read(bytes, folder, sizes);
+    return onnx::read(file, folder, sizes);
   }
   throw UserError(
       "the file is not TFLite, ONNX or a JSON description, or its start is corrupt\n  {}", convert);
+}
+
+Graph parse_file(const Bytes& file, const std::filesystem::path& folder,
+                 const SizeBindings& sizes) {
+  Graph graph = parse_any(file, folder, sizes);
+  if (graph.outputs().empty()) {
+    throw UserError("the model has no outputs");
+  }
+  return graph;
 }
 
 }  // namespace
@@ -77,16 +86,12 @@ Graph parse_any(std::string_view bytes, const std::filesystem::path& folder,
 Graph parse_model(std::string_view bytes, const std::filesystem::path& folder,
                   const SizeBindings& sizes) {
   check_limit(bytes.size(), max_model_bytes, "bytes");
-  Graph graph = parse_any(bytes, folder, sizes);
-  if (graph.outputs().empty()) {
-    throw UserError("the model has no outputs");
-  }
-  return graph;
+  return parse_file(Bytes(std::string(bytes)), folder, sizes);
 }
 
 Graph read_model(const std::filesystem::path& path, const SizeBindings& sizes) {
-  const std::string bytes = read_file(path, max_model_bytes);
-  return in_context(path.string(), [&] { return parse_model(bytes, path.parent_path(), sizes); });
+  const Bytes file = map_file(path, max_model_bytes);
+  return in_context(path.string(), [&] { return parse_file(file, path.parent_path(), sizes); });
 }
 
 }  // namespace whet

@@ -137,6 +137,32 @@ std::vector<int> order_for_reshape(const Value& value, const Shape& shape) {
   return order;
 }
 
+/// Whether the stage repeats all of `source` in the order of memory, as a cast to its own type
+/// does.
+bool only_copies(const Stage& stage, const Tensor& source) {
+  if (stage.reduces() || stage.body->op != Op::Load) {
+    return false;
+  }
+  const Access& access = stage.body->access;
+  return !access.fill && !access.is_gather() && source.dtype() == stage.body->type &&
+         source.size() == element_count(stage.shape) &&
+         access.offset() == flatten(axes_over(stage.shape), stage.shape);
+}
+
+/// The result of a stage that reads only constants.
+Tensor folded(const Graph& graph, const Stage& stage) {
+  const auto operand = [&](TensorId id) -> const Tensor& { return graph[id].constant.value(); };
+  const std::vector<Expr> reads = loads_in(stage.body);
+  if (reads.size() == 1 && only_copies(stage, operand(reads[0]->access.tensor))) {
+    return operand(reads[0]->access.tensor).reshaped(stage.shape);
+  }
+  Tensor result = evaluate(stage, operand);
+  for (const Expr& read : reads) {
+    operand(read->access.tensor).shared_bytes().page_out();
+  }
+  return result;
+}
+
 void check_rank(const Shape& shape) {
   // Operators split dimensions for their own ends, and so get more room than models do.
   if (std::ssize(shape) > 2 * max_rank) {
@@ -213,14 +239,15 @@ void Graph::begin(std::string kind) {
 }
 
 Value Graph::compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
-                     Layout layout) {
+                     Ordering ordering) {
   return reduce(
-      shape, {}, Reducer::Sum, [&](const Indices& at, const Indices&) { return body(at); }, layout);
+      shape, {}, Reducer::Sum, [&](const Indices& at, const Indices&) { return body(at); },
+      ordering);
 }
 
 Value Graph::reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
                     const std::function<Expr(const Indices&, const Indices&)>& body,
-                    Layout layout) {
+                    Ordering ordering) {
   element_count(shape);  // Refuses a size that would overflow the indices.
   const int64_t terms = element_count(reduction);
   Stage stage{shape, reduction, reducer,
@@ -229,8 +256,8 @@ Value Graph::reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
     stage = {
         shape, {}, Reducer::Sum, terms == 0 ? identity_of(reducer, stage.body->type) : stage.body};
   }
-  return add_stage(stage, layout == Layout::RowMajor ? row_major(shape.size())
-                                                     : order_like_operand(*this, stage));
+  return add_stage(stage, ordering == Ordering::RowMajor ? row_major(shape.size())
+                                                         : order_like_operand(*this, stage));
 }
 
 Value Graph::narrow(const Value& value) {
@@ -240,7 +267,7 @@ Value Graph::narrow(const Value& value) {
   result.type.dtype = DType::F16;
   result.tensor = compute(
                       stored.shape, [&](const Indices& at) { return cast(DType::F16, whole(at)); },
-                      Layout::RowMajor)
+                      Ordering::RowMajor)
                       .tensor;
   unrounded_.emplace(result.tensor, value.tensor);
   return result;
@@ -300,7 +327,7 @@ std::optional<Tensor> Graph::constant_of(const Value& value) const {
     return stored->reshaped(value.shape());
   }
   const Stage stage{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
-  return evaluate(stage, [&](TensorId) -> const Tensor& { return *stored; });
+  return folded(*this, stage);
 }
 
 Value Graph::add(Entry entry) {
@@ -323,8 +350,7 @@ Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
     value = constant(Tensor(stored.type(), ""));
   } else if (stored.points() <= most_points_folded &&
              std::ranges::all_of(loads_in(stored.body), is_known)) {
-    value = constant(
-        evaluate(stored, [&](TensorId id) -> const Tensor& { return *(*this)[id].constant; }));
+    value = constant(folded(*this, stored));
   } else {
     value = add({.type = stored.type(), .stage = stored});
   }

@@ -9,17 +9,27 @@
 namespace whet::ir {
 namespace {
 
-// Tags that tell keys apart from those of operations.
+// A key starts with its Op, or with one of these, which are no Op.
 constexpr int64_t shuffle_tag = -1;
 constexpr int64_t dot_tag = -2;
 
-/// No larger one matters, and none is lost when a value wraps.
+/// Factors only serve to prove alignments, which are no larger. It divides the range of every
+/// integer type, so a multiple of it is still one after wrapping.
 constexpr int64_t largest_factor = 128;
+
+bool moves_no_lane(const std::vector<int>& picks) {
+  for (int lane = 0; lane < std::ssize(picks); ++lane) {
+    if (picks[lane] != lane && picks[lane] != Shuffle::any) {
+      return false;
+    }
+  }
+  return true;
+}
 
 }  // namespace
 
-Builder::Builder(int arguments, size_t most_values)
-    : function_{.arguments = arguments}, most_values_(most_values) {}
+Builder::Builder(int inputs, size_t most_values)
+    : function_{.signature = {.inputs = inputs}}, most_values_(most_values) {}
 
 Function Builder::finish() && {
   function_.body = std::move(scopes_.front().block);
@@ -56,6 +66,11 @@ Value Builder::compute(Op op, std::vector<Value> operands) {
   return lanewise(op, is_comparison(op) ? DType::Bool : type, std::move(operands));
 }
 
+Value Builder::compute_with(Op op, Value value, int64_t integer) {
+  const DType type = type_of(value).element;
+  return compute(op, {value, convert(Op::Cast, type, scalar(DType::I64, integer))});
+}
+
 Value Builder::convert(Op op, DType type, Value value) {
   return type_of(value).element == type ? value : lanewise(op, type, {value});
 }
@@ -79,9 +94,7 @@ Value Builder::shuffle(std::vector<Value> sources, std::vector<int> picks) {
            "a shuffle picks a lane that its sources lack");
   }
   const Type type{source.element, static_cast<int>(picks.size())};
-  int lane = 0;
-  const auto stays = [&](int pick) { return pick == lane++ || pick == Shuffle::any; };
-  if (type == source && std::ranges::all_of(picks, stays)) {
+  if (type == source && moves_no_lane(picks)) {
     return sources.front();
   }
   if (std::ranges::none_of(sources,
@@ -103,31 +116,24 @@ Value Builder::dot(const Intrinsic& intrinsic, Value sum, Value left, Value righ
     return sum;
   }
   const Dot made{&intrinsic, sum, left, right};
-  const size_t outermost = intrinsic.call == Intrinsic::Call::Warp ? 1 : 0;  // Inside its launch.
+  // What takes a warp must stay inside its launch, even if all its operands are constants.
+  const size_t outermost = intrinsic.call == Intrinsic::Call::Warp ? 1 : 0;
   return pure(type_of(sum), std::array{sum, left, right}, {dot_tag}, made, outermost);
 }
 
 Value Builder::load(Type type, const Address& address) {
   ensure_fits(address, type.lanes);
-  Scope& scope = scopes_.back();
-  const auto [place, is_new] = scope.loaded.try_emplace({address, type.element, type.lanes});
-  if (is_new) {
-    place->second = define(type, scopes_.size() - 1);
-    scope.block.push_back({Load{address}, place->second});
-  }
-  return place->second;
+  return load_once(type, address, Load{address});
 }
 
 Value Builder::look_up(DType type, const LookUp& action) {
-  const Value result = define({type, type_of(action.keys).lanes}, scopes_.size() - 1);
-  scopes_.back().block.push_back({action, result});
-  return result;
+  return append({type, type_of(action.keys).lanes}, action);
 }
 
 void Builder::store(const Address& address, Value value) {
   ensure_fits(address, type_of(value).lanes);
   ensure_visible(value);
-  define({}, 0);  // Counts toward the limit on size.
+  count_instruction();
   scopes_.back().block.push_back({Store{address, value}});
   scopes_.back().has_effects = true;
   std::erase_if(scopes_.back().loaded, [&](const auto& entry) {
@@ -136,7 +142,7 @@ void Builder::store(const Address& address, Value value) {
 }
 
 void Builder::prefetch(const Address& address) {
-  define({}, 0);
+  count_instruction();
   scopes_.back().block.push_back({Prefetch{address}});
 }
 
@@ -157,18 +163,19 @@ void Builder::loop(Value begin, Value end, std::span<Value> carried,
   }
   Scope scope = enclose([&] { body(counter); });
 
-  bool changes = scope.has_effects;
+  bool does_anything = scope.has_effects;
   for (size_t i = 0; i < carried.size(); ++i) {
     Loop::Carried& each = made.carried[i];
     ensure(type_of(carried[i]).element == type_of(each.current).element,
            "a loop changes the type of what it carries");
     each.next = broadcast(carried[i], type_of(each.current).lanes);
-    changes = changes || each.next != each.current;
+    does_anything = does_anything || each.next != each.current;
     carried[i] = each.next == each.current ? each.initial : each.next;
+    // The last iteration's value outlives the body.
     size_t& own_depth = depths_[static_cast<size_t>(carried[i])];
     own_depth = std::min(own_depth, depth - 1);
   }
-  if (changes) {
+  if (does_anything) {
     made.body = std::move(scope.block);
     append_effect(std::move(made), counter);
   }
@@ -198,20 +205,11 @@ void Builder::launch(Launch shape, const std::function<void(Value, Value)>& body
 }
 
 Value Builder::load_fragment(Type type, const Address& row) {
-  Scope& scope = scopes_.back();
-  // A negative number of lanes tells these from plain loads.
-  const auto [place, is_new] = scope.loaded.try_emplace({row, type.element, -type.lanes});
-  if (is_new) {
-    place->second = define(type, scopes_.size() - 1);
-    scope.block.push_back({LoadFragment{row}, place->second});
-  }
-  return place->second;
+  return load_once(type, row, LoadFragment{row});
 }
 
 Value Builder::exchange(Value value, int distance) {
-  const Value result = define(type_of(value), scopes_.size() - 1);
-  scopes_.back().block.push_back({Exchange{value, distance}, result});
-  return result;
+  return append(type_of(value), Exchange{value, distance});
 }
 
 Value Builder::define(Type type, size_t depth, std::vector<Word> constant) {
@@ -226,8 +224,8 @@ Value Builder::define(Type type, size_t depth, std::vector<Word> constant) {
   return static_cast<Value>(function_.values.size() - 1);
 }
 
-Value Builder::pure(Type type, std::span<const Value> operands, Key key,
-                    decltype(Instruction::action) action, size_t depth) {
+Value Builder::pure(Type type, std::span<const Value> operands, Key key, Action action,
+                    size_t depth) {
   for (const Value operand : operands) {
     ensure_visible(operand);
     depth = std::max(depth, depths_[static_cast<size_t>(operand)]);
@@ -238,6 +236,21 @@ Value Builder::pure(Type type, std::span<const Value> operands, Key key,
   if (is_new) {
     place->second = define(type, depth);
     scope.block.push_back({std::move(action), place->second});
+  }
+  return place->second;
+}
+
+Value Builder::append(Type type, Action action) {
+  const Value result = define(type, scopes_.size() - 1);
+  scopes_.back().block.push_back({std::move(action), result});
+  return result;
+}
+
+Value Builder::load_once(Type type, const Address& address, Action action) {
+  const auto [place, is_new] =
+      scopes_.back().loaded.try_emplace({action.index(), address, type.element, type.lanes});
+  if (is_new) {
+    place->second = append(type, std::move(action));
   }
   return place->second;
 }
@@ -256,7 +269,7 @@ void Builder::ensure_visible(Value value) const {
 }
 
 void Builder::ensure_fits(const Address& address, int lanes) const {
-  ensure(address.argument >= shared_memory && address.argument < function_.arguments,
+  ensure(address.argument >= shared_memory && address.argument < signature().arguments(),
          "an address is in no argument");
   ensure(address.count >= 1 && address.count <= lanes, "an access has more elements than lanes");
   const Type index = type_of(address.index);
@@ -292,6 +305,7 @@ Value Builder::lanewise(Op op, DType type, std::vector<Value> operands) {
 }
 
 int64_t Builder::factor_of(Op op, std::span<const Value> operands) const {
+  // The last two, since a Select has its condition before them.
   const std::span last = operands.last(std::min<size_t>(operands.size(), 2));
   const int64_t left = factor_of(last.front());
   const int64_t right = factor_of(last.back());
@@ -304,7 +318,7 @@ int64_t Builder::factor_of(Op op, std::span<const Value> operands) const {
   }
 }
 
-void Builder::append_effect(decltype(Instruction::action) action, Value result) {
+void Builder::append_effect(Action action, Value result) {
   Scope& scope = scopes_.back();
   scope.block.push_back({std::move(action), result});
   scope.loaded.clear();

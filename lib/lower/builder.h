@@ -15,8 +15,12 @@ namespace whet::ir {
 class Builder {
  public:
   /// Throws UserError once there are over `most_values`.
-  Builder(int arguments, size_t most_values);
+  Builder(int inputs, size_t most_values);
   Function finish() &&;
+
+  const Signature& signature() const { return function_.signature; }
+  /// Returns the new argument.
+  int add_table() { return function_.signature.table(function_.signature.tables++); }
 
   Type type_of(Value value) const { return function_[value].type; }
   /// The value of every lane, if that is a constant.
@@ -27,8 +31,12 @@ class Builder {
 
   Value constant(DType type, std::vector<Word> lanes);
   Value scalar(DType type, Word word) { return constant(type, {word}); }
+  Value boolean(bool truth) { return scalar(DType::Bool, truth ? 1 : 0); }
   /// Scalars among the operands are broadcast, also where the result is just one of them.
   Value compute(Op op, std::vector<Value> operands);
+  /// With a second operand that is `integer`, cast to the type of the first.
+  Value compute_with(Op op, Value value, int64_t integer);
+  Value logical_not(Value value) { return compute(Op::Xor, {value, boolean(true)}); }
   Value convert(Op op, DType type, Value value);
   Value broadcast(Value value, int lanes);
   Value shuffle(std::vector<Value> sources, std::vector<int> picks);
@@ -56,32 +64,40 @@ class Builder {
   void barrier(int pending = 0) { append_effect(Barrier{pending}); }
 
  private:
+  using Action = decltype(Instruction::action);
+  /// Equal for computations that give equal values.
   using Key = std::vector<int64_t>;
+  /// The same for loads: the kind of action, the address, the element type and the lanes.
+  using LoadKey = std::tuple<size_t, Address, DType, int>;
 
   struct Scope {
     Block block;
     std::map<Key, Value> computed;
-    std::map<std::tuple<Address, DType, int>, Value> loaded;  ///< Since the last store.
+    std::map<LoadKey, Value> loaded;  ///< Since the last store.
     bool has_effects = false;
   };
 
   Value define(Type type, size_t depth, std::vector<Word> constant = {});
+  /// Makes an instruction without a result count toward `most_values` like any other.
+  void count_instruction() { define({}, 0); }
   /// Goes as far out as its operands and `depth` allow.
-  Value pure(Type type, std::span<const Value> operands, Key key,
-             decltype(Instruction::action) action, size_t depth = 0);
+  Value pure(Type type, std::span<const Value> operands, Key key, Action action, size_t depth = 0);
+  /// Stays in the innermost block.
+  Value append(Type type, Action action);
+  Value load_once(Type type, const Address& address, Action action);
   int widest_of(std::span<const Value> operands) const;
   void ensure_visible(Value value) const;
   void ensure_fits(const Address& address, int lanes) const;
   Value lanewise(Op op, DType type, std::vector<Value> operands);
   int64_t factor_of(Op op, std::span<const Value> operands) const;
-  void append_effect(decltype(Instruction::action) action, Value result = {});
+  void append_effect(Action action, Value result = {});
   Scope enclose(const std::function<void()>& body);
 
   Function function_;
   size_t most_values_;
-  std::vector<size_t> depths_;  ///< Of each value's scope.
-  std::vector<int64_t> factors_;
-  std::vector<Scope> scopes_{1};
+  std::vector<size_t> depths_;    ///< Of each value's scope.
+  std::vector<int64_t> factors_;  ///< By Value, for factor_of().
+  std::vector<Scope> scopes_{1};  ///< The open blocks, from the function's own inward.
   std::map<std::pair<DType, std::vector<Word>>, Value> constants_;
 };
 

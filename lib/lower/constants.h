@@ -6,12 +6,13 @@
 
 #include "whet/schedule/schedule.h"
 
-namespace whet {
+namespace whet::lowering {
 
 /// The values of a schedule's constants, and of those that lowering derives from them.
 class Constants {
  public:
-  Constants(Schedule& schedule, std::span<const Tensor> parameters);
+  /// Tables that are added become buffers of the schedule.
+  Constants(Schedule& schedule, std::span<const Tensor> parameters, const Deadline& deadline);
 
   const Schedule& schedule() const { return schedule_; }
   const Tensor& operator[](TensorId id) const { return values_.at(id); }
@@ -25,13 +26,8 @@ class Constants {
 
  private:
   Schedule& schedule_;
+  Deadline deadline_;
   std::map<TensorId, Tensor> values_;
 };
 
-/// Those of `loops` that any of the expressions depends on, in order.
-std::vector<Var> vars_used(std::span<const Expr> expressions, std::span<const Loop> loops);
-
-/// Replaces loads of constants that hold one value by literals.
-Expr fold_uniform(const Expr& expr, const Constants& constants);
-
-}  // namespace whet
+}  // namespace whet::lowering

@@ -2,90 +2,26 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <numeric>
 
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 
-namespace whet {
+namespace whet::lowering {
 namespace {
 
-Index in_lane(const Index& index, const Lanes& lanes, int lane) {
-  return index.substitute([&](Var var) -> std::optional<Index> {
-    return std::ranges::count(lanes.vars, var) > 0 ? std::optional(lanes.coordinate(lane, var))
-                                                   : std::nullopt;
-  });
-}
-
-Index without_constant(const Index& index) {
-  return index - index.constant();
+/// Whether the active lanes are all inside 0 <= index < extent, or all outside, whatever the base.
+/// They are if no multiple of what divides both the base and the extent comes between them.
+bool share_their_fate(const Spread& lanes, int64_t extent) {
+  int64_t grain = extent;
+  for (const Index::Term& term : lanes.base.terms()) {
+    grain = std::gcd(grain, term.coefficient);
+  }
+  const Interval deltas = lanes.delta_range();
+  return grain > 0 && floor_div(deltas.min, grain) == floor_div(deltas.max, grain);
 }
 
 }  // namespace
-
-Lanes::Lanes(std::vector<Var> variables) : vars(std::move(variables)) {
-  size_t product = 1;
-  for (const Var var : vars) {
-    product *= var.extent;
-  }
-  active.assign(product, true);
-}
-
-bool Lanes::is_empty() const {
-  return std::ranges::count(active, true) == 0;
-}
-
-int64_t Lanes::coordinate(int lane, Var var) const {
-  int64_t rest = lane;
-  for (auto inner = vars.rbegin(); *inner != var; ++inner) {
-    rest /= inner->extent;
-  }
-  return rest % var.extent;
-}
-
-Interval Spread::delta_range() const {
-  Interval range{std::numeric_limits<int64_t>::max(), std::numeric_limits<int64_t>::min()};
-  for (size_t lane = 0; lane < deltas.size(); ++lane) {
-    if (active[lane]) {
-      range = {std::min(range.min, deltas[lane]), std::max(range.max, deltas[lane])};
-    }
-  }
-  return range;
-}
-
-Interval Spread::bounds() const {
-  const Interval lanes = delta_range();
-  return {base.bounds().min + lanes.min, base.bounds().max + lanes.max};
-}
-
-std::optional<Spread> spread(const Index& index, const Lanes& lanes) {
-  const auto is_linear = [&](Var var) { return index.stride(var.id).has_value(); };
-  if (std::ranges::all_of(lanes.vars, is_linear)) {
-    Spread result{without_constant(in_lane(index, lanes, 0)), {index.constant()}, lanes.active};
-    for (auto var = lanes.vars.rbegin(); var != lanes.vars.rend(); ++var) {
-      const int64_t stride = *index.stride(var->id);
-      const size_t inner = result.deltas.size();
-      for (size_t lane = inner; lane < inner * var->extent; ++lane) {
-        result.deltas.push_back(result.deltas[lane - inner] + stride);
-      }
-    }
-    return result;
-  }
-  std::optional<Index> base;
-  std::vector<int64_t> deltas(lanes.count());
-  for (int lane = 0; lane < lanes.count(); ++lane) {
-    if (lanes.active[lane]) {
-      const Index own = in_lane(index, lanes, lane);
-      if (base && *base != without_constant(own)) {
-        return std::nullopt;
-      }
-      base = without_constant(own);
-      deltas[lane] = own.constant();
-    }
-  }
-  return Spread{base.value_or(0), deltas, lanes.active};
-}
 
 Frame::Frame(ir::Builder& builder, const Schedule& schedule, DType index_type)
     : builder_(builder), index_type_(index_type), bindings_(schedule.variables) {}
@@ -96,11 +32,15 @@ Var Frame::new_counter(int64_t extent, ir::Value value) {
 }
 
 Var Frame::new_counter(int64_t extent, const Index& index) {
-  return new_counter(extent, value_of(index, Lanes({})));
+  return new_counter(extent, value_of(index));
 }
 
-void Frame::bind(Var loop, std::optional<Index> value) {
+void Frame::bind(Var loop, Index value) {
   bindings_[static_cast<size_t>(loop.id)] = std::move(value);
+}
+
+void Frame::unbind(Var loop) {
+  bindings_[static_cast<size_t>(loop.id)].reset();
 }
 
 Index Frame::resolve(const Index& index) const {
@@ -115,7 +55,7 @@ ir::Value Frame::value_of(const Index& index, const Lanes& lanes) const {
   ir::Value scalars = number(0);
   std::optional<ir::Value> vectors;
   for (const auto& [atom, coefficient] : index.terms()) {
-    const ir::Value term = with_number(Op::Mul, value_of(atom, lanes), coefficient);
+    const ir::Value term = builder_.compute_with(Op::Mul, value_of(atom, lanes), coefficient);
     if (builder_.type_of(term).lanes == 1) {
       scalars = builder_.compute(Op::Add, {scalars, term});
     } else {
@@ -123,28 +63,15 @@ ir::Value Frame::value_of(const Index& index, const Lanes& lanes) const {
     }
   }
   if (!vectors) {
-    return with_number(Op::Add, scalars, index.constant());
+    return builder_.compute_with(Op::Add, scalars, index.constant());
   }
   return builder_.compute(Op::Add, {builder_.convert(Op::Cast, DType::I32, scalars),
-                                    with_number(Op::Add, *vectors, index.constant())});
+                                    builder_.compute_with(Op::Add, *vectors, index.constant())});
 }
 
 ir::Value Frame::value_of(const Index::Atom& atom, const Lanes& lanes) const {
   if (atom.dividend) {
-    // Division truncates, so the dividend is lifted until it cannot be negative.
-    const int64_t lift =
-        std::max<int64_t>(-floor_div(atom.dividend->bounds().min, atom.divisor), 0);
-    const ir::Value dividend = value_of(*atom.dividend + (lift * atom.divisor), lanes);
-    const auto divisor = static_cast<uint64_t>(atom.divisor);
-    if (atom.kind == Index::Atom::Kind::Remainder) {
-      return std::has_single_bit(divisor) ? with_number(Op::And, dividend, atom.divisor - 1)
-                                          : with_number(Op::Rem, dividend, atom.divisor);
-    }
-    const ir::Value quotient =
-        std::has_single_bit(divisor)
-            ? with_number(Op::ShiftRight, dividend, std::countr_zero(divisor))
-            : with_number(Op::Div, dividend, atom.divisor);
-    return with_number(Op::Sub, quotient, lift);
+    return value_of_division(atom, lanes);
   }
   if (std::ranges::count(lanes.vars, atom.var) == 0) {
     const auto place = static_cast<size_t>(atom.var.id);
@@ -158,22 +85,33 @@ ir::Value Frame::value_of(const Index::Atom& atom, const Lanes& lanes) const {
   return builder_.constant(DType::I32, std::move(coordinates));
 }
 
-ir::Value Frame::with_number(Op op, ir::Value value, int64_t number) const {
-  const DType type = builder_.type_of(value).element;
-  return builder_.compute(
-      op, {value, builder_.convert(Op::Cast, type, builder_.scalar(DType::I64, number))});
+ir::Value Frame::value_of_division(const Index::Atom& atom, const Lanes& lanes) const {
+  // An Index rounds down and the IR truncates, so the dividend is lifted until it is not negative.
+  const int64_t divisor = atom.divisor;
+  const int64_t lift = std::max<int64_t>(-floor_div(atom.dividend->bounds().min, divisor), 0);
+  const ir::Value dividend = value_of(*atom.dividend + (lift * divisor), lanes);
+  const int shift = std::countr_zero(static_cast<uint64_t>(divisor));
+  const bool is_power_of_two = divisor == int64_t{1} << shift;
+  if (atom.kind == Index::Atom::Kind::Remainder) {
+    return is_power_of_two ? builder_.compute_with(Op::And, dividend, divisor - 1)
+                           : builder_.compute_with(Op::Rem, dividend, divisor);
+  }
+  const ir::Value quotient = is_power_of_two
+                                 ? builder_.compute_with(Op::ShiftRight, dividend, shift)
+                                 : builder_.compute_with(Op::Div, dividend, divisor);
+  return builder_.compute_with(Op::Sub, quotient, lift);
 }
 
 ir::Value Frame::is_within(const Index& index, int64_t extent, const Lanes& lanes) const {
   const ir::Value value = value_of(index, lanes);
   const DType type = builder_.type_of(value).element;
-  const ir::Value always = builder_.scalar(DType::Bool, 1);
+  const ir::Value always = builder_.boolean(true);
   // An index that overshoots a huge tensor may wrap, and is then negative.
   const ir::Value above = index.bounds().within(max_of(type))
                               ? always
                               : builder_.compute(Op::LessEqual, {builder_.scalar(type, 0), value});
   const ir::Value below =
-      index.bounds().max < extent ? always : with_number(Op::Less, value, extent);
+      index.bounds().max < extent ? always : builder_.compute_with(Op::Less, value, extent);
   return builder_.compute(Op::And, {above, below});
 }
 
@@ -184,6 +122,7 @@ Lanes Frame::restricted(Lanes lanes, const Bound& bound) const {
   }
   Index tested = index;
   if (std::optional<Spread> each = spread(index, lanes)) {
+    // Lanes that are always outside drop out now, and the rest may then need no test.
     const Interval base = each->base.bounds();
     for (int lane = 0; lane < lanes.count(); ++lane) {
       const int64_t delta = each->deltas[lane];
@@ -194,14 +133,8 @@ Lanes Frame::restricted(Lanes lanes, const Bound& bound) const {
     if (lanes.is_empty() || each->bounds().within(bound.extent)) {
       return lanes;
     }
-    // Lanes between two multiples of what divides both the base and the extent share their fate.
-    int64_t grain = bound.extent;
-    for (const Index::Term& term : each->base.terms()) {
-      grain = std::gcd(grain, term.coefficient);
-    }
-    const Interval deltas = each->delta_range();
-    if (grain > 0 && floor_div(deltas.min, grain) == floor_div(deltas.max, grain)) {
-      tested = each->base + deltas.min;
+    if (share_their_fate(*each, bound.extent)) {
+      tested = each->base + each->delta_range().min;  // One scalar test serves them all.
     }
   }
   const ir::Value holds = is_within(tested, bound.extent, lanes);
@@ -216,6 +149,13 @@ Lanes Frame::restricted(Lanes lanes, std::span<const Bound> bounds) const {
   return lanes;
 }
 
+Lanes Frame::inside(Lanes lanes, const Access& access) const {
+  for (const Subscript& subscript : access.subscripts) {
+    lanes = restricted(std::move(lanes), Bound{subscript.index, subscript.extent});
+  }
+  return lanes;
+}
+
 ir::Value Frame::mask_of(const Lanes& lanes) const {
   const ir::Value known =
       builder_.constant(DType::Bool, {lanes.active.begin(), lanes.active.end()});
@@ -223,4 +163,4 @@ ir::Value Frame::mask_of(const Lanes& lanes) const {
                                           : known;
 }
 
-}  // namespace whet
+}  // namespace whet::lowering

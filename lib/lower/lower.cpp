@@ -2,30 +2,60 @@
 
 #include <fmt/format.h>
 
+#include "constants.h"
 #include "emit.h"
-#include "passes.h"
+#include "passes/complete_dot.h"
+#include "passes/expand_math.h"
+#include "passes/expand_rescales.h"
+#include "passes/fold_uniform_constants.h"
+#include "passes/hoist_bias.h"
+#include "passes/pack_constants.h"
+#include "passes/shorten_sums.h"
 #include "whet/support/error.h"
+#include "whet/target/capabilities.h"
 
 namespace whet {
 
+bool is_uniform(const Tensor& constant) {
+  // Each element equals the next if moving the bytes by one element changes none.
+  const std::string_view bytes = constant.bytes();
+  const size_t size = size_of(constant.dtype());
+  return !bytes.empty() && bytes.substr(size) == bytes.substr(0, bytes.size() - size);
+}
+
 Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const Target& target,
-             const Storages& storages, size_t most_values) {
+             const Interface& interface, size_t most_values, const Deadline& deadline) {
+  using namespace lowering;
+
   if (const Features missing = missing_features(target, schedule.features()); !missing.empty()) {
     throw UserError("the trace needs {}, which the target lacks", fmt::join(missing, " and "));
   }
+  const Capabilities capabilities = capabilities_of(target);
+  const bool rounds_toward_zero = may_round_toward_zero(schedule, capabilities);
+
   Schedule specialized = schedule;
-  Constants values(specialized, constants);
-  const bool rounds_toward_zero = can_round_toward_zero(schedule, target);
+  Constants values(specialized, constants, deadline);
   for (Nest& nest : specialized.nests) {
-    nest.transform([&](const Expr& expr) { return fold_uniform(expr, values); });
+    // First, so that every other pass sees literals where there can be any.
+    fold_uniform_constants(nest, values);
+
+    // It splits loops, and so comes before any table is laid out along them.
     shorten_sums(nest, specialized);
+
+    // Its proofs need the range of the plain sum, and the bias still beside it.
     expand_rescales(nest, values, rounds_toward_zero);
+
+    // Both add constants to the initial value, which packing then joins into one table.
     complete_dot(nest, values);
     hoist_bias(nest, specialized);
+
+    // After all that makes constant expressions, so that none is left for run time.
     pack_constants(nest, values);
-    expand_math(nest, target);
+
+    // After packing, so that functions of constants are evaluated and not approximated.
+    expand_math(nest, capabilities);
   }
-  return emit_kernel(values, target, storages, most_values);
+  return emit_kernel(values, target, interface, most_values);
 }
 
 }  // namespace whet

@@ -7,29 +7,9 @@
 
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
-#include "whet/target/gpu.h"
 
-namespace whet {
+namespace whet::lowering {
 namespace {
-
-/// Scratch is followed by this much, so that its last vector needs no mask.
-constexpr int64_t slack_bytes = 64;
-constexpr int64_t most_workspace_bytes = int64_t{1} << 33;
-
-const Lanes no_lanes({});
-
-/// If lane N is at `start + N` wherever it matters, that start.
-std::optional<int64_t> contiguous_start(const Spread& places) {
-  std::optional<int64_t> start;
-  for (int64_t lane = 0; lane < std::ssize(places.deltas); ++lane) {
-    if (places.active[lane] &&
-        places.deltas[lane] - lane != start.value_or(places.deltas[lane] - lane)) {
-      return std::nullopt;
-    }
-    start = places.active[lane] ? places.deltas[lane] - lane : start;
-  }
-  return start;
-}
 
 /// Runs of memory, of one width, that between them hold every element that is wanted.
 struct Windows {
@@ -65,104 +45,30 @@ Windows cheapest_windows(const Spread& places, int register_lanes) {
   return *best;
 }
 
+bool is_readable(const Placement& placement, const std::optional<Spread>& places) {
+  return places && places->bounds().within(placement.capacity);
+}
+
 }  // namespace
 
-int argument_count(const Schedule& schedule) {
-  return static_cast<int>(
-             std::ranges::count(schedule.buffers, Buffer::Kind::Input, &Buffer::kind)) +
-         3;
-}
-
-Memory::Memory(Frame& frame, const Constants& constants, const Storages& storages,
-               const Target& target)
+Memory::Memory(Frame& frame, Placements& placements, int vector_bytes, int argument_alignment)
     : frame_(frame),
       builder_(frame.builder()),
-      constants_(constants),
-      vector_bytes_(resources_of(target).vector_bytes),
-      argument_alignment_(target.is_gpu() ? gpu::widest_access : 1) {
-  const std::vector<Buffer>& buffers = constants.schedule().buffers;
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    if (buffers[i].kind != Buffer::Kind::Input && buffers[i].kind != Buffer::Kind::Output) {
-      continue;
-    }
-    const int64_t elements = buffers[i].type.elements();
-    Placement placement{buffers[i].type.dtype, constants_argument_++, 0, elements, elements};
-    if (const auto storage = storages.find(static_cast<TensorId>(i)); storage != storages.end()) {
-      placement.storage = storage->second;
-      placement.capacity = physical(placement, elements - 1).constant() + 1;
-    }
-    placements_.emplace(static_cast<TensorId>(i), std::move(placement));
-  }
+      placements_(placements),
+      vector_bytes_(vector_bytes),
+      argument_alignment_(argument_alignment) {}
+
+int Memory::register_lanes(DType type) const {
+  return std::max(vector_bytes_ / size_of(type), 1);
 }
 
-void Memory::allocate(TensorId tensor, const TensorType& type) {
-  if (placements_.contains(tensor)) {
-    return;
-  }
-  const int64_t bytes = round_up(type.bytes() + slack_bytes, buffer_alignment);
-  const int64_t capacity = bytes / size_of(type.dtype);
-  const Var copies = thread_.value_or(Var{});
-  if (copies.extent > 1) {
-    element_count({copies.extent, capacity});  // Refuses what 32-bit indices could not reach.
-  }
-  placements_[tensor] = {type.dtype, constants_argument_ + 1, workspace_bytes_, type.elements(),
-                         capacity,   Index(copies) * capacity};
-  workspace_bytes_ += bytes * copies.extent;
-  if (workspace_bytes_ > most_workspace_bytes) {
-    throw UserError("the scratch memory is over the limit of {} bytes", most_workspace_bytes);
-  }
-}
-
-void Memory::allocate_shared(TensorId tensor, const TensorType& type) {
-  if (!placements_.contains(tensor)) {
-    placements_[tensor] = {type.dtype, ir::shared_memory, shared_bytes_, type.elements(),
-                           type.elements()};
-    shared_bytes_ += round_up(type.bytes(), shared_alignment);
-  }
-}
-
-const Memory::Placement& Memory::placement_of(TensorId tensor) {
-  if (!placements_.contains(tensor)) {
-    const Tensor& values = constants_[tensor];
-    placements_[tensor] = {values.dtype(), constants_argument_, std::ssize(packed_), values.size(),
-                           values.size()};
-    packed_ += values.bytes();
-    packed_.resize(round_up(std::ssize(packed_), buffer_alignment));
-  }
-  return placements_.at(tensor);
-}
-
-Index Memory::physical(const Placement& placement, const Index& offset) const {
-  if (!placement.storage) {
-    return frame_.resolve(offset);
-  }
-  const Indices element = unflatten(frame_.resolve(offset), placement.storage->shape);
-  return std::inner_product(element.begin(), element.end(), placement.storage->strides.begin(),
-                            Index());
-}
-
-ir::Address Memory::address_of(const Placement& placement, ir::Value index, int64_t delta,
-                               int count) const {
-  const int64_t size = size_of(placement.type);
-  const int64_t bytes = placement.bytes + (delta * size);
-  const int64_t alignment =
-      std::gcd(std::gcd(bytes, size * builder_.factor_of(index)), argument_alignment_);
-  return {placement.argument, bytes, index, count, std::nullopt, static_cast<int>(alignment)};
-}
-
-ir::Value Memory::index_of(const Placement& placement, const Index& index,
-                           const Lanes& lanes) const {
-  return frame_.value_of(placement.start + index, lanes);
-}
-
-ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, bool inside) {
-  const Placement& placement = placement_of(tensor);
-  const Index place = physical(placement, offset);
-  const auto is_safe = [&](const std::optional<Spread>& places) {
-    return places && places->bounds().within(placement.capacity);
-  };
+/// Tries the ways to load from the cheapest to the dearest.
+ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, Inside inside) {
+  const Placement& placement = placements_.of(tensor);
+  const Index place = place_of(placement, offset);
   std::optional<Spread> places = lanes.is_empty() ? std::nullopt : spread(place, lanes);
-  if (!is_safe(places) && !inside) {
+  if (inside == Inside::Perhaps && !is_readable(placement, places)) {
+    // Reading a lane that does not matter is harmless, so only being inside needs a test.
     lanes.guard.reset();
     lanes = frame_.restricted(std::move(lanes), {offset, placement.elements});
     places = spread(place, lanes);
@@ -174,25 +80,18 @@ ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, bool i
     return load_scattered(placement, frame_.value_of(place, lanes));
   }
 
-  const Interval base = places->base.bounds();
-  const Interval deltas = places->delta_range();
-  const std::optional<int64_t> start = contiguous_start(*places);
-  const ir::Value index = index_of(placement, places->base, no_lanes);
-  if (is_safe(places) || !lanes.guard) {
-    const bool whole = start && deltas.min < deltas.max &&
-                       Interval{base.min + *start, base.max + *start + lanes.count() - 1}.within(
-                           placement.capacity);
-    return whole ? builder_.load({placement.type, lanes.count()},
-                                 address_of(placement, index, *start, lanes.count()))
-                 : load_windows(placement, index, *places, placement.capacity - base.max);
+  const ir::Value index = index_of(placement, places->base);
+  if (!lanes.guard || is_readable(placement, places)) {
+    return load_unguarded(placement, index, *places);
   }
+  const Interval deltas = places->delta_range();
   if (builder_.type_of(*lanes.guard).lanes == 1 && deltas.max - deltas.min < placement.capacity) {
     // All lanes matter or none does. In the second case, the tensor's first elements are read.
-    const ir::Value harmless = index_of(placement, -deltas.min, no_lanes);
+    const ir::Value harmless = index_of(placement, -deltas.min);
     return load_windows(placement, builder_.compute(Op::Select, {*lanes.guard, index, harmless}),
                         *places, deltas.max + 1);
   }
-  if (start) {
+  if (const std::optional<int64_t> start = places->contiguous_start()) {
     ir::Address address = address_of(placement, index, *start, lanes.count());
     address.mask = builder_.broadcast(frame_.mask_of(lanes), lanes.count());
     return builder_.load({placement.type, lanes.count()}, address);
@@ -200,11 +99,26 @@ ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, bool i
   return load_scattered(placement, frame_.value_of(place, lanes));
 }
 
-/// Elements at deltas below `readable` are known to be in the tensor.
+/// Every active lane is known to be readable.
+ir::Value Memory::load_unguarded(const Placement& placement, ir::Value index,
+                                 const Spread& places) {
+  const auto lanes = static_cast<int>(places.deltas.size());
+  const Interval base = places.base.bounds();
+  const Interval deltas = places.delta_range();
+  // One load will do if the inactive lanes are readable too. A single element stays a scalar.
+  const std::optional<int64_t> start = places.contiguous_start();
+  if (start && deltas.min < deltas.max &&
+      Interval{base.min + *start, base.max + *start + lanes - 1}.within(placement.capacity)) {
+    return builder_.load({placement.type, lanes}, address_of(placement, index, *start, lanes));
+  }
+  return load_windows(placement, index, places, placement.capacity - base.max);
+}
+
+/// Loads runs of memory, and shuffles the lanes out of them. Elements at deltas below `readable`
+/// are known to be in the tensor.
 ir::Value Memory::load_windows(const Placement& placement, ir::Value index, const Spread& places,
                                int64_t readable) {
-  const auto [width, wanted] =
-      cheapest_windows(places, std::max(vector_bytes_ / size_of(placement.type), 1));
+  const auto [width, wanted] = cheapest_windows(places, register_lanes(placement.type));
   std::vector<ir::Value> windows;
   for (const auto& [first, last] : wanted) {
     const auto count = static_cast<int>(first + width <= readable ? width : last - first + 1);
@@ -217,108 +131,130 @@ ir::Value Memory::load_windows(const Placement& placement, ir::Value index, cons
   std::vector<int> picks(places.deltas.size(), ir::Shuffle::any);
   for (size_t lane = 0; lane < picks.size(); ++lane) {
     if (places.active[lane]) {
-      const auto window = std::ranges::lower_bound(wanted, places.deltas[lane], {}, &Interval::max);
-      picks[lane] =
-          static_cast<int>(((window - wanted.begin()) * width) + places.deltas[lane] - window->min);
+      const int64_t delta = places.deltas[lane];
+      const auto window = std::ranges::lower_bound(wanted, delta, {}, &Interval::max);
+      picks[lane] = static_cast<int>(((window - wanted.begin()) * width) + delta - window->min);
     }
   }
   return builder_.shuffle(std::move(windows), std::move(picks));
 }
 
+/// Each lane from a place of its own, which is clamped into the tensor.
 ir::Value Memory::load_scattered(const Placement& placement, ir::Value places) {
   if (placement.elements == 0) {
     return builder_.scalar(placement.type, 0);
   }
-  const auto [element, lanes] = builder_.type_of(places);
-  const auto combine = [&, type = element](Op op, ir::Value left, ir::Value right) {
-    return builder_.compute(op, {left, builder_.convert(Op::Cast, type, right)});
-  };
-  const ir::Value inside = combine(Op::Min, combine(Op::Max, places, frame_.number(0)),
-                                   frame_.number(placement.capacity - 1));
-  const ir::Value index = combine(Op::Add, inside, index_of(placement, 0, no_lanes));
+  const ir::Value above = builder_.compute_with(Op::Max, places, 0);
+  const ir::Value inside = builder_.compute_with(Op::Min, above, placement.capacity - 1);
+  const auto [index_type, lanes] = builder_.type_of(places);
+  const ir::Value start = builder_.convert(Op::Cast, index_type, index_of(placement, 0));
+  const ir::Value index = builder_.compute(Op::Add, {inside, start});
   return builder_.load({placement.type, lanes}, address_of(placement, index, 0, lanes));
 }
 
 ir::Value Memory::gather(TensorId tensor, ir::Value offsets) {
-  const Placement& placement = placement_of(tensor);
-  ensure(!placement.storage, "a gather's table is not dense");
+  const Placement& placement = placements_.of(tensor);
+  ensure(!placement.layout, "a gather's table is not dense");
   return load_scattered(placement, offsets);
 }
 
 ir::Value Memory::look_up(TensorId tensor, ir::Value keys) {
-  const Placement& placement = placement_of(tensor);
-  ensure(!placement.storage, "a gather's table is not dense");
-  const ir::Address table = address_of(placement, index_of(placement, 0, no_lanes), 0, 1);
-  return builder_.look_up(placement.type, {table, keys, placement.argument == constants_argument_});
-}
-
-std::optional<ir::Address> Memory::locate_run(TensorId tensor, const Index& offset,
-                                              const Lanes& lanes) {
-  const Placement& placement = placement_of(tensor);
-  const std::optional<Spread> places = spread(physical(placement, offset), lanes);
-  const std::optional<int64_t> start = places ? contiguous_start(*places) : std::nullopt;
-  if (!start || std::ranges::count(lanes.active, false) > 0) {
-    return std::nullopt;
-  }
-  return address_of(placement, index_of(placement, places->base, no_lanes), *start, lanes.count());
-}
-
-void Memory::prefetch(TensorId tensor, const Index& bytes) {
-  const Placement& placement = placement_of(tensor);
-  if (placement.storage) {
-    return;  // Its rows do not follow each other.
-  }
-  const Index place = frame_.resolve(bytes);
-  builder_.prefetch({placement.argument, placement.bytes + place.constant(),
-                     frame_.value_of(place - place.constant(), no_lanes)});
-}
-
-std::optional<Spread> Memory::locate(TensorId tensor, const Index& offset, const Lanes& lanes) {
-  return lanes.guard ? std::nullopt : spread(physical(placement_of(tensor), offset), lanes);
+  const Placement& placement = placements_.of(tensor);
+  ensure(!placement.layout, "a gather's table is not dense");
+  const ir::Address table = address_of(placement, index_of(placement, 0), 0, 1);
+  return builder_.look_up(placement.type, {table, keys, placement.is_constant});
 }
 
 void Memory::store(TensorId tensor, const Index& offset, const Lanes& lanes, ir::Value value) {
-  const Placement& placement = placement_of(tensor);
-  const Index place = physical(placement, offset);
+  const Placement& placement = placements_.of(tensor);
+  const Index place = place_of(placement, offset);
   const std::optional<Spread> places = spread(place, lanes);
   value = builder_.broadcast(value, lanes.count());
+  // A guard that all lanes share becomes a branch, and any other a mask.
   if (places && (!lanes.guard || builder_.type_of(*lanes.guard).lanes == 1)) {
-    builder_.when(lanes.guard.value_or(builder_.scalar(DType::Bool, 1)),
+    builder_.when(lanes.guard.value_or(builder_.boolean(true)),
                   [&] { store(tensor, *places, value); });
     return;
   }
-  const std::optional<int64_t> start = places ? contiguous_start(*places) : std::nullopt;
-  ir::Address address =
-      start ? address_of(placement, index_of(placement, places->base, no_lanes), *start,
-                         lanes.count())
-            : address_of(placement, index_of(placement, place, lanes), 0, lanes.count());
+  const std::optional<int64_t> start = places ? places->contiguous_start() : std::nullopt;
+  const ir::Value index =
+      start ? index_of(placement, places->base) : frame_.value_of(placement.start + place, lanes);
+  ir::Address address = address_of(placement, index, start.value_or(0), lanes.count());
   address.mask = builder_.broadcast(frame_.mask_of(lanes), lanes.count());
   builder_.store(address, value);
 }
 
+std::optional<Spread> Memory::locate(TensorId tensor, const Index& offset, const Lanes& lanes) {
+  return lanes.guard ? std::nullopt : spread(place_of(placements_.of(tensor), offset), lanes);
+}
+
+/// A store for each run of neighbouring places, of a register at most.
 void Memory::store(TensorId tensor, const Spread& places, ir::Value value) {
-  const Placement& placement = placement_of(tensor);
+  const Placement& placement = placements_.of(tensor);
   std::map<int64_t, int> lanes;  // By their delta.
   for (int lane = 0; lane < std::ssize(places.deltas); ++lane) {
     if (places.active[lane]) {
       lanes.emplace(places.deltas[lane], lane);
     }
   }
-  const ir::Value index = index_of(placement, places.base, no_lanes);
-  const int register_lanes = std::max(vector_bytes_ / size_of(placement.type), 1);
+  const ir::Value index = index_of(placement, places.base);
+  const int longest_run = register_lanes(placement.type);
   for (auto next = lanes.begin(); next != lanes.end();) {
     const int64_t first = next->first;
     std::vector<int> picks;
-    for (; next != lanes.end() && next->first == first + std::ssize(picks) &&
-           std::ssize(picks) < register_lanes;
-         ++next) {
+    while (next != lanes.end() && next->first == first + std::ssize(picks) &&
+           std::ssize(picks) < longest_run) {
       picks.push_back(next->second);
+      ++next;
     }
-    const auto count = static_cast<int>(picks.size());
+    const ir::Address address = address_of(placement, index, first, static_cast<int>(picks.size()));
     picks.resize(std::bit_ceil(picks.size()), ir::Shuffle::any);
-    builder_.store(address_of(placement, index, first, count),
-                   builder_.shuffle({value}, std::move(picks)));
+    builder_.store(address, builder_.shuffle({value}, std::move(picks)));
   }
 }
 
-}  // namespace whet
+std::optional<ir::Address> Memory::locate_run(TensorId tensor, const Index& offset,
+                                              const Lanes& lanes) {
+  const Placement& placement = placements_.of(tensor);
+  const std::optional<Spread> places = spread(place_of(placement, offset), lanes);
+  const std::optional<int64_t> start = places ? places->contiguous_start() : std::nullopt;
+  if (!start || std::ranges::count(lanes.active, false) > 0) {
+    return std::nullopt;
+  }
+  return address_of(placement, index_of(placement, places->base), *start, lanes.count());
+}
+
+void Memory::prefetch(TensorId tensor, const Index& bytes) {
+  const Placement& placement = placements_.of(tensor);
+  if (placement.layout) {
+    return;  // Its rows do not follow each other.
+  }
+  const Index place = frame_.resolve(bytes);
+  builder_.prefetch({placement.argument, placement.bytes + place.constant(),
+                     frame_.value_of(place - place.constant())});
+}
+
+/// Over the frame's counters.
+Index Memory::place_of(const Placement& placement, const Index& offset) const {
+  return placement.place_of(frame_.resolve(offset));
+}
+
+/// Of a place that is the same in all lanes, in this thread's copy.
+ir::Value Memory::index_of(const Placement& placement, const Index& place) const {
+  return frame_.value_of(placement.start + place);
+}
+
+ir::Address Memory::address_of(const Placement& placement, ir::Value index, int64_t delta,
+                               int count) const {
+  const int64_t size = size_of(placement.type);
+  const int64_t bytes = placement.bytes + (delta * size);
+  const int64_t alignment =
+      std::gcd(std::gcd(bytes, size * builder_.factor_of(index)), argument_alignment_);
+  return {.argument = placement.argument,
+          .bytes = bytes,
+          .index = index,
+          .count = count,
+          .alignment = static_cast<int>(alignment)};
+}
+
+}  // namespace whet::lowering

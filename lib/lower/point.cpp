@@ -2,7 +2,11 @@
 
 #include "whet/workload/rewrite.h"
 
-namespace whet {
+namespace whet::lowering {
+
+bool compares_position(const Expr& node) {
+  return node->op == Op::Less && node->operands[0]->op == Op::Position;
+}
 
 ir::Value Point::value_of(const Expr& expr) {
   auto found = values_.find(expr.identity());
@@ -14,32 +18,22 @@ ir::Value Point::value_of(const Expr& expr) {
 
 ir::Value Point::emit(const Expr& expr) {
   if (const std::optional<Expr> key = key_of_byte_table(expr)) {
-    const ir::Value bits = builder_.convert(Op::Cast, DType::U8, value_of(*key));
-    const ir::Value sign = builder_.scalar(DType::U8, -min_of((*key)->type));
-    return memory_.look_up(expr->access.tensor, builder_.compute(Op::Xor, {bits, sign}));
+    return look_up(expr, *key);
   }
   switch (expr->op) {
     case Op::Literal: return builder_.scalar(expr->type, expr->literal);
     case Op::Accumulator: return accumulator_.value();
     case Op::Load: return expr->access.is_gather() ? gather(expr->access) : load(expr->access);
-    case Op::Position:
-      return builder_.convert(Op::Cast, DType::I32,
-                              frame_.value_of(frame_.resolve(expr->position), lanes_));
+    case Op::Position: return position_of(expr->position);
     default: break;
   }
-  if (expr->op == Op::Less && expr->operands[0]->op == Op::Position &&
-      expr->operands[1]->op == Op::Literal) {
-    // Extents often decide this where the position itself is not a constant.
-    const Index& index = expr->operands[0]->position;
-    const int64_t least = frame_.resolve(index).bounds().min;
-    return frame_.mask_of(
-        frame_.restricted(Lanes(lanes_.vars), {index - least, expr->operands[1]->literal - least}));
+  if (compares_position(expr) && expr->operands[1]->op == Op::Literal) {
+    return is_below(expr->operands[0]->position, expr->operands[1]->literal);
   }
-  if (expr->op == Op::Select && expr->operands[0]->op == Op::Less &&
-      expr->operands[0]->operands[0]->op == Op::Position) {
+  if (expr->op == Op::Select && compares_position(expr->operands[0])) {
     // The alternative that the position rules out is not emitted.
-    if (const std::optional<Word> known = builder_.uniform(value_of(expr->operands[0]))) {
-      return value_of(expr->operands[*known == 1 ? 1 : 2]);
+    if (const std::optional<Word> holds = builder_.uniform(value_of(expr->operands[0]))) {
+      return value_of(*holds == 1 ? expr->operands[1] : expr->operands[2]);
     }
   }
   std::vector<ir::Value> operands;
@@ -48,28 +42,48 @@ ir::Value Point::emit(const Expr& expr) {
     operands.push_back(value_of(operand));
   }
   if (expr->op == Op::Require) {
-    const ir::Value broken =
-        builder_.compute(Op::Xor, {operands[0], builder_.scalar(DType::Bool, 1)});
-    builder_.fail(builder_.compute(Op::And, {broken, frame_.mask_of(lanes_)}));
-    return operands[1];
+    return require(operands[0], operands[1]);
   }
   return is_conversion(expr->op) ? builder_.convert(expr->op, expr->type, operands[0])
                                  : builder_.compute(expr->op, std::move(operands));
 }
 
+ir::Value Point::look_up(const Expr& read, const Expr& key) {
+  // The table starts with the lowest key, which for a signed one takes flipping the sign bit.
+  const ir::Value bits = builder_.convert(Op::Cast, DType::U8, value_of(key));
+  const ir::Value place = builder_.compute_with(Op::Xor, bits, -min_of(key->type));
+  return memory_.look_up(read->access.tensor, place);
+}
+
+/// As a Bound, which the frame may decide even if the position is not a constant. A Bound also has
+/// a lower end, so both sides are moved until that always holds.
+ir::Value Point::is_below(const Index& position, int64_t limit) {
+  const int64_t least = frame_.resolve(position).bounds().min;
+  return frame_.mask_of(frame_.restricted(Lanes(lanes_.vars), {position - least, limit - least}));
+}
+
+ir::Value Point::require(ir::Value condition, ir::Value value) {
+  const ir::Value is_broken = builder_.logical_not(condition);
+  builder_.fail(builder_.compute(Op::And, {is_broken, frame_.mask_of(lanes_)}));
+  return value;
+}
+
+ir::Value Point::position_of(const Index& index) {
+  return builder_.convert(Op::Cast, DType::I32, frame_.value_of(frame_.resolve(index), lanes_));
+}
+
 ir::Value Point::load(const Access& access) {
   if (!access.fill) {
-    return memory_.load(access.tensor, access.offset(), lanes_, false);
+    return memory_.load(access.tensor, access.offset(), lanes_, Inside::Perhaps);
   }
-  Lanes inside = lanes_;
-  inside.guard.reset();
-  for (const Subscript& subscript : access.subscripts) {
-    inside = frame_.restricted(std::move(inside), {subscript.index, subscript.extent});
-  }
+  // Lanes that do not matter may hold anything, so only being inside needs a test.
+  Lanes unguarded = lanes_;
+  unguarded.guard.reset();
+  const Lanes inside = frame_.inside(std::move(unguarded), access);
   if (inside.is_empty()) {
     return value_of(*access.fill);
   }
-  const ir::Value element = memory_.load(access.tensor, access.offset(), inside, true);
+  const ir::Value element = memory_.load(access.tensor, access.offset(), inside, Inside::Surely);
   if (inside.active == lanes_.active && !inside.guard) {
     return element;
   }
@@ -78,11 +92,8 @@ ir::Value Point::load(const Access& access) {
 }
 
 ir::Value Point::gather(const Access& access) {
-  const auto with = [&](Op op, ir::Value value, int64_t number) {
-    return builder_.compute(op, {value, builder_.scalar(DType::I32, number)});
-  };
-  const auto position_of = [&](const Index& index) {
-    return builder_.convert(Op::Cast, DType::I32, frame_.value_of(frame_.resolve(index), lanes_));
+  const auto clamped = [&](ir::Value value, int64_t low, int64_t high) {
+    return builder_.compute_with(Op::Min, builder_.compute_with(Op::Max, value, low), high);
   };
 
   // A row that all lanes share becomes a counter, so that an embedding is copied with plain loads.
@@ -96,21 +107,20 @@ ir::Value Point::gather(const Access& access) {
       continue;
     }
     // The data is bounded first if the sum could wrap.
-    const ir::Value data = index == 0
-                               ? value_of(*offset)
-                               : with(Op::Min, with(Op::Max, value_of(*offset), -extent), extent);
+    const ir::Value data =
+        index == 0 ? value_of(*offset) : clamped(value_of(*offset), -extent, extent);
     const ir::Value sum = builder_.compute(Op::Add, {position_of(index), data});
-    const ir::Value row = with(Op::Min, with(Op::Max, sum, 0), extent - 1);
+    const ir::Value row = clamped(sum, 0, extent - 1);
     if (builder_.type_of(row).lanes == 1) {
       shared = shared + (Index(frame_.new_counter(extent, row)) * strides[i]);
     } else {
-      const ir::Value term = with(Op::Mul, row, strides[i]);
+      const ir::Value term = builder_.compute_with(Op::Mul, row, strides[i]);
       varying = varying ? builder_.compute(Op::Add, {*varying, term}) : term;
     }
   }
   return varying ? memory_.gather(access.tensor,
                                   builder_.compute(Op::Add, {*varying, position_of(shared)}))
-                 : memory_.load(access.tensor, shared, lanes_, false);
+                 : memory_.load(access.tensor, shared, lanes_, Inside::Perhaps);
 }
 
-}  // namespace whet
+}  // namespace whet::lowering

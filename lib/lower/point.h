@@ -5,7 +5,7 @@
 #include "frame.h"
 #include "memory.h"
 
-namespace whet {
+namespace whet::lowering {
 
 /// Emits expressions at one point of the open loops, in all its lanes at once. A value that is the
 /// same in every lane stays a scalar.
@@ -21,6 +21,10 @@ class Point {
 
  private:
   ir::Value emit(const Expr& expr);
+  ir::Value look_up(const Expr& read, const Expr& key);
+  ir::Value is_below(const Index& position, int64_t limit);
+  ir::Value require(ir::Value condition, ir::Value value);
+  ir::Value position_of(const Index& index);
   ir::Value load(const Access& access);
   ir::Value gather(const Access& access);
 
@@ -32,4 +36,7 @@ class Point {
   std::unordered_map<const Node*, ir::Value> values_;
 };
 
-}  // namespace whet
+/// Whether the node is `position < limit`, which the extents of loops can often decide.
+bool compares_position(const Expr& node);
+
+}  // namespace whet::lowering

@@ -1,76 +1,93 @@
 // A panel of weights is read from memory by its first tile, and from cache by all the others; a
 // tile of results is written all at once. So memory would be idle most of the time, and then waited
-// for. Here every step of an iteration fetches its share of what the next iteration will need.
+// for. Here the loops inside an iteration share the fetching of what the next iteration will need.
 #include "prefetch.h"
 
 #include <algorithm>
 
+#include "loops.h"
 #include "whet/support/arithmetic.h"
 
-namespace whet {
+namespace whet::lowering {
 namespace {
 
-constexpr int64_t line_bytes = 64;
+constexpr int64_t cache_line_bytes = 64;
+/// Of one tensor, at the top of one loop's body. Each is an instruction there.
 constexpr int64_t most_lines = 8;
-
-/// Adds nothing unless the loop walks through the tensor without large gaps.
-void fetch_ahead(const Schedule& schedule, const Nest& nest, const Loop& loop, const Access& access,
-                 std::vector<Prefetch>& plan) {
-  const std::span inside = std::span(nest.loops).subspan(nest.position_of(loop.name) + 1);
-  const int64_t size = size_of(schedule[access.tensor].type.dtype);
-  const Index offset = access.offset() * size;
-  std::optional<VarId> innermost;
-  Index step;
-  int64_t touched = size;
-  for (const Loop& inner : inside) {
-    touched *= offset.uses(inner.var.id) ? inner.var.extent : 1;
-    // An iteration of the last loop is a single operation, too little to fetch a line for.
-    if (inner.kind == Loop::Kind::Serial && inner.var.extent > 1 && &inner != &nest.loops.back()) {
-      innermost = inner.var.id;
-      step = (step * inner.var.extent) + inner.var;
-    }
-  }
-  const int64_t stride = offset.stride(loop.var.id).value_or(0);
-  if (!innermost || stride <= 0 || stride > touched || access.is_gather()) {
-    return;
-  }
-
-  const Index start = offset.substitute(
-      [&](Var var) { return std::ranges::count(inside, var, &Loop::var) > 0 ? Index() : var; });
-  const int64_t share = ceil_div(stride, step.bounds().max + 1);
-  const Index end = start + (offset - start).bounds().max + size;
-  for (int64_t line = 0; line < std::min(ceil_div(share, line_bytes), most_lines); ++line) {
-    plan.push_back({*innermost, access.tensor, end + (step * share) + (line * line_bytes)});
-  }
-}
 
 }  // namespace
 
-std::vector<Prefetch> plan_prefetches(const Schedule& schedule, const Nest& nest) {
-  std::vector<Prefetch> plan;
+Prefetcher::Prefetcher(const Context& context, const Nest& nest) : context_(context), nest_(nest) {
   for (const Loop& loop : nest.loops) {
     if (loop.prefetches) {
-      // The term's loads come first, and biases are too small to matter.
-      const std::vector<Expr> reads = nest.loads();
-      const auto weights = std::ranges::find_if(reads, [&](const Expr& read) {
-        return schedule.is_constant(read) && read->access.offset().stride(loop.var.id) > 0;
-      });
-      if (weights != reads.end()) {
-        fetch_ahead(schedule, nest, loop, (*weights)->access, plan);
-      }
+      fetch_weights(loop);
     }
     if (loop.streams) {
-      for (const Expr& read : nest.loads()) {
-        if (schedule[read->access.tensor].kind == Buffer::Kind::Input) {
-          fetch_ahead(schedule, nest, loop, read->access, plan);
-        }
-      }
-      if (schedule[nest.store.tensor].kind == Buffer::Kind::Output) {
-        fetch_ahead(schedule, nest, loop, nest.store, plan);
-      }
+      fetch_inputs_and_output(loop);
     }
   }
-  return plan;
 }
 
-}  // namespace whet
+void Prefetcher::begin_iteration(const Loop& loop) const {
+  for (const Line& line : lines_) {
+    if (line.loop == loop.var.id) {
+      context_.memory.prefetch(line.tensor, line.bytes);
+    }
+  }
+}
+
+void Prefetcher::fetch_weights(const Loop& loop) {
+  // The term's loads come first. Those after the weights, such as biases, are too small to matter.
+  for (const Expr& read : nest_.loads()) {
+    if (context_.schedule.is_constant(read) && read->access.offset().stride(loop.var.id) > 0) {
+      fetch_ahead(loop, read->access);
+      return;
+    }
+  }
+}
+
+void Prefetcher::fetch_inputs_and_output(const Loop& loop) {
+  for (const Expr& read : nest_.loads()) {
+    if (context_.schedule[read->access.tensor].kind == Buffer::Kind::Input) {
+      fetch_ahead(loop, read->access);
+    }
+  }
+  if (context_.schedule[nest_.store.tensor].kind == Buffer::Kind::Output) {
+    fetch_ahead(loop, nest_.store);
+  }
+}
+
+/// Fetches nothing unless the loop walks forward through the tensor, and leaves no gaps.
+void Prefetcher::fetch_ahead(const Loop& loop, const Access& access) {
+  const std::span inside = std::span(nest_.loops).subspan(nest_.position_of(loop.name) + 1);
+  const int64_t element_bytes = size_of(context_.schedule[access.tensor].type.dtype);
+  const Index byte = access.offset() * element_bytes;
+  const int64_t stride = byte.stride(loop.var.id).value_or(0);
+  int64_t bytes_touched = element_bytes;
+  std::vector<Loop> sharers;
+  for (const Loop& inner : inside) {
+    if (byte.uses(inner.var.id)) {
+      bytes_touched *= inner.var.extent;
+    }
+    // An iteration of the last loop is a single operation, too little to fetch a line for.
+    if (inner.kind == Loop::Kind::Serial && inner.var.extent > 1 && &inner != &nest_.loops.back()) {
+      sharers.push_back(inner);
+    }
+  }
+  if (sharers.empty() || stride <= 0 || stride > bytes_touched || access.is_gather()) {
+    return;
+  }
+
+  // The next iteration needs the `stride` bytes that follow the end of this one's.
+  const Index start = byte.substitute(
+      [&](Var var) { return std::ranges::count(inside, var, &Loop::var) > 0 ? Index() : var; });
+  const Index end = start + (byte - start).bounds().max + element_bytes;
+  const int64_t share_bytes = ceil_div(stride, iterations(sharers));
+  const Index share = end + (iteration_of(sharers) * share_bytes);
+  const int64_t lines = std::min(ceil_div(share_bytes, cache_line_bytes), most_lines);
+  for (int64_t line = 0; line < lines; ++line) {
+    lines_.push_back({sharers.back().var.id, access.tensor, share + (line * cache_line_bytes)});
+  }
+}
+
+}  // namespace whet::lowering

@@ -2,18 +2,32 @@
 
 #include <vector>
 
-#include "whet/schedule/schedule.h"
+#include "context.h"
 
-namespace whet {
+namespace whet::lowering {
 
-/// A line to fetch at the top of each iteration of a loop.
-struct Prefetch {
-  VarId loop{};
-  TensorId tensor{};
-  Index bytes;
+/// Carries out `prefetch` and `stream`, for a nest whose constants are packed.
+class Prefetcher {
+ public:
+  Prefetcher(const Context& context, const Nest& nest);
+
+  /// Fetches the lines that are due at the top of a loop's body.
+  void begin_iteration(const Loop& loop) const;
+
+ private:
+  struct Line {
+    VarId loop{};
+    TensorId tensor{};
+    Index bytes;
+  };
+
+  void fetch_weights(const Loop& loop);
+  void fetch_inputs_and_output(const Loop& loop);
+  void fetch_ahead(const Loop& loop, const Access& access);
+
+  const Context& context_;
+  const Nest& nest_;
+  std::vector<Line> lines_;
 };
 
-/// What the loops of a nest ask for, once its constants are packed.
-std::vector<Prefetch> plan_prefetches(const Schedule& schedule, const Nest& nest);
-
-}  // namespace whet
+}  // namespace whet::lowering

@@ -4,12 +4,15 @@
 #include <bit>
 #include <numeric>
 
-#include "point.h"
 #include "whet/workload/rewrite.h"
 
-namespace whet {
+namespace whet::lowering {
 namespace {
 
+/// So many vectors of i32 become one of bytes.
+constexpr int vectors_per_pack = sizeof(int32_t);
+
+/// The i32 from which a byte is made by conversions, tables and operations with literals alone.
 std::optional<Expr> before_narrowing(const Expr& expr) {
   if (const std::optional<Expr> key = key_of_byte_table(expr)) {
     return before_narrowing(*key);
@@ -26,37 +29,36 @@ std::optional<Expr> before_narrowing(const Expr& expr) {
 
 }  // namespace
 
-Results::Results(Frame& frame, Memory& memory, const Nest& nest, int vector_bytes)
-    : frame_(frame),
-      memory_(memory),
-      nest_(nest),
-      vector_bytes_(vector_bytes),
-      wide_(before_narrowing(nest.result)) {}
+Results::Results(const Context& context, const Nest& nest)
+    : context_(context), nest_(nest), wide_(before_narrowing(nest.result)) {}
 
 void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
   if (const Loop* shared = nest_.shared_reduction()) {
-    lanes = frame_.restricted(std::move(lanes), {shared->var, 1});  // One thread stores for all.
+    // All the threads that share the reduction have its result, and the first stores it.
+    lanes = context_.frame.restricted(std::move(lanes), {shared->var, 1});
   }
-  Point point(frame_, memory_, lanes);
+  Point point = context_.point(lanes);
   if (accumulator) {
     point.assume_accumulator(*accumulator);
   }
-  const TensorId tensor = nest_.store.tensor;
+  Memory& memory = context_.memory;
+  const Access& store = nest_.store;
   const bool can_wait = wide_ && lanes.count() > 1;
   const std::optional<Spread> own =
-      can_wait ? memory_.locate(tensor, nest_.store.offset(), lanes) : std::nullopt;
+      can_wait ? memory.locate(store.tensor, store.offset(), lanes) : std::nullopt;
   if (!own) {
-    memory_.store(tensor, nest_.store.offset(), lanes, point.value_of(nest_.result));
+    memory.store(store.tensor, store.offset(), lanes, point.value_of(nest_.result));
     return;
   }
   if (own->base != places_.base) {
     flush();
   }
-  waiting_.push_back(frame_.builder().broadcast(point.value_of(*wide_), lanes.count()));
+  waiting_.push_back(context_.builder.broadcast(point.value_of(*wide_), lanes.count()));
   places_.base = own->base;
   places_.deltas.insert(places_.deltas.end(), own->deltas.begin(), own->deltas.end());
   places_.active.insert(places_.active.end(), own->active.begin(), own->active.end());
-  if (std::ssize(places_.deltas) >= std::min(vector_bytes_, 4 * lanes.count())) {
+  const int full = std::min(memory.register_lanes(DType::I8), vectors_per_pack * lanes.count());
+  if (std::ssize(places_.deltas) >= full) {
     flush();
   }
 }
@@ -69,13 +71,14 @@ void Results::flush() {
   std::iota(picks.begin(), picks.end(), 0);
   picks.resize(std::bit_ceil(picks.size()), ir::Shuffle::any);
   const auto count = static_cast<int>(picks.size());
-  ir::Builder& builder = frame_.builder();
-  Point joined(frame_, memory_, Lanes({}));
+  ir::Builder& builder = context_.builder;
+  // What remains of the result depends on no index, so any point will do.
+  Point joined = context_.point(Lanes::scalar());
   joined.assume(*wide_, builder.shuffle(std::move(waiting_), std::move(picks)));
-  memory_.store(nest_.store.tensor, places_,
-                builder.broadcast(joined.value_of(nest_.result), count));
+  context_.memory.store(nest_.store.tensor, places_,
+                        builder.broadcast(joined.value_of(nest_.result), count));
   waiting_ = {};
   places_ = {};
 }
 
-}  // namespace whet
+}  // namespace whet::lowering

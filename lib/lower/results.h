@@ -3,30 +3,28 @@
 #include <optional>
 #include <vector>
 
-#include "frame.h"
-#include "memory.h"
+#include "context.h"
 
-namespace whet {
+namespace whet::lowering {
 
 /// Finishes and stores the points of a register tile. Results that are narrowed to bytes wait for
 /// each other: four registers pack into one for little more than the cost of narrowing one.
 class Results {
  public:
-  Results(Frame& frame, Memory& memory, const Nest& nest, int vector_bytes);
+  Results(const Context& context, const Nest& nest);
 
   /// For the point that the frame is at.
-  void add(Lanes lanes, std::optional<ir::Value> accumulator);
+  void add(Lanes lanes, std::optional<ir::Value> accumulator = std::nullopt);
+  /// Stores those that wait.
   void flush();
 
  private:
-  Frame& frame_;
-  Memory& memory_;
+  const Context& context_;
   const Nest& nest_;
-  int vector_bytes_;
-  /// The last wide value of the result, if all that follows it is the same for every point.
+  /// The last i32 value in the result, if all that follows it is the same for every point.
   std::optional<Expr> wide_;
-  std::vector<ir::Value> waiting_;
-  Spread places_;
+  std::vector<ir::Value> waiting_;  ///< Values of `wide_`.
+  Spread places_;                   ///< Where all their lanes go.
 };
 
-}  // namespace whet
+}  // namespace whet::lowering

@@ -5,7 +5,7 @@
 
 #include "whet/support/arithmetic.h"
 
-namespace whet {
+namespace whet::lowering {
 namespace {
 
 /// Up to this many iterations at an edge get a copy each; more share one that tests at run time.
@@ -73,6 +73,7 @@ std::vector<Segment> segments_of(Var loop, std::span<const Bound> required,
     return {};
   }
 
+  // Between two cuts, each condition holds always, never, or depending on the other variables.
   std::set<int64_t> cuts{whole.begin, whole.end};
   for (const auto& [certain, possible] : verdicts) {
     for (const int64_t cut : {certain.begin, certain.end, possible.begin, possible.end}) {
@@ -85,13 +86,13 @@ std::vector<Segment> segments_of(Var loop, std::span<const Bound> required,
     const bool undecided = std::ranges::any_of(verdicts, [&](const Verdict& verdict) {
       return holds(verdict.possible, segment.begin) && !holds(verdict.certain, segment.begin);
     });
-    const int64_t step =
+    const int64_t length =
         undecided && segment.length() <= most_single_iterations ? 1 : segment.length();
-    for (int64_t begin = segment.begin; begin < segment.end; begin += step) {
-      segments.push_back({begin, begin + step});
+    for (int64_t begin = segment.begin; begin < segment.end; begin += length) {
+      segments.push_back({begin, begin + length});
     }
   }
   return segments;
 }
 
-}  // namespace whet
+}  // namespace whet::lowering

@@ -5,7 +5,7 @@
 
 #include "whet/schedule/schedule.h"
 
-namespace whet {
+namespace whet::lowering {
 
 /// The iterations from `begin` up to `end`.
 struct Segment {
@@ -20,4 +20,4 @@ struct Segment {
 std::vector<Segment> segments_of(Var loop, std::span<const Bound> required,
                                  std::span<const Bound> others);
 
-}  // namespace whet
+}  // namespace whet::lowering

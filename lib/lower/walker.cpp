@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <bit>
 
+#include "loops.h"
 #include "whet/workload/rewrite.h"
 
-namespace whet {
+namespace whet::lowering {
+namespace {
 
-Walker::Walker(Frame& frame, Memory& memory, const Nest& nest)
-    : frame_(frame), builder_(frame.builder()), memory_(memory), nest_(nest) {
+/// The conditions that a nest's expressions would have to test: where loads are inside their
+/// tensors, and comparisons of positions.
+std::vector<Bound> borders_of(const Nest& nest) {
+  std::vector<Bound> borders;
   const auto note = [&](const Bound& bound) {
-    if (std::ranges::count(padding_, bound) == 0) {
-      padding_.push_back(bound);
+    if (std::ranges::count(borders, bound) == 0) {
+      borders.push_back(bound);
     }
   };
   for (const Expr& read : nest.loads()) {
@@ -23,40 +27,51 @@ Walker::Walker(Frame& frame, Memory& memory, const Nest& nest)
     }
   }
   for (const Expr& node : post_order(nest.result)) {
-    if (node->op == Op::Less && node->operands[0]->op == Op::Position &&
-        node->operands[1]->op == Op::Literal) {
+    if (compares_position(node) && node->operands[1]->op == Op::Literal) {
       note({node->operands[0]->position, node->operands[1]->literal});
     }
   }
+  return borders;
 }
 
-std::vector<Segment> Walker::segments(const Loop& loop) const {
-  const auto resolved = [&](std::vector<Bound> bounds, Loop::Peeling needed) {
-    bounds.resize(loop.peeling >= needed ? bounds.size() : 0);
-    for (Bound& bound : bounds) {
-      bound.index = frame_.resolve(bound.index);
+}  // namespace
+
+Walker::Walker(const Context& context, const Nest& nest)
+    : context_(context),
+      frame_(context.frame),
+      builder_(context.builder),
+      nest_(nest),
+      borders_(borders_of(nest)) {}
+
+void Walker::fork(const Body& body) {
+  const std::vector<Var> vars = vars_of(nest_.loops_of(Loop::Kind::Parallel));
+  const Shape extents = extents_of(vars);
+  const int64_t total = element_count(extents);
+  const auto threads = static_cast<int>(std::min<int64_t>(context_.threads, total));
+  if (threads == 1) {
+    body();
+    return;
+  }
+  const auto one_iteration = [&](ir::Value counter) {
+    const Indices iterations = unflatten(frame_.new_counter(total, counter), extents);
+    for (size_t i = 0; i < vars.size(); ++i) {
+      own_iterations_[vars[i].id] = frame_.value_of(iterations[i]);
     }
-    return bounds;
+    body();
   };
-  return segments_of(loop.var, resolved(nest_.bounds, Loop::Peeling::Tails),
-                     resolved(padding_, Loop::Peeling::TailsAndPadding));
-}
-
-void Walker::bind(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body) {
-  frame_.bind(loop.var, Index(frame_.new_counter(segment.length(), counter)) + segment.begin);
-  body();
-  frame_.bind(loop.var, std::nullopt);
-}
-
-ir::Value Walker::wanted_in(const Loop& loop, const Segment& segment, const Filter& filter) {
-  const Var lane =
-      frame_.new_lane(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(segment.length()))));
-  const Lanes lanes = frame_.restricted(Lanes({lane}), {lane, segment.length()});
-  frame_.bind(loop.var, Index(lane) + segment.begin);
-  const ir::Value wanted = builder_.compute(
-      Op::Select, {frame_.mask_of(lanes), filter(lanes), builder_.scalar(DType::Bool, 0)});
-  frame_.bind(loop.var, std::nullopt);
-  return builder_.broadcast(wanted, lanes.count());
+  builder_.parallel(
+      threads, context_.capabilities.index_type, [&](ir::Value thread, ir::Value team_size) {
+        const auto start_of_share = [&](ir::Value member) {
+          const ir::Value scaled = builder_.compute(Op::Mul, {member, frame_.number(total)});
+          return builder_.compute(Op::Div, {scaled, team_size});
+        };
+        const ir::Value begin = start_of_share(thread);
+        const ir::Value end = start_of_share(builder_.compute(Op::Add, {thread, frame_.number(1)}));
+        context_.placements.set_thread(frame_.new_counter(threads, thread));
+        // No share is empty: the team is never larger than was asked for.
+        builder_.loop(begin, end, {}, one_iteration);
+        context_.placements.set_thread(std::nullopt);
+      });
 }
 
 void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body,
@@ -67,26 +82,20 @@ void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body&
   }
   if (loop.kind == Loop::Kind::Unrolled) {
     for (int64_t iteration = 0; iteration < loop.var.extent; ++iteration) {
-      bind(loop, {iteration, iteration + 1}, frame_.number(0), body);
+      run_at(loop, {iteration, iteration + 1}, frame_.number(0), body);
     }
     return;
   }
   for (const Segment& segment : segments(loop)) {
-    const ir::Value zero = frame_.number(0);
-    const ir::Value length = frame_.number(segment.length());
-    if (const auto coordinate = coordinates_.find(loop.var.id); coordinate != coordinates_.end()) {
-      const ir::Value counter =
-          builder_.compute(Op::Sub, {coordinate->second, frame_.number(segment.begin)});
-      const ir::Value reached =
-          builder_.compute(Op::And, {builder_.compute(Op::LessEqual, {zero, counter}),
-                                     builder_.compute(Op::Less, {counter, length})});
-      builder_.when(segment.length() == loop.var.extent ? builder_.scalar(DType::Bool, 1) : reached,
-                    [&] { bind(loop, segment, counter, body); });
+    if (const auto own = own_iterations_.find(loop.var.id); own != own_iterations_.end()) {
+      run_if_in(loop, segment, own->second, body);
     } else if (segment.length() == 1) {
-      bind(loop, segment, zero, body);
+      run_at(loop, segment, frame_.number(0), body);
     } else {
+      const ir::Value begin = frame_.number(0);
+      const ir::Value end = frame_.number(segment.length());
       builder_.loop(
-          zero, length, carried, [&](ir::Value counter) { bind(loop, segment, counter, body); },
+          begin, end, carried, [&](ir::Value counter) { run_at(loop, segment, counter, body); },
           filter ? std::optional(wanted_in(loop, segment, filter)) : std::nullopt);
     }
   }
@@ -100,40 +109,60 @@ void Walker::iterate(std::span<const Loop> loops, const Body& body) {
   }
 }
 
-void Walker::fork(int threads, const Body& body) {
-  std::vector<Var> vars;
-  for (const Loop& loop : nest_.loops) {
-    if (loop.kind == Loop::Kind::Parallel) {
-      vars.push_back(loop.var);
+void Walker::for_each_point(const Tile& tile, const std::function<void(const Lanes&)>& visit) {
+  iterate(tile.point_loops, [&] {
+    const Lanes lanes = frame_.restricted(tile.result_lanes, tile.result_bounds);
+    if (!lanes.is_empty()) {
+      visit(lanes);
     }
-  }
-  const Shape extents = extents_of(vars);
-  const int64_t total = element_count(extents);
-  threads = static_cast<int>(std::min<int64_t>(threads, total));
-  if (threads == 1) {
-    body();
-    return;
-  }
-  builder_.parallel(
-      threads, builder_.type_of(frame_.number(0)).element,
-      [&](ir::Value thread, ir::Value team_size) {
-        const auto share_before = [&](ir::Value member) {
-          return builder_.compute(
-              Op::Div, {builder_.compute(Op::Mul, {member, frame_.number(total)}), team_size});
-        };
-        const ir::Value begin = share_before(thread);
-        const ir::Value end = share_before(builder_.compute(Op::Add, {thread, frame_.number(1)}));
-        memory_.set_thread(frame_.new_counter(threads, thread));
-        // No share is empty: the team is never larger than was asked for.
-        builder_.loop(begin, end, {}, [&](ir::Value counter) {
-          const Indices coordinates = unflatten(frame_.new_counter(total, counter), extents);
-          for (size_t i = 0; i < vars.size(); ++i) {
-            coordinates_[vars[i].id] = frame_.value_of(coordinates[i], Lanes({}));
-          }
-          body();
-        });
-        memory_.set_thread(std::nullopt);
-      });
+  });
 }
 
-}  // namespace whet
+std::vector<Segment> Walker::segments(const Loop& loop) const {
+  const auto resolved = [&](std::vector<Bound> bounds) {
+    for (Bound& bound : bounds) {
+      bound.index = frame_.resolve(bound.index);
+    }
+    return bounds;
+  };
+  if (loop.peeling == Loop::Peeling::Nothing) {
+    return segments_of(loop.var, {}, {});
+  }
+  if (loop.peeling == Loop::Peeling::Tails) {
+    return segments_of(loop.var, resolved(nest_.bounds), {});
+  }
+  return segments_of(loop.var, resolved(nest_.bounds), resolved(borders_));
+}
+
+/// Emits `body` for the iteration that is `counter` into the segment.
+void Walker::run_at(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body) {
+  frame_.bind(loop.var, Index(frame_.new_counter(segment.length(), counter)) + segment.begin);
+  body();
+  frame_.unbind(loop.var);
+}
+
+/// Emits `body` for one iteration of the whole loop, to run if that is in the segment.
+void Walker::run_if_in(const Loop& loop, const Segment& segment, ir::Value iteration,
+                       const Body& body) {
+  const ir::Value counter = builder_.compute(Op::Sub, {iteration, frame_.number(segment.begin)});
+  const ir::Value has_begun = builder_.compute(Op::LessEqual, {frame_.number(0), counter});
+  const ir::Value goes_on = builder_.compute(Op::Less, {counter, frame_.number(segment.length())});
+  const ir::Value is_inside = builder_.compute(Op::And, {has_begun, goes_on});
+  const bool is_whole_loop = segment.length() == loop.var.extent;
+  builder_.when(is_whole_loop ? builder_.boolean(true) : is_inside,
+                [&] { run_at(loop, segment, counter, body); });
+}
+
+/// A vector with a lane for each iteration of the segment, and false ones up to a power of two.
+ir::Value Walker::wanted_in(const Loop& loop, const Segment& segment, const Filter& filter) {
+  const auto width = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(segment.length())));
+  const Var lane = frame_.new_lane(width);
+  const Lanes lanes = frame_.restricted(Lanes({lane}), {lane, segment.length()});
+  frame_.bind(loop.var, Index(lane) + segment.begin);
+  const ir::Value wanted =
+      builder_.compute(Op::Select, {frame_.mask_of(lanes), filter(lanes), builder_.boolean(false)});
+  frame_.unbind(loop.var);
+  return builder_.broadcast(wanted, width);
+}
+
+}  // namespace whet::lowering

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
-#include "frame.h"
-#include "memory.h"
+#include "context.h"
 #include "segments.h"
+#include "tile.h"
 
-namespace whet {
+namespace whet::lowering {
 
 /// Opens the loops of one nest: unrolled, peeled, or shared among threads.
 class Walker {
@@ -17,7 +18,11 @@ class Walker {
   /// Given a lane for each iteration of a loop, says which of them are needed.
   using Filter = std::function<ir::Value(const Lanes&)>;
 
-  Walker(Frame& frame, Memory& memory, const Nest& nest);
+  Walker(const Context& context, const Nest& nest);
+
+  /// Gives each thread an equal run of the iterations of the nest's parallel loops. `body` opens
+  /// them like any other loops, and each then runs only the thread's current iteration.
+  void fork(const Body& body);
 
   /// Emits `body` for the loop's iterations, with the frame bound to them. `carried` passes from
   /// one to the next. The body of a loop of lanes, blocks or threads is emitted once, as it is.
@@ -25,20 +30,21 @@ class Walker {
                const Filter& filter = {});
   /// The same for several loops, one inside the other, with nothing carried.
   void iterate(std::span<const Loop> loops, const Body& body);
-  /// Gives each thread an equal run of the iterations of the nest's parallel loops.
-  void fork(int threads, const Body& body);
+  /// Visits the points of a tile that are not past the end, with those of their lanes that are not.
+  void for_each_point(const Tile& tile, const std::function<void(const Lanes&)>& visit);
 
  private:
   std::vector<Segment> segments(const Loop& loop) const;
-  void bind(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body);
+  void run_at(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body);
+  void run_if_in(const Loop& loop, const Segment& segment, ir::Value iteration, const Body& body);
   ir::Value wanted_in(const Loop& loop, const Segment& segment, const Filter& filter);
 
+  const Context& context_;
   Frame& frame_;
   ir::Builder& builder_;
-  Memory& memory_;
   const Nest& nest_;
-  std::vector<Bound> padding_;              ///< Where the nest's loads are inside their tensors.
-  std::map<VarId, ir::Value> coordinates_;  ///< Of the parallel loops.
+  std::vector<Bound> borders_;
+  std::map<VarId, ir::Value> own_iterations_;  ///< Of the parallel loops, for this thread.
 };
 
-}  // namespace whet
+}  // namespace whet::lowering

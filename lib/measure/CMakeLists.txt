@@ -1,1 +1,1 @@
-whet_layer(measure LAYERS support)
+whet_layer(measure LAYERS target)

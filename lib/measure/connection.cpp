@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "whet/support/rope.h"
 #include "whet/support/text.h"
 
 namespace whet {
 
-Connection::Connection(std::vector<std::string> command, const WorkerOptions& options)
+Connection::Connection(std::vector<std::string> command, const WorkerOptions& options,
+                       const Deadline& deadline)
     : process_(std::move(command), options.longest_silence) {
+  set_deadline(deadline);
   read_greeting();
   const protocol::Reply first = receive();
   if (const auto* refused = std::get_if<protocol::Refused>(&first)) {
@@ -17,7 +20,8 @@ Connection::Connection(std::vector<std::string> command, const WorkerOptions& op
     throw LinkLost("it did not describe its machine");
   }
   info_ = std::get<WorkerInfo>(first);
-  capacity_bytes_ = std::min(options.cache_bytes, info_.memory_bytes / 8);
+  constexpr uint64_t share_of_memory = 8;  // An eighth leaves a small board room for its jobs.
+  capacity_bytes_ = std::min(options.cache_bytes, info_.memory_bytes / share_of_memory);
 }
 
 void Connection::read_greeting() {
@@ -38,8 +42,8 @@ void Connection::read_greeting() {
   }
 }
 
-protocol::BlobId Connection::store(std::string_view bytes) {
-  const auto [place, is_new] = blobs_.try_emplace(Hash::of(bytes));
+protocol::BlobId Connection::store(const Rope& bytes, Content content) {
+  const auto [place, is_new] = blobs_.try_emplace({hash_of(bytes), content});
   Blob& blob = place->second;
   blob.last_job = job_number_;
   if (is_new) {
@@ -47,7 +51,13 @@ protocol::BlobId Connection::store(std::string_view bytes) {
     blob.bytes = bytes.size();
     held_bytes_ += blob.bytes;
     make_room();
-    send(protocol::Store{blob.id, bytes});
+    const auto send_part = [&](std::string_view part) {
+      send(protocol::Store{blob.id, blob.bytes, content == Content::Library, part});
+    };
+    if (bytes.empty()) {
+      send_part("");
+    }
+    for_each_chunk(bytes, send_part);
   }
   return blob.id;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
-#include <unordered_map>
+#include <map>
+#include <utility>
 
 #include "process.h"
 #include "whet/measure/protocol.h"
@@ -16,12 +16,16 @@ namespace whet {
 class Connection {
  public:
   /// `command` starts the worker.
-  Connection(std::vector<std::string> command, const WorkerOptions& options);
+  Connection(std::vector<std::string> command, const WorkerOptions& options,
+             const Deadline& deadline);
 
   const WorkerInfo& info() const { return info_; }
 
+  void set_deadline(const Deadline& deadline) { process_.set_deadline(deadline); }
+
+  enum class Content : uint8_t { Data, Library };
   /// Sends `bytes` unless the worker has them. They stay until the next job is answered, at least.
-  protocol::BlobId store(std::string_view bytes);
+  protocol::BlobId store(const Rope& bytes, Content content = Content::Data);
 
   protocol::Reply ask(const protocol::Job& job);
 
@@ -43,7 +47,7 @@ class Connection {
   WorkerInfo info_;
   uint64_t capacity_bytes_ = 0;
   uint64_t held_bytes_ = 0;
-  std::unordered_map<Hash, Blob> blobs_;
+  std::map<std::pair<Hash, Content>, Blob> blobs_;
   protocol::BlobId last_id_ = 0;
   uint64_t job_number_ = 0;
 };

@@ -17,8 +17,6 @@
 namespace whet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// Sockets rather than pipes, since writing to a closed one need not raise SIGPIPE.
 std::pair<Descriptor, Descriptor> socket_pair() {
   std::array<int, 2> ends{};
@@ -67,7 +65,7 @@ bool wait_for(std::span<pollfd> watched, Clock::time_point deadline) {
 }
 
 Clock::time_point after(Seconds time) {
-  return Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
+  return Clock::now() + std::chrono::ceil<Clock::duration>(time);
 }
 
 /// Appends what has arrived at `source`, which is ready. Returns false at its end.
@@ -128,7 +126,8 @@ std::string Process::read_line(size_t limit) {
 }
 
 void Process::exchange(std::string_view& outgoing) {
-  const Clock::time_point deadline = after(longest_silence_);
+  deadline_.enforce();
+  const Clock::time_point deadline = after(std::min(longest_silence_, deadline_.left()));
   const short events = outgoing.empty() ? POLLIN : POLLIN | POLLOUT;
   pollfd link{};
   while (link.revents == 0) {
@@ -136,6 +135,7 @@ void Process::exchange(std::string_view& outgoing) {
     const bool ready = wait_for(watched, deadline);
     link = watched[0];
     if (!ready || (link.revents == 0 && Clock::now() > deadline)) {
+      deadline_.enforce();
       stop();
       lose(fmt::format("was silent for {:g} s", longest_silence_.count()));
     }

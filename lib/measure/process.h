@@ -50,6 +50,9 @@ class Process {
   /// Closes the child's stdin, and kills its process group if that does not end it.
   ~Process();
 
+  /// Past it, whatever waits throws OutOfTime.
+  void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
+
   void write(std::string_view bytes);
   std::string read(uint64_t count);
   /// Up to and including the next newline, but at most `limit` bytes.
@@ -64,6 +67,7 @@ class Process {
   [[noreturn]] void lose(std::string_view what) const;
 
   Seconds longest_silence_;
+  Deadline deadline_;
   Descriptor link_;
   Descriptor errors_;
   pid_t id_ = 0;

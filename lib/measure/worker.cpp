@@ -42,23 +42,38 @@ protocol::Array array_of(const TensorType& type, protocol::BlobId values) {
           .values = values};
 }
 
+protocol::Code code_of(const Program& program, Connection& connection) {
+  protocol::Code code{.image = program.image,
+                      .entry_offset = program.entry_offset,
+                      .constants = connection.store(program.constants),
+                      .workspace_bytes = program.workspace_bytes,
+                      .launches = program.launches,
+                      .library_name = program.library_name};
+  if (!program.library.empty()) {
+    code.library = connection.store(program.library, Connection::Content::Library);
+  }
+  return code;
+}
+
 /// Sends the data that `job` needs, and returns it with references to that.
 Job with_data(Job job, const Problem& problem, const Programs& programs, Connection& connection) {
+  const auto store = [&](const Tensor& tensor) {
+    return connection.store(Rope(tensor.shared_bytes()));
+  };
   for (const Tensor& input : problem.inputs) {
-    job.inputs.push_back(array_of(input.type(), connection.store(input.bytes())));
+    job.inputs.push_back(array_of(input.type(), store(input)));
   }
   for (size_t i = 0; i < problem.outputs.size(); ++i) {
     const bool checked = job.action == Job::Action::Trial;
-    const auto expected = checked ? connection.store(problem.expected[i].bytes()) : 0;
-    job.outputs.push_back(array_of(problem.outputs[i], expected));
+    job.outputs.push_back(array_of(problem.outputs[i], checked ? store(problem.expected[i]) : 0));
   }
-  for (const Program* program : programs) {
-    job.programs.push_back({.image = program->image,
-                            .entry_offset = program->entry_offset,
-                            .constants = connection.store(program->constants),
-                            .workspace_bytes = program->workspace_bytes,
-                            .launches = program->launches,
-                            .library_name = program->library_name});
+  if (problem.gaps) {
+    job.outputs.front().gaps = store(*problem.gaps);
+  }
+  // The yardstick is the last. Asking for it first keeps the others from pushing it out.
+  job.programs.resize(programs.size());
+  for (size_t i = programs.size(); i-- > 0;) {
+    job.programs[i] = code_of(*programs[i], connection);
   }
   job.cold_bytes = problem.cold_bytes;
   return job;
@@ -112,7 +127,7 @@ class Worker::Session {
   explicit Session(WorkerOptions options)
       : options_(std::move(options)), command_(command_of(options_)) {
     try {
-      info_ = connection_.emplace(command_, options_).info();
+      info_ = connection_.emplace(command_, options_, deadline_).info();
     } catch (const LinkLost& lost) {
       throw EnvironmentError("cannot start the worker '{}': {}", name(), lost.what());
     }
@@ -120,13 +135,24 @@ class Worker::Session {
 
   const WorkerInfo& info() const { return info_; }
 
+  void set_deadline(const Deadline& deadline) {
+    deadline_ = deadline;
+    if (connection_) {
+      connection_->set_deadline(deadline);
+    }
+  }
+
   protocol::Reply perform(Job job, const Problem& problem, const Programs& programs) {
     constexpr int attempts = 5;
     job.shortest_hang_us = microseconds(options_.shortest_hang);
     job.longest_run_us = microseconds(options_.longest_run);
     for (int failures = 0;; ++failures) {
+      deadline_.enforce();
       try {
         return attempt(job, problem, programs);
+      } catch (const OutOfTime&) {
+        connection_.reset();
+        throw;
       } catch (const LinkLost& lost) {
         connection_.reset();
         if (failures + 1 == attempts) {
@@ -134,7 +160,8 @@ class Worker::Session {
                                  attempts, lost.what());
         }
         log::warning("lost the worker '{}', and will connect again: {}", name(), lost.what());
-        std::this_thread::sleep_for(options_.retry_pause * (1 << failures));
+        std::this_thread::sleep_for(
+            std::min(options_.retry_pause * (1 << failures), deadline_.left()));
       }
     }
   }
@@ -146,7 +173,7 @@ class Worker::Session {
 
   protocol::Reply attempt(const Job& job, const Problem& problem, const Programs& programs) {
     if (!connection_) {
-      const WorkerInfo& found = connection_.emplace(command_, options_).info();
+      const WorkerInfo& found = connection_.emplace(command_, options_, deadline_).info();
       if (found.architecture != info_.architecture || found.features != info_.features) {
         throw LinkLost("it now runs on another kind of machine");
       }
@@ -164,6 +191,7 @@ class Worker::Session {
 
   WorkerOptions options_;
   std::vector<std::string> command_;
+  Deadline deadline_;
   std::optional<Connection> connection_;
   WorkerInfo info_;
 };
@@ -175,6 +203,10 @@ Worker::~Worker() = default;
 
 const WorkerInfo& Worker::info() const {
   return session_->info();
+}
+
+void Worker::set_deadline(const Deadline& deadline) {
+  session_->set_deadline(deadline);
 }
 
 RunResult Worker::run(const Problem& problem, const Program& program) {

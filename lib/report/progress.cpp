@@ -18,17 +18,6 @@ double weight_of(const TaskProgress& task) {
   return static_cast<double>(task.count) * task.best_us;
 }
 
-std::optional<double> share_spent(const Progress& progress, const Budget& budget) {
-  if (!budget.time && !budget.trials) {
-    return std::nullopt;
-  }
-  const double of_time = budget.time ? progress.seconds / budget.time->count() : 0;
-  const double of_trials = budget.trials ? static_cast<double>(progress.trials) /
-                                               std::max(1.0, static_cast<double>(*budget.trials))
-                                         : 0;
-  return std::min(1.0, std::max(of_time, of_trials));
-}
-
 std::string clock_of(const Progress& progress, std::optional<double> share) {
   std::string spent = format_duration(progress.seconds);
   if (!share || *share == 0) {
@@ -52,16 +41,16 @@ std::string totals_of(const Progress& progress) {
   for (const TaskProgress& task : progress.tasks) {
     before += static_cast<double>(task.count) * task.default_us;
     after += weight_of(task);
-    timed += task.best_us > 0 ? 1 : 0;
+    timed += task.is_measured() ? 1 : 0;
   }
   return timed < progress.tasks.size()
              ? fmt::format("{} of {} tasks timed", timed, progress.tasks.size())
              : fmt::format("sum {}, from {}", format_latency(after), format_latency(before));
 }
 
-std::string bar_of(const Progress& progress, const Budget& budget, int width) {
+std::string bar_of(const Progress& progress, int width) {
   constexpr int clock_width = 26;
-  const std::optional<double> share = share_spent(progress, budget);
+  const std::optional<double> share = progress.share_spent;
   if (!share) {
     return clock_of(progress, share) + ", until it converges or you press Ctrl-C";
   }
@@ -99,7 +88,7 @@ Table table_of(std::span<const TaskProgress* const> tasks, int width) {
                {"trials", Align::Right}}};
   table.columns.resize(1 + numbers);
   for (const TaskProgress* task : tasks) {
-    const bool timed = task->best_us > 0;
+    const bool timed = task->is_measured();
     table.rows.push_back({shorten(task->task->name, std::max(4, width - (numbers * column_width))),
                           timed ? format_latency(task->best_us) : "-",
                           timed ? format_speed_up(task->default_us / task->best_us) : "-",
@@ -112,13 +101,12 @@ Table table_of(std::span<const TaskProgress* const> tasks, int width) {
 
 }  // namespace
 
-std::string progress_line(const Progress& progress, const Budget& budget) {
-  return fmt::format("{}: {}; {}", clock_of(progress, share_spent(progress, budget)),
-                     trials_of(progress), totals_of(progress));
+std::string progress_line(const Progress& progress) {
+  return fmt::format("{}: {}; {}", clock_of(progress, progress.share_spent), trials_of(progress),
+                     totals_of(progress));
 }
 
-std::vector<std::string> progress_view(const Progress& progress, const Budget& budget,
-                                       const Screen& screen) {
+std::vector<std::string> progress_view(const Progress& progress, const Screen& screen) {
   const int width = std::max(1, screen.columns - 1);
   const size_t height = std::max(1, screen.rows / 2);
   std::vector<std::string> lines;
@@ -127,7 +115,7 @@ std::vector<std::string> progress_view(const Progress& progress, const Budget& b
     lines.push_back(screen.colour && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", style, line)
                                                     : line);
   };
-  add(bar_of(progress, budget, width), green);
+  add(bar_of(progress, width), green);
   add(fmt::format("{}; {}", trials_of(progress), totals_of(progress)));
 
   // Beside the tasks there is a heading, and perhaps a count of those left out.

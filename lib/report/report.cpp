@@ -1,17 +1,16 @@
 #include "whet/report/report.h"
 
 #include <map>
-#include <numeric>
 
 #include "whet/database/query.h"
 #include "whet/report/records.h"
-#include "whet/search/tuner.h"
 
 namespace whet {
 namespace {
 
-Report::Entry entry_of(const Task& task, int64_t count, const Source& source) {
-  Report::Entry entry{&task, count, select_schedule(task, source)};
+Report::Entry entry_of(const Task& task, const TaskGroup& group, const Selection& selection,
+                       const Source& source) {
+  Report::Entry entry{&task, group, std::ssize(group), selection};
   entry.loops = to_string(replay(entry.selection.trace, task.workload));
   if (const Record* record = entry.selection.candidate.record) {
     entry.trials = history(source.database, hashes_of(task.key), source.equality, *record->target,
@@ -41,12 +40,12 @@ std::vector<Report::Machine> machines_of(std::span<const Report::Entry> entries,
 }
 
 /// The mean of the group's tasks, scaled so that all tasks add up to `whole_us`.
-double time_of(const TaskGroup& group, std::span<const double> task_us, double whole_us) {
+double time_of(const TaskGroup& group, const Benchmark& benchmark, double whole_us) {
   double own = 0;
   for (const size_t i : group) {
-    own += task_us[i];
+    own += benchmark.tasks[i].us;
   }
-  const double share = own > 0 ? own / std::reduce(task_us.begin(), task_us.end()) : 0;
+  const double share = own > 0 ? own / benchmark.sum_of(&Benchmark::Row::us) : 0;
   return share * whole_us / static_cast<double>(group.size());
 }
 
@@ -54,8 +53,13 @@ double time_of(const TaskGroup& group, std::span<const double> task_us, double w
 
 Report gather_report(const Model& model, std::string title, const Source& source) {
   Report report{model, std::move(title), source.target};
-  for (const TaskGroup& group : group_tasks(model.tasks, source.equality)) {
-    report.entries.push_back(entry_of(model.tasks[group.front()], std::ssize(group), source));
+  const std::vector<Selection> selections = select_schedules(model, source);
+  for (TaskGroup& group : group_tasks(model.tasks, source.equality)) {
+    std::erase_if(group, [&](size_t task) { return selections[task].is_in_place; });
+    if (!group.empty()) {
+      const size_t first = group.front();
+      report.entries.push_back(entry_of(model.tasks[first], group, selections[first], source));
+    }
   }
   report.machines = machines_of(report.entries, source);
   return report;
@@ -67,15 +71,15 @@ void measure_report(Report& report, const Source& source, Worker& worker, Second
   const Database empty;
   const Benchmark before = bench_model(report.model, {empty, source.target}, worker, duration / 2);
   const Benchmark after = bench_model(report.model, source, worker, duration / 2);
-  const Comparison whole = compare_with_default(report.model, source, worker);
+  Compiler compiler(source.target);
+  const Comparison whole = compare_with_default(report.model, source, worker, compiler);
 
-  const std::vector<TaskGroup> groups = group_tasks(report.model.tasks, source.equality);
-  for (size_t i = 0; i < groups.size(); ++i) {
-    Report::Entry& entry = report.entries[i];
-    entry.default_us = time_of(groups[i], before.task_us, whole.default_us);
-    entry.tuned_us = time_of(groups[i], after.task_us, whole.tuned_us);
+  for (Report::Entry& entry : report.entries) {
+    entry.default_us = time_of(entry.group, before, whole.default_us);
+    entry.tuned_us = time_of(entry.group, after, whole.tuned_us);
     // Between two times of the same code there is only noise.
-    if (to_string(entry.selection.trace) == to_string(before.selections[groups[i].front()].trace)) {
+    if (to_string(entry.selection.trace) ==
+        to_string(before.tasks[entry.group.front()].selection.trace)) {
       entry.default_us = entry.tuned_us = std::min(entry.default_us, entry.tuned_us);
     }
   }

@@ -1,7 +1,5 @@
 #include "whet/report/tasks.h"
 
-#include <numeric>
-
 #include <fmt/format.h>
 
 #include "whet/report/units.h"
@@ -11,6 +9,13 @@ namespace {
 
 std::string rate(const Workload& workload, double microseconds) {
   return microseconds > 0 ? format_number(workload.operations() / microseconds / 1000) : "-";
+}
+
+std::string kind_of(const Selection& selection) {
+  if (selection.is_in_place) {
+    return "in place";
+  }
+  return selection.is_default() ? "default" : "tuned";
 }
 
 }  // namespace
@@ -25,6 +30,9 @@ std::string describe(const Workload& workload) {
 
 std::string describe(const Selection& selection) {
   const auto& [record, match, label] = selection.candidate;
+  if (selection.is_in_place) {
+    return "no kernel: its parts are written in place";
+  }
   if (match == Match::None) {
     return "default: " + selection.miss;
   }
@@ -59,7 +67,7 @@ Table tuning_table(const Progress& progress) {
                {"tuned", Align::Right},
                {"speed-up", Align::Right},
                {"GOP/s", Align::Right}}};
-  for (const auto& [task, count, trials, default_us, best_us] : progress.tasks) {
+  for (const auto& [task, count, trials, default_us, best_us, is_confirmed] : progress.tasks) {
     const bool measured = best_us > 0;
     table.rows.push_back(
         {task->name, std::to_string(count), std::to_string(trials),
@@ -81,19 +89,17 @@ Table benchmark_table(const Model& model, const Benchmark& benchmark,
   if (!baseline_us.empty()) {
     table.columns.push_back({"change", Align::Right});
   }
-  const double total = std::reduce(benchmark.task_us.begin(), benchmark.task_us.end());
+  const double total = benchmark.sum_of(&Benchmark::Row::us);
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     const Task& task = model.tasks[i];
-    const double time = benchmark.task_us[i];
-    const double floor = floor_us(task, benchmark.limits);
+    const auto& [selection, time, floor] = benchmark.tasks[i];
     table.rows.push_back(
-        {task.name, describe(task.workload),
-         benchmark.selections[i].is_default() ? "default" : "tuned", format_latency(time),
+        {task.name, describe(task.workload), kind_of(selection), format_latency(time),
          fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0), rate(task.workload, time),
          floor > 0 ? format_speed_up(time / floor) : "-"});
     if (!baseline_us.empty()) {
       const double before = baseline_us.contains(task.name) ? baseline_us.at(task.name) : 0;
-      table.rows.back().push_back(before > 0 ? format_change(time / before) : "-");
+      table.rows.back().push_back(before > 0 && time > 0 ? format_change(time / before) : "-");
     }
   }
   return table;

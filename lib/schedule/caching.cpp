@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "whet/schedule/primitives.h"
+#include "table.h"
+#include "whet/schedule/handles.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
 
@@ -13,7 +14,7 @@ namespace whet::primitives {
 namespace {
 
 /// A cache's dimensions, and how its reader indexes them.
-struct Layout {
+struct Dimensions {
   std::vector<Subscript> subscripts;
 
   /// Adds a dimension for the values of `index`, and returns `index` in terms of the new axis.
@@ -44,28 +45,40 @@ std::vector<Subscript> rows_of(const Access& access, const std::vector<Bound>& b
   return rows;
 }
 
-/// Terms whose values touch or overlap share a dimension.
-Index add_dimensions(Layout& layout, std::vector<Index::Term> terms) {
+/// Terms of an index whose values touch or overlap, and so share a dimension.
+struct Run {
+  Index sum;
+  int64_t spacing = 1;  ///< Between its values.
+
+  bool reaches(int64_t stride) const {
+    const Interval range = sum.bounds();
+    return stride <= range.max - range.min + spacing;
+  }
+};
+
+/// Returns the sum of the terms, over the new axes.
+Index add_dimensions(Dimensions& dimensions, std::vector<Index::Term> terms) {
   std::ranges::sort(terms, {}, [](const Index::Term& term) { return std::abs(term.coefficient); });
-  std::vector<std::pair<Index, int64_t>> runs;  // With the step between their values.
+  std::vector<Run> runs;
   for (const Index::Term& term : terms) {
-    const int64_t step = std::abs(term.coefficient);
-    const Interval reach = runs.empty() ? Interval{} : runs.back().first.bounds();
-    if (runs.empty() || step > reach.max - reach.min + runs.back().second) {
-      runs.emplace_back(0, step);
+    const int64_t stride = std::abs(term.coefficient);
+    if (runs.empty() || !runs.back().reaches(stride)) {
+      runs.push_back({0, stride});
     }
-    runs.back() = {runs.back().first + Index(term), std::gcd(runs.back().second, step)};
+    Run& run = runs.back();
+    run.sum = run.sum + Index(term);
+    run.spacing = std::gcd(run.spacing, stride);
   }
   Index sum;
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    sum = sum + (layout.add(run->first / run->second) * run->second);
+    sum = sum + (dimensions.add(run->sum / run->spacing) * run->spacing);
   }
   return sum;
 }
 
 /// The stage that tabulates `value`, which is `source` or a conversion of it.
 Stage cache_stage(const Expr& value, const Expr& source, const Nest& reader,
-                  const std::vector<Var>& innermost, Layout& layout) {
+                  const std::vector<Var>& innermost, Dimensions& dimensions) {
   Access access = source->access;
   access.subscripts = rows_of(access, reader.bounds);
   const std::vector<Subscript> rows = access.subscripts;
@@ -74,10 +87,10 @@ Stage cache_stage(const Expr& value, const Expr& source, const Nest& reader,
     std::erase_if(terms, [&](const Index::Term& term) {
       return !term.atom.dividend && std::ranges::count(innermost, term.atom.var) > 0;
     });
-    subscript.index = add_dimensions(layout, terms) + subscript.index.constant();
+    subscript.index = add_dimensions(dimensions, terms) + subscript.index.constant();
   }
   for (const Var var : innermost) {
-    const Index axis = layout.add(var);
+    const Index axis = dimensions.add(var);
     for (size_t i = 0; i < rows.size(); ++i) {
       const std::optional<int64_t> stride = rows[i].index.stride(var.id);
       if (!stride) {
@@ -87,7 +100,7 @@ Stage cache_stage(const Expr& value, const Expr& source, const Nest& reader,
     }
   }
   const Expr body = replace(value, source, load(source->type, access));
-  return {Access{.subscripts = layout.subscripts}.shape(), {}, Reducer::Sum, body};
+  return {Access{.subscripts = dimensions.subscripts}.shape(), {}, Reducer::Sum, body};
 }
 
 /// Makes `reader` take `value` from a new cache, and returns the cache.
@@ -97,15 +110,15 @@ Nest cache_value(Schedule& schedule, Nest& reader, const std::string& name, cons
   if (!is_regular(source->access)) {
     throw UserError("a gather or a concatenation cannot be cached");
   }
-  Layout layout;
-  Nest cache = schedule.new_nest(name, cache_stage(value, source, reader, innermost, layout));
+  Dimensions dimensions;
+  Nest cache = schedule.new_nest(name, cache_stage(value, source, reader, innermost, dimensions));
   cache.is_cache = true;
-  const Expr cached = load(value->type, {cache.store.tensor, layout.subscripts});
+  const Expr cached = load(value->type, {cache.store.tensor, dimensions.subscripts});
   reader.transform([&](const Expr& expr) { return replace(expr, value, cached); });
   return cache;
 }
 
-Expr sole_load(const Schedule& schedule, const Nest& reader, TensorId tensor) {
+Expr first_load(const Schedule& schedule, const Nest& reader, TensorId tensor) {
   // The reduction goes first: its epilogue may read the same tensor, and is not worth caching.
   for (const Expr& expr : reader.expressions()) {
     std::vector<Expr> reads = loads_in(expr);
@@ -143,41 +156,24 @@ void require_at_root(const Schedule& schedule, TensorId tensor) {
   }
 }
 
-}  // namespace
-
-Expr value_to_cache(const Schedule& schedule, const Nest& reader, TensorId tensor,
-                    const std::string& name) {
-  const Expr read = sole_load(schedule, reader, tensor);
-  require_at_root(schedule, tensor);
-  if (reader.is_cache || std::ranges::count(schedule.nests, name, &Nest::name) > 0) {
-    throw UserError("'{}' is already cached", schedule[tensor].name);
-  }
-  if (!is_regular(read->access)) {
-    throw UserError("a gather or a concatenation cannot be cached");
-  }
-  return as_operand(reader, read);
-}
-
-void insert_cache(Schedule& schedule, const Nest& reader, Nest cache) {
-  schedule.nests.insert(schedule.nests.begin() + (&reader - schedule.nests.data()),
-                        std::move(cache));
-}
-
+/// Adds a stage that copies what `stage` reads of `tensor`: padded, and in the type that its
+/// intrinsic takes. Constants are converted when the model is compiled.
 void cache_read(Schedule& schedule, Name stage, Name tensor) {
   Nest& reader = schedule.nest(stage);
   const TensorId source = schedule.tensor(tensor);
   if (schedule[source].kind == Buffer::Kind::Constant) {
-    sole_load(schedule, reader, source);
+    first_load(schedule, reader, source);
     if (reader.dot() != nullptr) {
       reader.dot()->stores_widened = true;
     }
     return;
   }
-  const std::string name = fmt::format("{}.{}", stage, tensor);
+  const std::string name = cache_of({reader.name}, {schedule[source].name}).name;
   const Expr value = value_to_cache(schedule, reader, source, name);
   insert_cache(schedule, reader, cache_value(schedule, reader, name, value, {}));
 }
 
+/// Gives a cache an innermost dimension for each of the named loops of its reader.
 void transform_layout(Schedule& schedule, Name cache, Names loops) {
   Nest& old = schedule.nest(cache);
   if (!old.is_cache || old.host || !old.has_plain_loops()) {
@@ -209,6 +205,33 @@ void transform_layout(Schedule& schedule, Name cache, Names loops) {
   reader.transform([&](const Expr& expr) { return replace(expr, read, value); });
   schedule[tensor] = {.type = {.shape = {0}}};
   old = cache_value(schedule, reader, old.name, value, innermost);
+}
+
+}  // namespace
+
+Expr value_to_cache(const Schedule& schedule, const Nest& reader, TensorId tensor,
+                    const std::string& name) {
+  const Expr read = first_load(schedule, reader, tensor);
+  require_at_root(schedule, tensor);
+  if (reader.is_cache || std::ranges::count(schedule.nests, name, &Nest::name) > 0) {
+    throw UserError("'{}' is already cached", schedule[tensor].name);
+  }
+  if (!is_regular(read->access)) {
+    throw UserError("a gather or a concatenation cannot be cached");
+  }
+  return as_operand(reader, read);
+}
+
+void insert_cache(Schedule& schedule, const Nest& reader, Nest cache) {
+  schedule.nests.insert(schedule.nests.begin() + (&reader - schedule.nests.data()),
+                        std::move(cache));
+}
+
+std::vector<Primitive> caching_primitives() {
+  return {
+      row("cache_read STAGE TENSOR", cache_read),
+      row("transform_layout CACHE LOOP...", transform_layout),
+  };
 }
 
 }  // namespace whet::primitives

@@ -1,8 +1,8 @@
-// What must hold after every step. The limits keep a stranger's trace from costing time or memory.
+// What must hold after every primitive.
 #include <algorithm>
 #include <set>
 
-#include "whet/schedule/primitives.h"
+#include "table.h"
 #include "whet/support/error.h"
 #include "whet/target/gpu.h"
 #include "whet/workload/rewrite.h"
@@ -10,12 +10,16 @@
 namespace whet::primitives {
 namespace {
 
+// The limits keep a stranger's trace from costing time or memory; docs/traces.md lists them.
 constexpr size_t most_loops = 48;
 constexpr double most_lanes = 256;
 constexpr double most_unrolled = 2048;
+/// In one index, counting those inside divisions.
+constexpr size_t most_atoms = 256;
+/// A stage may have this many iterations, and some more for each point of the workload.
 constexpr double iteration_allowance = 1e7;
 constexpr double iterations_per_point = 1024;
-constexpr size_t most_atoms = 256;
+/// Caches may have this many bytes, and some more for each byte of the other tensors.
 constexpr int64_t scratch_allowance = int64_t{16} << 20;
 constexpr int64_t scratch_per_parameter_byte = 64;
 
@@ -25,7 +29,9 @@ template <typename Predicate>
 double iterations_where(std::span<const Loop> loops, Predicate counts) {
   double product = 1;
   for (const Loop& loop : loops) {
-    product *= counts(loop) ? static_cast<double>(loop.var.extent) : 1;
+    if (counts(loop)) {
+      product *= static_cast<double>(loop.var.extent);
+    }
   }
   return product;
 }
@@ -67,7 +73,8 @@ void check_order(const Schedule& schedule, const Nest& nest) {
   }
 }
 
-/// Bound loops are outermost: blocks, then threads. A guest runs within its host's.
+/// Bound loops are outermost: blocks, then threads. A stage that is computed inside another runs in
+/// the blocks of that one.
 void check_bindings(const Schedule& schedule, const Nest& nest) {
   const Loop* outer = nullptr;
   for (const Loop& loop : nest.loops) {
@@ -98,7 +105,7 @@ void check_bindings(const Schedule& schedule, const Nest& nest) {
 }
 
 void check_shared_caches(const Schedule& schedule, const Nest& host) {
-  gpu::features_for_shared_memory(schedule.shared_bytes(host));
+  gpu::features_for_shared_memory(schedule.shared_bytes(host));  // Throws if too much.
   for (const Loop& loop : host.loops) {
     for (const Nest* cache : schedule.shared_caches(loop)) {
       if (cache->threads() > host.threads()) {
@@ -166,7 +173,7 @@ void check_size(const Schedule& schedule, const Nest& nest) {
   }
 }
 
-/// A guest inside the reduction is gone by the time the result is finished.
+/// A stage that is computed inside the reduction is gone by the time the result is finished.
 void check_guests(const Schedule& schedule, const Nest& nest) {
   const std::span inside = std::span(nest.loops).subspan(schedule.levels(nest).finish);
   for (const Expr& read : loads_in(nest.result)) {
@@ -181,15 +188,17 @@ void check_guests(const Schedule& schedule, const Nest& nest) {
 }
 
 void check_caches(const Schedule& schedule) {
-  int64_t own = 0;
+  int64_t all = 0;
   int64_t cached = 0;
   for (const Buffer& buffer : schedule.buffers) {
-    own += buffer.type.bytes();
+    all += buffer.type.bytes();
   }
   for (const Nest& nest : schedule.nests) {
-    cached += nest.is_cache ? schedule[nest.store.tensor].type.bytes() : 0;
+    if (nest.is_cache) {
+      cached += schedule[nest.store.tensor].type.bytes();
+    }
   }
-  const int64_t limit = scratch_allowance + (scratch_per_parameter_byte * (own - cached));
+  const int64_t limit = scratch_allowance + (scratch_per_parameter_byte * (all - cached));
   if (cached > limit) {
     throw UserError("the caches take {} bytes, over the limit of {}", cached, limit);
   }

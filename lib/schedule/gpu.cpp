@@ -5,15 +5,17 @@
 #include <map>
 
 #include "caching.h"
-#include "whet/schedule/primitives.h"
+#include "table.h"
+#include "whet/schedule/handles.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::primitives {
 namespace {
 
+// These bound the shared memory that a stranger's trace can ask for.
 constexpr int64_t longest_gap = 64;
-constexpr int64_t most_stages = 8;
+constexpr int64_t deepest_pipeline = 8;
 
 /// The loops along which `value` changes while a block is at one iteration of the loop at `place`.
 std::vector<Loop> loops_spanned(const Nest& reader, size_t place, const Expr& value) {
@@ -52,9 +54,10 @@ void rearrange(Schedule& schedule, Nest& cache, const std::function<void(Access&
   });
 }
 
-}  // namespace
-
-void bind(Schedule& schedule, Name stage, Name loop, Loop::Kind kind) {
+/// Gives each iteration of a loop a block of threads, or a thread of that block. A reduction's
+/// threads combine their results at the end.
+template <Loop::Kind kind>
+void bind(Schedule& schedule, Name stage, Name loop) {
   Nest& nest = schedule.nest(stage);
   Loop& marked = nest.loop(loop);
   if (marked.kind != Loop::Kind::Serial) {
@@ -77,15 +80,23 @@ void bind(Schedule& schedule, Name stage, Name loop, Loop::Kind kind) {
   marked.kind = kind;
 }
 
-void cache_shared(Schedule& schedule, Name stage, Name tensor, Name loop, Names rows,
-                  Names columns) {
+/// Adds a stage that, at the top of each iteration of `loop`, copies into shared memory what all
+/// the block's threads read of `tensor` there. `matrix` lists the reader's loops: rows, "/",
+/// columns.
+void cache_shared(Schedule& schedule, Name stage, Name tensor, Name loop, Names matrix) {
+  const auto slash = std::ranges::find(matrix, "/");
+  if (slash == matrix.end()) {
+    throw UserError("expected a '/' between the loops of the rows and those of the columns");
+  }
+  const Names rows(matrix.begin(), slash);
+  const Names columns(slash + 1, matrix.end());
   Nest& reader = schedule.nest(stage);
-  const std::string name = fmt::format("{}.{}", stage, tensor);
+  const std::string name = cache_of({reader.name}, {std::string(tensor)}).name;
   const Expr value = value_to_cache(schedule, reader, schedule.tensor(tensor), name);
   if (reader.host) {
     throw UserError("'{}' is computed by each thread for itself", stage);
   }
-  if (reader.loop(loop).stages > 1) {
+  if (reader.loop(loop).pipeline_depth > 1) {
     throw UserError("'{}' is already pipelined; its caches go first", loop);
   }
   if (reader.dot() != nullptr && reader.dot()->shift != 0 && schedule.is_constant(value)) {
@@ -121,6 +132,7 @@ void cache_shared(Schedule& schedule, Name stage, Name tensor, Name loop, Names 
   insert_cache(schedule, reader, std::move(cache));
 }
 
+/// Leaves a gap after each row of a shared cache, so that its columns spread over the banks.
 void pad_rows(Schedule& schedule, Name cache, int64_t elements) {
   Nest& nest = schedule.nest(cache);
   if (!nest.is_shared) {
@@ -132,22 +144,35 @@ void pad_rows(Schedule& schedule, Name cache, int64_t elements) {
   rearrange(schedule, nest, [&](Access& access) { access.subscripts.back().extent += elements; });
 }
 
-void pipeline(Schedule& schedule, Name stage, Name loop, int64_t stages) {
+/// Fills the shared caches of a loop `depth` - 1 iterations ahead of their use.
+void pipeline(Schedule& schedule, Name stage, Name loop, int64_t depth) {
   Loop& marked = schedule.nest(stage).loop(loop);
   const std::vector<const Nest*> caches = schedule.shared_caches(marked);
-  if (caches.empty() || marked.is_bound() || marked.stages > 1) {
+  if (caches.empty() || marked.is_bound() || marked.pipeline_depth > 1) {
     throw UserError("'{}' must be a loop that repeats, has shared caches, and is not yet pipelined",
                     loop);
   }
-  if (stages < 1 || stages > most_stages) {
-    throw UserError("{} stages are not between 1 and {}", stages, most_stages);
+  if (depth < 1 || depth > deepest_pipeline) {
+    throw UserError("the depth {} is not between 1 and {}", depth, deepest_pipeline);
   }
-  marked.stages = static_cast<int>(stages);
+  marked.pipeline_depth = static_cast<int>(depth);
   for (const Nest* cache : caches) {
     rearrange(schedule, schedule.nest(cache->name), [&](Access& access) {
-      access.subscripts.insert(access.subscripts.begin(), {Index(marked.var) % stages, stages});
+      access.subscripts.insert(access.subscripts.begin(), {Index(marked.var) % depth, depth});
     });
   }
+}
+
+}  // namespace
+
+std::vector<Primitive> gpu_primitives() {
+  return {
+      row_for_each_loop("bind STAGE blocks LOOP...", bind<Loop::Kind::Block>),
+      row_for_each_loop("bind STAGE threads LOOP...", bind<Loop::Kind::Thread>),
+      row("cache_read STAGE TENSOR shared LOOP ROWS/COLUMNS...", cache_shared),
+      row("pad_rows CACHE N", pad_rows),
+      row("pipeline STAGE LOOP N", pipeline),
+  };
 }
 
 }  // namespace whet::primitives

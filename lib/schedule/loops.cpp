@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "whet/schedule/primitives.h"
+#include "table.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 
@@ -29,37 +29,12 @@ void require_serial(const Loop& loop) {
   }
 }
 
-Loop& reducing_nest_loop(Schedule& schedule, Name stage, Name name) {
+Loop& loop_of_reducing_stage(Schedule& schedule, Name stage, Name name) {
   Nest& nest = schedule.nest(stage);
   if (!nest.reduction) {
     throw UserError("'{}' has no reduction", stage);
   }
   return nest.loop(name);
-}
-
-}  // namespace
-
-void split(Schedule& schedule, Name stage, Name loop, int64_t factor, Name outer, Name inner) {
-  Nest& nest = schedule.nest(stage);
-  const size_t position = nest.position_of(loop);
-  const Loop whole = nest.loops[position];
-  require_free(schedule, nest, position);
-  require_serial(whole);
-  const int64_t longest = std::max(whole.var.extent, longest_idle_tile);
-  if (factor < 1 || factor > longest) {
-    throw UserError("the factor {} is not between 1 and {}", factor, longest);
-  }
-
-  Loop& tiles = nest.loops[position];
-  tiles.name = outer;
-  tiles.var = schedule.new_var(ceil_div(whole.var.extent, factor));
-  const Loop tile{std::string(inner), schedule.new_var(factor), whole.role};
-  const Index index = (Index(tiles.var) * factor) + tile.var;
-  nest.loops.insert(nest.loops.begin() + position + 1, tile);
-  nest.substitute([&](Var var) { return var == whole.var ? index : var; });
-  if (whole.var.extent % factor != 0) {
-    nest.bounds.push_back({index, whole.var.extent});
-  }
 }
 
 void fuse(Schedule& schedule, Name stage, Name outer, Name inner, Name fused) {
@@ -84,7 +59,10 @@ void fuse(Schedule& schedule, Name stage, Name outer, Name inner, Name fused) {
   const Indices parts = unflatten(both.var, {first.var.extent, second.var.extent});
   nest.loops.erase(nest.loops.begin() + position + 1);
   nest.substitute([&](Var var) -> Index {
-    return var == first.var || var == second.var ? parts[var == second.var ? 1 : 0] : var;
+    if (var == first.var) {
+      return parts[0];
+    }
+    return var == second.var ? parts[1] : var;
   });
 }
 
@@ -136,10 +114,12 @@ void parallel(Schedule& schedule, Name stage, Name loop) {
   marked.kind = Loop::Kind::Parallel;
 }
 
+/// Runs the loop's last tile at full size, and tests each point, in place of a smaller copy.
 void pad(Schedule& schedule, Name stage, Name loop) {
   schedule.nest(stage).loop(loop).peeling = Loop::Peeling::Nothing;
 }
 
+/// Gives the iterations that read padding their own copies of the body.
 void partition(Schedule& schedule, Name stage, Name loop) {
   schedule.nest(stage).loop(loop).peeling = Loop::Peeling::TailsAndPadding;
 }
@@ -155,19 +135,20 @@ void rfactor(Schedule& schedule, Name stage, Name loop) {
 }
 
 void decompose_reduction(Schedule& schedule, Name stage, Name loop) {
-  reducing_nest_loop(schedule, stage, loop).initializes = true;
+  loop_of_reducing_stage(schedule, stage, loop).initializes = true;
 }
 
 void prefetch(Schedule& schedule, Name stage, Name loop) {
-  reducing_nest_loop(schedule, stage, loop).prefetches = true;
+  loop_of_reducing_stage(schedule, stage, loop).prefetches = true;
 }
 
 void stream(Schedule& schedule, Name stage, Name loop) {
   schedule.nest(stage).loop(loop).streams = true;
 }
 
+/// Leaves out the iterations of a short reduction loop whose common factor is 0.
 void skip_zeros(Schedule& schedule, Name stage, Name loop) {
-  Loop& marked = reducing_nest_loop(schedule, stage, loop);
+  Loop& marked = loop_of_reducing_stage(schedule, stage, loop);
   require_serial(marked);
   if (!schedule.common_factor(schedule.nest(stage), marked)) {
     throw UserError("an iteration of '{}' does not just multiply constants by one value", loop);
@@ -179,7 +160,51 @@ void skip_zeros(Schedule& schedule, Name stage, Name loop) {
 }
 
 void cache_write(Schedule& schedule, Name stage, Name loop) {
-  reducing_nest_loop(schedule, stage, loop).collects = true;
+  loop_of_reducing_stage(schedule, stage, loop).collects = true;
+}
+
+}  // namespace
+
+void split(Schedule& schedule, Name stage, Name loop, int64_t factor, Name outer, Name inner) {
+  Nest& nest = schedule.nest(stage);
+  const size_t position = nest.position_of(loop);
+  const Loop whole = nest.loops[position];
+  require_free(schedule, nest, position);
+  require_serial(whole);
+  const int64_t longest = std::max(whole.var.extent, longest_idle_tile);
+  if (factor < 1 || factor > longest) {
+    throw UserError("the factor {} is not between 1 and {}", factor, longest);
+  }
+
+  Loop& tiles = nest.loops[position];
+  tiles.name = outer;
+  tiles.var = schedule.new_var(ceil_div(whole.var.extent, factor));
+  const Loop tile{std::string(inner), schedule.new_var(factor), whole.role};
+  const Index index = (Index(tiles.var) * factor) + tile.var;
+  nest.loops.insert(nest.loops.begin() + position + 1, tile);
+  nest.substitute([&](Var var) { return var == whole.var ? index : var; });
+  if (whole.var.extent % factor != 0) {
+    nest.bounds.push_back({index, whole.var.extent});
+  }
+}
+
+std::vector<Primitive> loop_primitives() {
+  return {
+      row("split STAGE LOOP FACTOR -> OUTER INNER", split),
+      row("fuse STAGE OUTER INNER -> LOOP", fuse),
+      row("reorder STAGE LOOP...", reorder),
+      row_for_each_loop("unroll STAGE LOOP...", unroll),
+      row_for_each_loop("vectorize STAGE LOOP...", vectorize),
+      row_for_each_loop("parallel STAGE LOOP...", parallel),
+      row_for_each_loop("pad STAGE LOOP...", pad),
+      row_for_each_loop("partition STAGE LOOP...", partition),
+      row_for_each_loop("rfactor STAGE LOOP...", rfactor),
+      row("decompose_reduction STAGE LOOP", decompose_reduction),
+      row("cache_write STAGE LOOP", cache_write),
+      row("prefetch STAGE LOOP", prefetch),
+      row("stream STAGE LOOP", stream),
+      row("skip_zeros STAGE LOOP", skip_zeros),
+  };
 }
 
 }  // namespace whet::primitives

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "whet/support/error.h"
+#include "whet/support/rope.h"
 
 namespace whet {
 namespace {
@@ -57,23 +58,25 @@ int64_t MinimalFilter::growth() const {
   return most * most;
 }
 
-Tensor MinimalFilter::transform_weights(const Tensor& taps) const {
+Tensor MinimalFilter::transform_weights(const Tensor& taps, const Deadline& deadline) const {
   const bool is_real = taps.dtype() == DType::F32;
   const double factor = is_real ? 1.0 / static_cast<double>(scale * scale) : 1;
-  const int64_t count = taps.size() / 9;
+  const int64_t count = taps.size() / window_area;
   TensorType type{is_real ? DType::F32 : DType::I16, taps.shape()};
   type.shape[0] = type.shape[1] = span();
-  std::string bytes(type.bytes(), '\0');
+  std::string bytes = zero_bytes(type.bytes(), deadline);
   for (int64_t i = 0; i < count; ++i) {
-    std::array<double, 9> window{};
-    for (int64_t tap = 0; tap < 9; ++tap) {
+    deadline.enforce_in_round(i);
+    std::array<double, window_area> window{};
+    for (int64_t tap = 0; tap < window_area; ++tap) {
       window[tap] = factor * taps.number((tap * count) + i);
     }
     int64_t place = i;
     for (const auto& [top, middle, bottom] : weights) {
-      std::array<double, 3> row{};
-      for (int x = 0; x < 3; ++x) {
-        row[x] = (top * window[x]) + (middle * window[3 + x]) + (bottom * window[6 + x]);
+      std::array<double, window_taps> row{};
+      for (int64_t x = 0; x < window_taps; ++x) {
+        row[x] = (top * window[x]) + (middle * window[window_taps + x]) +
+                 (bottom * window[(2 * window_taps) + x]);
       }
       for (const auto& [left, centre, right] : weights) {
         const double sum = (left * row[0]) + (centre * row[1]) + (right * row[2]);

@@ -1,7 +1,8 @@
 // The primitives that move one stage into another.
 #include <algorithm>
 
-#include "whet/schedule/primitives.h"
+#include "table.h"
+#include "whet/schedule/handles.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
 
@@ -46,7 +47,9 @@ bool depends_only_on(const Index& index, const std::vector<Loop>& loops) {
 Span span_of(const Index& index, const std::vector<Loop>& outer) {
   Index start;
   for (const Index::Term& term : index.terms()) {
-    start = depends_only_on(Index(term), outer) ? start + Index(term) : start;
+    if (depends_only_on(Index(term), outer)) {
+      start = start + Index(term);
+    }
   }
   return {start, (index - start).bounds()};
 }
@@ -89,8 +92,8 @@ std::vector<Span> region_read(Schedule& schedule, const Nest& producer,
 }
 
 void inline_epilogue(Schedule& schedule) {
-  Nest& anchor = schedule.nest("anchor");
-  const Nest& epilogue = schedule.nest("epilogue");
+  Nest& anchor = schedule.nest(anchor_stage.name);
+  const Nest& epilogue = schedule.nest(epilogue_stage.name);
   require_unscheduled(schedule, epilogue);
   if (anchor.host || &anchor + 1 != &epilogue) {
     throw UserError("the epilogue must be inlined before stages are placed in it or cached for it");
@@ -110,8 +113,7 @@ void inline_epilogue(Schedule& schedule) {
   remove(schedule, epilogue);
 }
 
-}  // namespace
-
+/// Computes, in each iteration of the host's loop, only the part of `stage` that is read there.
 void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
   Nest& nest = schedule.nest(stage);
   const Nest& hosting = schedule.nest(host);
@@ -147,8 +149,9 @@ void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
   });
 }
 
+/// Computes a stage where it is read; the epilogue, if there is one, where the anchor is stored.
 void compute_inline(Schedule& schedule, Name stage) {
-  if (stage == "epilogue") {
+  if (stage == epilogue_stage.name) {
     if (std::ranges::count(schedule.nests, stage, &Nest::name) > 0) {
       inline_epilogue(schedule);
     }
@@ -171,6 +174,15 @@ void compute_inline(Schedule& schedule, Name stage) {
     return nest.result_at(element_read(read->access, nest.store.shape()));
   });
   remove(schedule, nest);
+}
+
+}  // namespace
+
+std::vector<Primitive> placement_primitives() {
+  return {
+      row("compute_at STAGE HOST LOOP", compute_at),
+      row("compute_inline STAGE", compute_inline),
+  };
 }
 
 }  // namespace whet::primitives

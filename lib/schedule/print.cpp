@@ -8,6 +8,25 @@
 namespace whet {
 namespace {
 
+std::string heading_of(const Loop& loop) {
+  constexpr std::array kinds{"for", "parallel", "unrolled", "vector", "dot", "block", "thread"};
+  std::string text =
+      fmt::format("{} {} < {}", kinds[static_cast<size_t>(loop.kind)], loop.name, loop.var.extent);
+  if (loop.prefetches) {
+    text += ", prefetching";
+  }
+  if (loop.streams) {
+    text += ", streaming";
+  }
+  if (loop.skips_zeros) {
+    text += ", skipping zeros";
+  }
+  if (loop.pipeline_depth > 1) {
+    text += fmt::format(", pipelined {} deep", loop.pipeline_depth);
+  }
+  return text;
+}
+
 class Printer {
  public:
   explicit Printer(const Schedule& schedule) : schedule_(schedule) {}
@@ -62,18 +81,13 @@ class Printer {
   }
 
   void print_from(const Nest& nest, size_t level, size_t depth) {
-    constexpr std::array kinds{"for", "parallel", "unrolled", "vector", "dot", "block", "thread"};
     const Levels levels = schedule_.levels(nest);
     if (nest.reduction && level == levels.initial) {
       line(depth, "accumulator = " + expression(depth, nest.reduction->initial));
     }
     if (level < nest.loops.size()) {
       const Loop& loop = nest.loops[level];
-      line(depth, fmt::format("{} {} < {}{}{}{}{}", kinds[static_cast<size_t>(loop.kind)],
-                              loop.name, loop.var.extent, loop.prefetches ? ", prefetching" : "",
-                              loop.streams ? ", streaming" : "",
-                              loop.skips_zeros ? ", skipping zeros" : "",
-                              loop.stages > 1 ? fmt::format(", in {} stages", loop.stages) : ""));
+      line(depth, heading_of(loop));
       print_nests(loop.var.id, depth + 1);
       print_from(nest, level + 1, depth + 1);
     } else if (const Dot* dot = nest.dot()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "whet/schedule/handles.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
@@ -26,12 +27,12 @@ size_t find_named(const std::vector<Named>& all, std::string_view name, std::str
                   names.empty() ? "none" : join(names, ", "));
 }
 
-std::string role_of(const Workload& workload, size_t stage) {
+std::string name_of_stage(const Workload& workload, size_t stage) {
   if (stage == workload.anchor()) {
-    return "anchor";
+    return anchor_stage.name;
   }
   const bool is_last = stage + 1 == workload.stages.size();
-  return is_last && workload.has_epilogue() ? "epilogue" : fmt::format("stage{}", stage);
+  return is_last && workload.has_epilogue() ? epilogue_stage.name : fmt::format("stage{}", stage);
 }
 
 }  // namespace
@@ -138,7 +139,7 @@ Schedule::Schedule(const Workload& workload) {
                        parameter.constant ? Buffer::Kind::Constant : Buffer::Kind::Input});
   }
   for (size_t i = 0; i < workload.stages.size(); ++i) {
-    nests.push_back(new_nest(role_of(workload, i), workload.stages[i]));
+    nests.push_back(new_nest(name_of_stage(workload, i), workload.stages[i]));
     points += workload.stages[i].points();
   }
   buffers.back().kind = Buffer::Kind::Output;
@@ -233,7 +234,9 @@ Levels Schedule::levels(const Nest& nest) const {
     const bool repeats =
         loops[i].kind == Loop::Kind::Serial || loops[i].kind == Loop::Kind::Parallel;
     const bool ends_tile = loops[i].is_spatial() && (repeats || is_host(loops[i]));
-    tile = ends_tile || loops[i].is_bound() ? i + 1 : tile;
+    if (ends_tile || loops[i].is_bound()) {
+      tile = i + 1;
+    }
   }
   if (!nest.reduction) {
     return {tile, tile, tile};

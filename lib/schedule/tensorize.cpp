@@ -1,14 +1,17 @@
-// Matches a sum of products against an instruction. Layout plays no part: lowering gathers each
+// Matches a sum of products against an intrinsic. Layout plays no part: lowering gathers each
 // operand's lanes from wherever they lie, and caches and packing make that cheap.
 #include <algorithm>
 #include <array>
 
-#include "whet/schedule/primitives.h"
+#include "table.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::primitives {
 namespace {
+
+/// Flipping this bit takes one 8-bit type to the other, and moves every value by as much.
+constexpr int top_bit = 128;
 
 bool fits(const Expr& value, DType type) {
   if (is_float(type) || is_float(value->type)) {
@@ -19,7 +22,7 @@ bool fits(const Expr& value, DType type) {
 
 std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest, DType sum) {
   const auto is_widened = [](const Expr& factor) {
-    return factor->op == Op::Cast && size_of(factor->operands[0]->type) <= 2;
+    return factor->op == Op::Cast && size_of(factor->operands[0]->type) <= size_of(DType::I16);
   };
   if (!nest.reduction || nest.dot() != nullptr || nest.reduction->reducer != Reducer::Sum) {
     return std::nullopt;
@@ -32,7 +35,7 @@ std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest, DType sum) {
   return std::array{term->operands[0]->operands[0], term->operands[1]->operands[0]};
 }
 
-/// Flipping the top bit takes one 8-bit type to the other, and moves every value by 128.
+/// If `may_shift`, an operand of the wrong signedness is accepted beside a constant.
 std::optional<Dot> match_in_order(const Schedule& schedule, const Expr& left, const Expr& right,
                                   const Intrinsic& intrinsic, bool may_shift) {
   const auto can_shift = [&](const Expr& value, DType type, const Expr& other) {
@@ -40,9 +43,9 @@ std::optional<Dot> match_in_order(const Schedule& schedule, const Expr& left, co
            !schedule.is_constant(value) && schedule.is_constant(other);
   };
   const auto shifted = [](const Expr& value, DType type) {
-    return cast(type, cast(DType::U8, value) ^ 128);
+    return cast(type, cast(DType::U8, value) ^ top_bit);
   };
-  const auto shift_to = [](DType type) { return type == DType::U8 ? 128 : -128; };
+  const auto shift_to = [](DType type) { return type == DType::U8 ? top_bit : -top_bit; };
 
   const bool left_fits = fits(left, intrinsic.left);
   const bool right_fits = fits(right, intrinsic.right);
@@ -88,19 +91,13 @@ std::optional<Dot> match(const Schedule& schedule, const Nest& nest, const Intri
   return std::nullopt;
 }
 
-}  // namespace
-
-bool matches(const Schedule& schedule, const Nest& nest, const Intrinsic& intrinsic) {
-  std::string why;
-  return match(schedule, nest, intrinsic, why).has_value();
-}
-
-void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic) {
-  const Intrinsic& row = find_intrinsic(intrinsic);
+/// The vector loops become the intrinsic's lanes, and `group` its reduction.
+void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic_name) {
+  const Intrinsic& intrinsic = find_intrinsic(intrinsic_name);
   Nest& nest = schedule.nest(stage);
   Loop& loop = nest.loop(group);
   std::string why;
-  const std::optional<Dot> found = match(schedule, nest, row, why);
+  const std::optional<Dot> found = match(schedule, nest, intrinsic, why);
   if (!found) {
     throw UserError("{}", why);
   }
@@ -108,12 +105,25 @@ void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic) {
       &loop != &nest.loops.back()) {
     throw UserError("'{}' must be a plain reduction loop, and the innermost", group);
   }
-  if (loop.var.extent != row.group) {
-    throw UserError("{} sums groups of {}, but '{}' has {} iterations", row.name, row.group, group,
-                    loop.var.extent);
+  if (loop.var.extent != intrinsic.group) {
+    throw UserError("{} sums groups of {}, but '{}' has {} iterations", intrinsic.name,
+                    intrinsic.group, group, loop.var.extent);
   }
   loop.kind = Loop::Kind::Group;
   nest.reduction->term = *found;
+}
+
+}  // namespace
+
+bool matches(const Schedule& schedule, const Nest& nest, const Intrinsic& intrinsic) {
+  std::string why;
+  return match(schedule, nest, intrinsic, why).has_value();
+}
+
+std::vector<Primitive> tensorize_primitives() {
+  return {
+      row("tensorize STAGE LOOP INTRINSIC", tensorize),
+  };
 }
 
 }  // namespace whet::primitives

@@ -2,139 +2,114 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
-#include "whet/schedule/primitives.h"
+#include "table.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
 
 namespace whet {
+namespace primitives {
+
+template <>
+Name Arguments::take<Name>() {
+  ensure(!words_.empty(), "a primitive has more parameters than its usage has arguments");
+  const Name word = words_.front();
+  words_ = words_.subspan(1);
+  return word;
+}
+
+template <>
+int64_t Arguments::take<int64_t>() {
+  const Name word = take<Name>();
+  if (word.starts_with('$')) {
+    const auto decision = decisions_.find(word.substr(1));
+    if (decision == decisions_.end()) {
+      throw UserError("there is no decision '{}'", word.substr(1));
+    }
+    return decision->second;
+  }
+  if (const std::optional<int64_t> value = parse_integer(word)) {
+    return *value;
+  }
+  throw UserError("'{}' is not a number", word);
+}
+
+template <>
+Names Arguments::take<Names>() {
+  return std::exchange(words_, {});
+}
+
+Primitive row_for_each_loop(std::string_view usage,
+                            void (*function)(Schedule&, Name stage, Name loop)) {
+  return {usage, [function](Schedule& schedule, Arguments arguments) {
+            const Name stage = arguments.take<Name>();
+            for (const std::string& loop : arguments.take<Names>()) {
+              function(schedule, stage, loop);
+            }
+          }};
+}
+
+}  // namespace primitives
+
 namespace {
+
+using primitives::Primitive;
+using Words = std::vector<std::string>;
 
 constexpr size_t most_instructions = 1000;
 constexpr size_t longest_line = 2000;
 
-/// The words after a primitive's name.
-struct Arguments {
-  std::span<const std::string> words;
-  const Decisions& decisions;
-
-  const std::string& operator[](size_t place) const { return words[place]; }
-  primitives::Names from(size_t place) const { return words.subspan(place); }
-
-  int64_t number(size_t place) const {
-    const std::string& word = words[place];
-    if (word.starts_with('$')) {
-      const auto decision = decisions.find(word.substr(1));
-      if (decision == decisions.end()) {
-        throw UserError("there is no decision '{}'", word.substr(1));
-      }
-      return decision->second;
-    }
-    if (const std::optional<int64_t> value = parse_integer(word)) {
-      return *value;
-    }
-    throw UserError("'{}' is not a number", word);
-  }
-};
-
-struct Primitive {
-  /// The name, then a word for each argument. Capitals stand for any word, and "..." for more.
-  std::string_view usage;
-  std::function<void(Schedule&, const Arguments&)> run;
-};
-
-/// For a primitive that is applied to each of a list of loops.
-auto on_loops(void (*primitive)(Schedule&, primitives::Name, primitives::Name)) {
-  return [primitive](Schedule& schedule, const Arguments& arguments) {
-    for (const std::string& loop : arguments.from(1)) {
-      primitive(schedule, arguments[0], loop);
-    }
-  };
-}
-
-auto binding_to(Loop::Kind kind) {
-  return [kind](Schedule& schedule, const Arguments& arguments) {
-    for (const std::string& loop : arguments.from(2)) {
-      primitives::bind(schedule, arguments[0], loop, kind);
-    }
-  };
-}
-
-void cache_in_shared_memory(Schedule& schedule, const Arguments& arguments) {
-  const primitives::Names loops = arguments.from(4);
-  const auto slash = std::ranges::find(loops, "/");
-  if (slash == loops.end()) {
-    throw UserError("expected a '/' between the loops of the rows and those of the columns");
-  }
-  primitives::cache_shared(schedule, arguments[0], arguments[1], arguments[3],
-                           {loops.begin(), slash}, {slash + 1, loops.end()});
-}
-
 const std::vector<Primitive>& table() {
-  using namespace primitives;  // NOLINT(google-build-using-namespace): the table lists them all.
-  static const std::vector<Primitive> rows{
-      {"split STAGE LOOP FACTOR -> OUTER INNER",
-       [](Schedule& s, const Arguments& a) {
-         primitives::split(s, a[0], a[1], a.number(2), a[4], a[5]);
-       }},
-      {"fuse STAGE OUTER INNER -> LOOP",
-       [](Schedule& s, const Arguments& a) { fuse(s, a[0], a[1], a[2], a[4]); }},
-      {"reorder STAGE LOOP...",
-       [](Schedule& s, const Arguments& a) { reorder(s, a[0], a.from(1)); }},
-      {"unroll STAGE LOOP...", on_loops(unroll)},
-      {"vectorize STAGE LOOP...", on_loops(vectorize)},
-      {"parallel STAGE LOOP...", on_loops(parallel)},
-      {"bind STAGE blocks LOOP...", binding_to(Loop::Kind::Block)},
-      {"bind STAGE threads LOOP...", binding_to(Loop::Kind::Thread)},
-      {"pad STAGE LOOP...", on_loops(pad)},
-      {"partition STAGE LOOP...", on_loops(partition)},
-      {"rfactor STAGE LOOP...", on_loops(rfactor)},
-      {"decompose_reduction STAGE LOOP", on_loops(decompose_reduction)},
-      {"cache_write STAGE LOOP", on_loops(cache_write)},
-      {"prefetch STAGE LOOP", on_loops(prefetch)},
-      {"stream STAGE LOOP", on_loops(stream)},
-      {"skip_zeros STAGE LOOP", on_loops(skip_zeros)},
-      {"cache_read STAGE TENSOR",
-       [](Schedule& s, const Arguments& a) { cache_read(s, a[0], a[1]); }},
-      {"cache_read STAGE TENSOR shared LOOP ROWS/COLUMNS...", cache_in_shared_memory},
-      {"pad_rows CACHE N", [](Schedule& s, const Arguments& a) { pad_rows(s, a[0], a.number(1)); }},
-      {"pipeline STAGE LOOP N",
-       [](Schedule& s, const Arguments& a) { pipeline(s, a[0], a[1], a.number(2)); }},
-      {"transform_layout CACHE LOOP...",
-       [](Schedule& s, const Arguments& a) { transform_layout(s, a[0], a.from(1)); }},
-      {"compute_at STAGE HOST LOOP",
-       [](Schedule& s, const Arguments& a) { compute_at(s, a[0], a[1], a[2]); }},
-      {"compute_inline STAGE", [](Schedule& s, const Arguments& a) { compute_inline(s, a[0]); }},
-      {"winograd STAGE TILE",
-       [](Schedule& s, const Arguments& a) { winograd(s, a[0], a.number(1)); }},
-      {"tensorize STAGE LOOP INTRINSIC",
-       [](Schedule& s, const Arguments& a) { tensorize(s, a[0], a[1], a[2]); }},
-  };
+  static const std::vector<Primitive> rows = [] {
+    std::vector<Primitive> all;
+    for (const auto rows_of_file :
+         {primitives::loop_primitives, primitives::caching_primitives,
+          primitives::placement_primitives, primitives::tensorize_primitives,
+          primitives::winograd_primitives, primitives::gpu_primitives}) {
+      std::ranges::copy(rows_of_file(), std::back_inserter(all));
+    }
+    return all;
+  }();
   return rows;
 }
 
-bool follows(const std::vector<std::string>& words, std::string_view usage) {
-  const std::vector<std::string> pattern = split(usage, " ");
-  if (usage.ends_with("...") ? words.size() < pattern.size() : words.size() != pattern.size()) {
-    return false;
+/// The words that stand in the places of the usage's capitals; nothing if they do not follow it.
+std::optional<Words> arguments_in(const Words& words, std::string_view usage) {
+  const Words pattern = split(usage, " ");
+  const bool takes_more = usage.ends_with("...");
+  if (words.size() < pattern.size() || (words.size() > pattern.size() && !takes_more)) {
+    return std::nullopt;
   }
-  return std::equal(pattern.begin(), pattern.end(), words.begin(),
-                    [](const std::string& wanted, const std::string& word) {
-                      return std::isupper(static_cast<unsigned char>(wanted[0])) != 0 ||
-                             wanted == word;
-                    });
+  Words arguments;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string& wanted = pattern[std::min(i, pattern.size() - 1)];
+    if (std::isupper(static_cast<unsigned char>(wanted.front())) != 0) {
+      arguments.push_back(words[i]);
+    } else if (words[i] != wanted) {
+      return std::nullopt;
+    }
+  }
+  return arguments;
 }
 
-const Primitive& primitive_of(const Instruction& instruction) {
+struct Match {
+  const Primitive& primitive;
+  Words arguments;
+};
+
+/// Throws UserError unless the instruction follows the usage of a primitive.
+Match match_of(const Instruction& instruction) {
   const std::string& name = instruction.words.front();
-  std::vector<std::string> names;
-  std::vector<std::string> usages;
+  Words names;
+  Words usages;
   for (const Primitive& primitive : table()) {
-    if (names.emplace_back(primitive.usage.substr(0, primitive.usage.find(' '))) != name) {
+    names.emplace_back(primitive.usage.substr(0, primitive.usage.find(' ')));
+    if (names.back() != name) {
       continue;
     }
-    if (follows(instruction.words, primitive.usage)) {
-      return primitive;
+    if (std::optional<Words> arguments = arguments_in(instruction.words, primitive.usage)) {
+      return {primitive, std::move(*arguments)};
     }
     usages.emplace_back(primitive.usage);
   }
@@ -146,21 +121,22 @@ const Primitive& primitive_of(const Instruction& instruction) {
 
 void parse_line(Trace& trace, std::string_view line, int number) {
   const Instruction instruction{split(line.substr(0, line.find('#')), " \t\r"), number};
-  const std::vector<std::string>& words = instruction.words;
+  const Words& words = instruction.words;
   if (line.size() > longest_line ||
       trace.instructions.size() + trace.decisions.size() > most_instructions) {
-    throw UserError("a trace may have {} steps of {} characters", most_instructions, longest_line);
+    throw UserError("a trace may have {} instructions of {} characters", most_instructions,
+                    longest_line);
   }
   if (words.empty()) {
     return;
   }
   if (words[0] != "decide") {
-    primitive_of(instruction);
+    match_of(instruction);
     trace.instructions.push_back(instruction);
     return;
   }
   const std::optional<int64_t> value = parse_integer(words.back());
-  if (!follows(words, "decide NAME = NUMBER") || !value) {
+  if (!arguments_in(words, "decide NAME = NUMBER") || !value) {
     throw UserError("expected 'decide NAME = NUMBER'");
   }
   if (!trace.decisions.emplace(words[1], *value).second) {
@@ -193,7 +169,8 @@ Trace parse_trace(std::string_view text) {
 }
 
 void apply(Schedule& schedule, const Instruction& instruction, const Decisions& decisions) {
-  primitive_of(instruction).run(schedule, {std::span(instruction.words).subspan(1), decisions});
+  const Match match = match_of(instruction);
+  match.primitive.run(schedule, {match.arguments, decisions});
   primitives::check(schedule);
 }
 

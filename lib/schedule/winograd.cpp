@@ -4,7 +4,8 @@
 #include <bit>
 
 #include "minimal_filter.h"
-#include "whet/schedule/primitives.h"
+#include "table.h"
+#include "whet/schedule/handles.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
@@ -14,9 +15,10 @@ namespace {
 
 using Vars = std::vector<Var>;
 
+/// One dimension of the window.
 struct Side {
-  Var place;
-  Var tap;
+  Var place;  ///< The spatial loop that moves the window.
+  Var tap;    ///< The reduction loop within it.
 };
 
 struct Convolution {
@@ -25,7 +27,7 @@ struct Convolution {
   std::vector<Side> sides;
 };
 
-Expr bare(const Expr& factor) {
+Expr unwidened(const Expr& factor) {
   return factor->op == Op::Cast && factor->type == DType::I32 ? factor->operands[0] : factor;
 }
 
@@ -50,7 +52,7 @@ Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
       term->op != Op::Mul) {
     throw UserError("'{}' is not a sum of products", nest.name);
   }
-  Convolution found{bare(term->operands[0]), bare(term->operands[1])};
+  Convolution found{unwidened(term->operands[0]), unwidened(term->operands[1])};
   const auto is_plain = [](const Expr& read) {
     return read->op == Op::Load && is_regular(read->access) &&
            (read->type == DType::F32 || read->type == DType::I8 || read->type == DType::U8);
@@ -63,7 +65,7 @@ Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
       const auto is_taken = [&](const Side& side) {
         return side.place == place.var || side.tap == tap.var;
       };
-      if (place.is_spatial() && !tap.is_spatial() && tap.var.extent == 3 &&
+      if (place.is_spatial() && !tap.is_spatial() && tap.var.extent == window_taps &&
           !uses(found.weights, place.var.id) && std::ranges::none_of(found.sides, is_taken) &&
           slide_together(found.data->access, place.var, tap.var)) {
         found.sides.push_back({place.var, tap.var});
@@ -114,10 +116,25 @@ Expr element_of(const Schedule& schedule, TensorId tensor, const Vars& vars) {
   return load(schedule[tensor].type.dtype, std::move(access));
 }
 
+/// Replaces two variables, and leaves the others alone.
+Expr with_values(const Expr& expr, Var first, const Index& first_value, Var second,
+                 const Index& second_value) {
+  return substitute(expr, [&](Var var) -> Index {
+    if (var == first) {
+      return first_value;
+    }
+    return var == second ? second_value : var;
+  });
+}
+
 class Rewriter {
  public:
   Rewriter(Schedule& schedule, const Nest& nest, const MinimalFilter& filter)
-      : schedule_(schedule), nest_(nest), filter_(filter), window_(convolution_of(schedule, nest)) {
+      : schedule_(schedule),
+        nest_(nest),
+        filter_(filter),
+        names_(winograd_stages_of({nest.name})),
+        window_(convolution_of(schedule, nest)) {
     for (const Side& side : window_.sides) {
       tiles_.push_back(schedule.new_var(ceil_div(side.place.extent, filter.tile)));
       points_.push_back(schedule.new_var(filter.span()));
@@ -126,16 +143,22 @@ class Rewriter {
       const auto holds = [&](const Side& side) {
         return side.place == loop.var || side.tap == loop.var;
       };
-      if (std::ranges::none_of(window_.sides, holds)) {
-        const bool is_filter = !uses(window_.data, loop.var.id);
-        (!loop.is_spatial() ? channels_ : is_filter ? filters_ : images_).push_back(loop.var);
+      if (std::ranges::any_of(window_.sides, holds)) {
+        continue;
+      }
+      if (!loop.is_spatial()) {
+        channels_.push_back(loop.var);
+      } else if (uses(window_.data, loop.var.id)) {
+        images_.push_back(loop.var);
+      } else {
+        filters_.push_back(loop.var);
       }
     }
   }
 
   std::vector<Nest> run() {
     const Vars outer = joined(images_, tiles_, points_);
-    Nest input = schedule_.new_nest(nest_.name + ".input",
+    Nest input = schedule_.new_nest(names_.input.stage.name,
                                     stage_over(transformed_data(), joined(outer, channels_)));
     const DType type = nest_.reduction->initial->type;
     const Expr term =
@@ -144,30 +167,32 @@ class Rewriter {
     Nest products =
         schedule_.new_nest(nest_.name, stage_over(term, joined(outer, filters_), channels_));
     schedule_[products.store.tensor].name += ".products";
-    for (Nest* each : {&input, &products}) {
-      size_t place = images_.size();
-      for (const char* name : {"ty", "tx", "y", "x"}) {
-        each->loops[place++].name = name;
-      }
-    }
+    name_loops(input, names_.input);
+    name_loops(products, names_.products);
     return {input, products,
             output_of(element_of(schedule_, products.store.tensor, joined(outer, filters_)))};
   }
 
  private:
+  void name_loops(Nest& nest, const WinogradStages::Part& part) const {
+    size_t position = images_.size();
+    for (const LoopHandle& loop : {part.tile_y, part.tile_x, part.y, part.x}) {
+      nest.loops[position++].name = loop.name;
+    }
+  }
+
   Expr transformed_data() const {
     const bool is_real = window_.data->type == DType::F32;
     const auto element = [&](int64_t y, int64_t x) {
       Expr value = window_.data;
-      for (size_t i = 0; i < 2; ++i) {
+      for (size_t i = 0; i < window_.sides.size(); ++i) {
         const auto [place, tap] = window_.sides[i];
         const Index source = (Index(tiles_[i]) * filter_.tile) + (i == 0 ? y : x);
-        value = substitute(value, [&, own = place, window = tap](Var var) {
-          return var == own ? source : var == window ? Index() : var;
-        });
+        value = with_values(value, place, source, tap, 0);
+        const int64_t length = place.extent + window_taps - 1;
         // What the last tile reads beyond the data cancels out, but not if it is a NaN.
-        if (is_real && !window_.data->access.fill && !source.bounds().within(place.extent + 2)) {
-          value = select(less(position(source), static_cast<double>(place.extent + 2)), value, 0);
+        if (is_real && !window_.data->access.fill && !source.bounds().within(length)) {
+          value = select(less(position(source), static_cast<double>(length)), value, 0);
         }
       }
       return is_real ? value : cast(DType::I16, value);
@@ -182,12 +207,13 @@ class Rewriter {
         stage_over(window_.weights, joined({window_.sides[0].tap, window_.sides[1].tap}, rest));
     const Vars vars = joined(points_, rest);
     const DType type = window_.weights->type == DType::F32 ? DType::F32 : DType::I16;
-    schedule_.buffers.push_back({nest_.name + ".weights",
-                                 {type, extents_of(vars)},
-                                 Buffer::Kind::Constant,
-                                 [taps, &filter = filter_](const TensorLookup& constants) {
-                                   return filter.transform_weights(evaluate(taps, constants));
-                                 }});
+    schedule_.buffers.push_back(
+        {names_.weights.name,
+         {type, extents_of(vars)},
+         Buffer::Kind::Constant,
+         [taps, &filter = filter_](const TensorLookup& constants, const Deadline& deadline) {
+           return filter.transform_weights(evaluate(taps, constants, deadline), deadline);
+         }});
     return element_of(schedule_, static_cast<TensorId>(schedule_.buffers.size() - 1), vars);
   }
 
@@ -203,49 +229,49 @@ class Rewriter {
     if (filter_.growth() * reach(window_.weights->type) > max_of(DType::I16)) {
       throw UserError("{} weights could overflow with this tile", name_of(window_.weights->type));
     }
-    const int64_t most = max_of(DType::I32) /
-                         (9 * reach(window_.data->type) * reach(window_.weights->type) << shift);
+    const int64_t most =
+        max_of(DType::I32) /
+        (window_area * reach(window_.data->type) * reach(window_.weights->type) << shift);
     if (element_count(extents_of(channels_)) > most) {
       throw UserError("the sums could overflow with more than {} channels", most);
     }
     uint32_t inverse = 1;
     while (inverse * (scale >> shift) != 1) {
-      inverse *= 2 - (inverse * (scale >> shift));  // Each step doubles the correct bits.
+      inverse *= 2 - (inverse * (scale >> shift));  // Each round doubles the correct bits.
     }
     return (sum * static_cast<int32_t>(inverse)) >> shift;
   }
 
   Nest output_of(const Expr& product) {
     Nest output = nest_;
-    output.name += ".output";
+    output.name = names_.output.stage.name;
     output.reduction.reset();
     std::erase_if(output.loops, [](const Loop& loop) { return !loop.is_spatial(); });
     const Vars within{schedule_.new_var(filter_.tile), schedule_.new_var(filter_.tile)};
     const Expr sum = unscaled(transformed(
-        filter_.output, filter_.span(), within[0], within[1], [&](int64_t y, int64_t x) {
-          return substitute(product, [&](Var var) {
-            return var == points_[0] ? Index(y) : var == points_[1] ? Index(x) : var;
-          });
-        }));
+        filter_.output, filter_.span(), within[0], within[1],
+        [&](int64_t y, int64_t x) { return with_values(product, points_[0], y, points_[1], x); }));
     output.result = rewrite(
         output.result, [&](const Expr& node) { return node->op == Op::Accumulator ? sum : node; });
-    for (size_t i = 0; i < 2; ++i) {
+    const Loops over_tiles{names_.output.tile_y, names_.output.tile_x};
+    const Loops within_tile{names_.output.y, names_.output.x};
+    for (size_t i = 0; i < window_.sides.size(); ++i) {
       const Var place = window_.sides[i].place;
       const Index index = (Index(tiles_[i]) * filter_.tile) + within[i];
-      *std::ranges::find(output.loops, place, &Loop::var) = {i == 0 ? "ty" : "tx", tiles_[i]};
-      output.loops.push_back({i == 0 ? "y" : "x", within[i]});
+      *std::ranges::find(output.loops, place, &Loop::var) = {over_tiles[i].name, tiles_[i]};
+      output.loops.push_back({within_tile[i].name, within[i]});
       output.substitute([&](Var var) { return var == place ? index : var; });
       if (place.extent % filter_.tile != 0) {
         output.bounds.push_back({index, place.extent});
       }
     }
-
     return output;
   }
 
   Schedule& schedule_;
   const Nest nest_;
   const MinimalFilter& filter_;
+  const WinogradStages names_;
   Convolution window_;
   Vars tiles_;
   Vars points_;    ///< Within a transformed tile.
@@ -254,13 +280,22 @@ class Rewriter {
   Vars channels_;  ///< The other reduction loops.
 };
 
-}  // namespace
-
+/// Computes a 3x3 window's sums by Winograd's algorithm, `tile` x `tile` results at once. The stage
+/// is left with the products, between two new ones that transform its input and its output.
 void winograd(Schedule& schedule, Name stage, int64_t tile) {
   const std::vector<Nest> nests =
       Rewriter(schedule, schedule.nest(stage), minimal_filter(tile)).run();
   const auto place = schedule.nests.erase(std::ranges::find(schedule.nests, stage, &Nest::name));
   schedule.nests.insert(place, nests.begin(), nests.end());
+  schedule.spreads_nan = true;  // Each output of a tile is a sum over all of its inputs.
+}
+
+}  // namespace
+
+std::vector<Primitive> winograd_primitives() {
+  return {
+      row("winograd STAGE TILE", winograd),
+  };
 }
 
 }  // namespace whet::primitives

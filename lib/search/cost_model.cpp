@@ -1,20 +1,39 @@
 #include "cost_model.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <utility>
 
 #include <xgboost/c_api.h>
 
+#include "whet/search/space.h"
 #include "whet/support/error.h"
 
 namespace whet {
 namespace {
 
+// These sizes, and the trees' depth and rate below, have no derivation. They are empirical.
+
+/// Below this, the model is not asked.
 constexpr size_t fewest_examples = 16;
+/// Only the latest are trained on, which bounds the time that training takes.
 constexpr size_t most_examples = 1000;
-constexpr int rounds = 24;
+/// The model is trained again when there is more than one new example for so many old ones.
+constexpr size_t old_examples_per_new = 8;
+constexpr int trees = 24;
+
+constexpr auto booster_parameters = std::to_array<std::pair<const char*, const char*>>({
+    {"nthread", "1"},  // OpenMP's idle threads would spin beside the next measurement.
+    {"verbosity", "0"},
+    {"max_depth", "5"},
+    {"eta", "0.3"},
+    {"base_score", "0"},  // The logarithm of the default's own ratio.
+    {"tree_method", "exact"},
+});
+
 constexpr float missing = std::numeric_limits<float>::quiet_NaN();
 
 /// How much slower than the default a loser is does not matter, and would dominate the fit.
@@ -58,15 +77,12 @@ std::vector<float> CostModel::matrix_of(std::span<const Decisions> rows) const {
   for (const Decisions& decisions : rows) {
     const size_t start = cells.size();
     cells.resize(start + columns_.size(), missing);
-    float tile = 1;
     for (const auto& [name, value] : decisions) {
       if (const auto column = columns_.find(name); column != columns_.end()) {
         cells[start + column->second] = static_cast<float>(value);
       }
-      tile *=
-          name == "vectors" || name == "rows" || name == "layers" ? static_cast<float>(value) : 1;
     }
-    cells.push_back(tile);
+    cells.push_back(register_tile_size(decisions));
   }
   return cells;
 }
@@ -87,22 +103,16 @@ void CostModel::train() {
   }
   DMatrixHandle handle = matrix.get();
   check(XGBoosterCreate(&handle, 1, &booster_));
-  // One thread: OpenMP's idle ones would spin beside the next measurement.
-  for (const auto& [name, value] : {std::pair("nthread", "1"),
-                                    {"verbosity", "0"},
-                                    {"max_depth", "5"},
-                                    {"eta", "0.3"},
-                                    {"base_score", "0"},
-                                    {"tree_method", "exact"}}) {
+  for (const auto& [name, value] : booster_parameters) {
     check(XGBoosterSetParam(booster_, name, value));
   }
-  for (int round = 0; round < rounds; ++round) {
-    check(XGBoosterUpdateOneIter(booster_, round, handle));
+  for (int tree = 0; tree < trees; ++tree) {
+    check(XGBoosterUpdateOneIter(booster_, tree, handle));
   }
 }
 
 std::vector<float> CostModel::predict(std::span<const Decisions> candidates) {
-  if (8 * examples_.size() > 9 * trained_on_) {
+  if ((examples_.size() - trained_on_) * old_examples_per_new > trained_on_) {
     train();
   }
   const Matrix matrix = load_matrix(matrix_of(candidates), candidates.size());

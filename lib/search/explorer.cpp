@@ -11,25 +11,45 @@
 namespace whet {
 namespace {
 
+// None of these numbers has a derivation. They are empirical.
+
+/// How many of the best traces are kept to be mutated.
 constexpr size_t elite_size = 12;
 /// Mutations that the cost model sees for each that is tried.
 constexpr size_t oversampling = 12;
 /// Samples in a row that bring nothing new before the space counts as exhausted.
 constexpr int patience = 48;
+/// A choice among so few options is a fork: each of its ways is tried before any mutation.
+constexpr size_t most_ways_of_fork = 3;
+
+/// One offer in so many is left to chance: once the cost model is ready, and before.
+constexpr size_t offers_per_sample = 8;
+constexpr size_t early_offers_per_sample = 2;
+/// One offer in so many is a mutation that the cost model has not ranked, for its blind spots.
+constexpr size_t offers_per_unranked = 4;
+
+/// That a mutation starts from the best trace, rather than from one that is drawn by rank.
+constexpr double chance_of_best_parent = 0.3;
+/// That a decision is left to the formula again.
+constexpr double chance_of_reset = 0.15;
+/// That it is otherwise taken from another good trace.
+constexpr double chance_of_crossover = 0.2;
+/// That a mutation goes on to change one more decision.
+constexpr double chance_of_further_change = 0.55;
 
 Hash hash_of(const Trace& trace) {
   return Hash::of(to_string(trace));
 }
 
 template <typename Container>
-const auto& any_of(const Container& container, Random& random) {
+const auto& draw_from(const Container& container, Random& random) {
   return *std::next(container.begin(), random.below(std::ssize(container)));
 }
 
 }  // namespace
 
-Explorer::Explorer(const Workload& workload, const TuneOptions& options, uint64_t seed)
-    : workload_(workload), options_(options), random_(seed) {}
+Explorer::Explorer(const Assignment& assignment, const TuneOptions& options, uint64_t seed)
+    : assignment_(assignment), options_(options), random_(seed) {}
 
 void Explorer::learn(const Trace& trace, std::optional<double> ratio) {
   seen_.insert(hash_of(trace));
@@ -45,12 +65,15 @@ void Explorer::learn(const Trace& trace, std::optional<double> ratio) {
 }
 
 void Explorer::seed_forks(const Proposal& standard) {
-  for (const auto& [name, options] : standard.choices) {
-    options_seen_[name].insert(options.begin(), options.end());
-    for (auto option = options.rbegin(); options.size() <= 3 && option != options.rend();
-         ++option) {
-      if (*option != standard.trace.decisions.at(name) && !name.starts_with("anchor.")) {
-        seeds_.push_back({{name, *option}});
+  for (const Choice& choice : standard.choices) {
+    const std::vector<int64_t>& options = choice.options;
+    options_seen_[choice.name].insert(options.begin(), options.end());
+    if (options.size() > most_ways_of_fork || choice.is_auxiliary) {
+      continue;
+    }
+    for (auto option = options.rbegin(); option != options.rend(); ++option) {
+      if (*option != standard.trace.decisions.at(choice.name)) {
+        seeds_.push_back({{choice.name, *option}});
       }
     }
   }
@@ -63,8 +86,9 @@ std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
     if (polishing) {
       offer_neighbours(count, offers);
     }
-    // Some of each batch is left to chance, and half while there is little to go on.
-    offer_mutations(count - (count / (model_.is_ready() ? 8 : 2)), offers);
+    const size_t samples =
+        count / (model_.is_ready() ? offers_per_sample : early_offers_per_sample);
+    offer_mutations(count - samples, offers);
   }
   for (int misses = 0; offers.size() < count && misses < patience;) {
     const size_t before = offers.size();
@@ -79,7 +103,7 @@ std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
 
 std::optional<Proposal> Explorer::proposal_for(const Decisions& wanted, Random* random) const {
   try {
-    return propose(workload_, options_.target, wanted, random);
+    return propose(assignment_, options_.target, wanted, random);
   } catch (const UserError& error) {
     log::detail("a candidate was dropped: {}", error.what());
     return std::nullopt;
@@ -122,12 +146,15 @@ void Explorer::offer_neighbours(size_t count, std::vector<Proposal>& offers) {
   if (polished_ || elite_.empty()) {
     return;
   }
-  const Proposal best = propose(workload_, options_.target, elite_.begin()->second);
+  const Proposal best = propose(assignment_, options_.target, elite_.begin()->second);
   std::multimap<int64_t, Decisions> neighbours;
-  for (const auto& [name, options] : best.choices) {
-    const auto current = std::ranges::find(options, best.trace.decisions.at(name));
+  for (const Choice& choice : best.choices) {
+    const std::vector<int64_t>& options = choice.options;
+    const auto current = std::ranges::find(options, best.trace.decisions.at(choice.name));
     for (auto option = options.begin(); option != options.end(); ++option) {
-      neighbours.emplace(std::abs(option - current), best.trace.decisions)->second[name] = *option;
+      Decisions neighbour = best.trace.decisions;
+      neighbour[choice.name] = *option;
+      neighbours.emplace(std::abs(option - current), std::move(neighbour));
     }
   }
   std::deque<Decisions> queue;
@@ -148,8 +175,8 @@ void Explorer::offer_mutations(size_t count, std::vector<Proposal>& offers) {
   std::iota(order.begin(), order.end(), 0);
   if (options_.strategy == Strategy::Learned && model_.is_ready()) {
     const std::vector<float> scores = model_.predict(pool);
-    // The first few keep their places, so that the model's blind spots are visited too.
-    std::ranges::stable_sort(order.begin() + static_cast<int64_t>(count / 4), order.end(), {},
+    const auto unranked = static_cast<int64_t>(count / offers_per_unranked);
+    std::ranges::stable_sort(order.begin() + unranked, order.end(), {},
                              [&](size_t i) { return scores[i]; });
   }
   std::deque<Decisions> queue;
@@ -162,21 +189,23 @@ void Explorer::offer_mutations(size_t count, std::vector<Proposal>& offers) {
 /// One of the best traces with a few decisions changed: to another option, to that of another good
 /// trace, or back to what the formula suggests beside the rest.
 Decisions Explorer::mutation() {
+  // The lesser of two draws favours the better traces.
   const int64_t rank =
       std::min(random_.below(std::ssize(elite_)), random_.below(std::ssize(elite_)));
-  Decisions decisions = std::next(elite_.begin(), random_.chance(0.3) ? 0 : rank)->second;
+  Decisions decisions =
+      std::next(elite_.begin(), random_.chance(chance_of_best_parent) ? 0 : rank)->second;
   do {
-    const std::string name =
-        decisions.empty() ? any_of(options_seen_, random_).first : any_of(decisions, random_).first;
-    const Decisions& mate = any_of(elite_, random_).second;
-    if (random_.chance(0.15) || !options_seen_.contains(name)) {
+    const std::string name = decisions.empty() ? draw_from(options_seen_, random_).first
+                                               : draw_from(decisions, random_).first;
+    const Decisions& mate = draw_from(elite_, random_).second;
+    if (random_.chance(chance_of_reset) || !options_seen_.contains(name)) {
       decisions.erase(name);
-    } else if (random_.chance(0.2) && mate.contains(name)) {
+    } else if (random_.chance(chance_of_crossover) && mate.contains(name)) {
       decisions[name] = mate.at(name);
     } else {
-      decisions[name] = any_of(options_seen_.at(name), random_);
+      decisions[name] = draw_from(options_seen_.at(name), random_);
     }
-  } while (random_.chance(0.55));
+  } while (random_.chance(chance_of_further_change));
   return decisions;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cost_model.h"
+#include "whet/plan/outline.h"
 #include "whet/search/space.h"
 #include "whet/search/tuner.h"
 
@@ -16,7 +17,7 @@ namespace whet {
 /// Decides what one task tries next. It never offers the same trace twice.
 class Explorer {
  public:
-  Explorer(const Workload& workload, const TuneOptions& options, uint64_t seed);
+  Explorer(const Assignment& assignment, const TuneOptions& options, uint64_t seed);
 
   /// A trace that is not to be offered, with its time relative to the default's if that is known.
   void learn(const Trace& trace, std::optional<double> ratio);
@@ -40,7 +41,7 @@ class Explorer {
   void offer_mutations(size_t count, std::vector<Proposal>& offers);
   Decisions mutation();
 
-  const Workload& workload_;
+  const Assignment& assignment_;
   const TuneOptions& options_;
   Random random_;
   CostModel model_;

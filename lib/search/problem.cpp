@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "whet/codegen/codegen.h"
-#include "whet/support/error.h"
+#include "whet/plan/layouts.h"
+#include "whet/support/rope.h"
 #include "whet/workload/evaluate.h"
 #include "whet/workload/rewrite.h"
 
@@ -44,7 +43,9 @@ double largest_magnitude(const Tensor& tensor) {
   double largest = 0;
   for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
     const double magnitude = std::abs(tensor.number(i));
-    largest = std::isfinite(magnitude) ? std::max(largest, magnitude) : largest;
+    if (std::isfinite(magnitude)) {
+      largest = std::max(largest, magnitude);
+    }
   }
   return largest;
 }
@@ -59,12 +60,14 @@ int64_t largest_index(const Workload& workload) {
   return std::max<int64_t>(rows - 1, 0);
 }
 
-Tensor random_tensor(const TensorType& type, Random& random, int64_t largest) {
-  std::string bytes(type.bytes(), '\0');
+Tensor random_tensor(const TensorType& type, Random& random, int64_t largest,
+                     const Deadline& deadline) {
+  std::string bytes = zero_bytes(type.bytes(), deadline);
   const bool is_narrow = size_of(type.dtype) == 1;
   const int64_t low = is_narrow ? min_of(type.dtype) : 0;
   const int64_t high = is_narrow ? max_of(type.dtype) : largest;
   for (int64_t i = 0, count = type.elements(); i < count; ++i) {
+    deadline.enforce_in_round(i);
     const Word word = is_float(type.dtype)
                           ? word_of(static_cast<float>((2 * random.fraction()) - 1), type.dtype)
                           : random.between(low, high);
@@ -73,7 +76,7 @@ Tensor random_tensor(const TensorType& type, Random& random, int64_t largest) {
   return {type, std::move(bytes)};
 }
 
-Problem problem_of(const Task& task) {
+Problem problem_of(const Task& task, const Deadline& deadline) {
   const int64_t largest = largest_index(task.workload);
   Random random(task.key.structure.low);
   const TensorType output = task.workload.output_type();
@@ -81,10 +84,10 @@ Problem problem_of(const Task& task) {
     Problem problem{.outputs = {output}};
     for (const Parameter& parameter : task.workload.parameters) {
       if (!parameter.constant) {
-        problem.inputs.push_back(random_tensor(parameter.type, random, largest));
+        problem.inputs.push_back(random_tensor(parameter.type, random, largest, deadline));
       }
     }
-    problem.expected = {evaluate(task.workload, problem.inputs, task.constants)};
+    problem.expected = {evaluate(task.workload, problem.inputs, task.constants, deadline)};
     return problem;
   };
   Problem best = draw();
@@ -99,32 +102,19 @@ Problem problem_of(const Task& task) {
   return best;
 }
 
-Program compile_task(const Task& task, const Schedule& schedule, const Target& target) {
-  return compile_program(module_of(lower(schedule, task.constants, target)), target);
+Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& deadline) {
+  dense.outputs = {assignment.output_extent()};
+  if (const Layout* layout = assignment.output_layout()) {
+    dense.gaps = gaps_of(*layout, deadline);
+    for (Tensor& expected : dense.expected) {
+      expected = lay_out(expected, *layout, deadline);
+    }
+  }
+  return dense;
 }
 
-void require_runnable(const Target& target, const WorkerInfo& worker) {
-  const std::string_view way_out = target.is_gpu()
-                                       ? "give --runner a command that starts 'whet-worker --gpu' "
-                                         "beside such a GPU, or --runner emulate"
-                                       : "give --runner a command that starts whet-worker on such "
-                                         "a machine, or under an emulator";
-  if (target.architecture() != worker.architecture) {
-    throw UserError("the target is {}, but code would run on {}\n  {}", target.architecture(),
-                    worker.architecture, way_out);
-  }
-  Features missing = target.features;
-  if (target.is_gpu()) {
-    missing = missing_features(
-        reported_target(worker.architecture, worker.features, worker.cpu_brand, {}), missing);
-  }
-  for (const std::string& feature : worker.features) {
-    missing.erase(feature);
-  }
-  if (!missing.empty()) {
-    throw UserError("the target has {}, which the machine that would run the code lacks\n  {}",
-                    fmt::join(missing, ", "), way_out);
-  }
+Program compile_task(const Task& task, const Schedule& schedule, const Target& target) {
+  return compile_program(module_of(lower(schedule, task.constants, target)), target);
 }
 
 }  // namespace whet

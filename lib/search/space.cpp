@@ -1,54 +1,82 @@
 #include "whet/search/space.h"
 
-#include "rules/gpu.h"
+#include <algorithm>
+#include <array>
+
+#include "rules/gpu/rules.h"
 #include "rules/rules.h"
+#include "whet/support/error.h"
+#include "whet/target/capabilities.h"
 
 namespace whet {
+namespace rules {
 namespace {
 
-void schedule_stage(rules::Sketch& sketch, const std::string& stage) {
-  rules::Plan plan{rules::anatomy_of(sketch.schedule(), stage)};
-  choose_vectors(sketch, plan);
-  tile_registers(sketch, plan);
-  arrange_reduction(sketch, plan);
-  arrange_loops(sketch, plan);
-  for (const std::string& cache : cache_operands(sketch, plan)) {
+void schedule_stage(Sketch& sketch, const StageHandle& stage) {
+  const Anatomy anatomy = anatomy_of(sketch, stage);
+  const Vectors vectors = choose_vectors(sketch, anatomy);
+  const RegisterTile tile = tile_registers(sketch, anatomy, vectors);
+  const ReductionLoops reduction = arrange_reduction(sketch, anatomy, vectors, tile);
+  const TileOrder order = order_tiles(sketch, anatomy, vectors, tile);
+  const OuterLoops outer = assemble_nest(sketch, anatomy, vectors, tile, reduction, order);
+  prefetch_weights(sketch, anatomy, vectors, outer);
+  stream_rows(sketch, anatomy, vectors);
+  const ParallelLoops parallel = share_among_threads(sketch, anatomy, vectors, outer);
+  const Operands operands = cache_operands(sketch, anatomy, vectors, reduction, outer, parallel);
+  peel_borders(sketch, anatomy, outer, operands);
+  for (const StageHandle& cache : operands.caches) {
     schedule_stage(sketch, cache);
   }
 }
 
-void schedule_on_gpu(rules::Sketch& sketch, const std::string& stage) {
-  const rules::Anatomy anatomy = rules::anatomy_of(sketch.schedule(), stage);
-  if (!tile_product(sketch, anatomy)) {
-    spread_over_threads(sketch, anatomy);
+void apply_processor_rules(Sketch& sketch) {
+  if (!use_winograd(sketch)) {
+    fuse_rows(sketch);
+  }
+  for (const StageHandle& stage : sketch.readers_first()) {
+    schedule_stage(sketch, stage);
   }
 }
 
-/// Readers first, since they decide what is asked of their sources.
-rules::Names stages_of(const Schedule& schedule) {
-  rules::Names stages;
-  for (const Nest& nest : schedule.nests) {
-    stages.insert(stages.begin(), nest.name);
+struct RuleSet {
+  Device device;
+  void (*apply)(Sketch& sketch);
+};
+
+constexpr auto rule_sets = std::to_array<RuleSet>({
+    {Device::Processor, apply_processor_rules},
+    {Device::Gpu, apply_gpu_rules},
+});
+
+const RuleSet& rule_set_of(const Target& target) {
+  const auto* const found =
+      std::ranges::find(rule_sets, capabilities_of(target).device, &RuleSet::device);
+  ensure(found != rule_sets.end(), "a kind of device has no rules");
+  return *found;
+}
+
+Proposal apply_rules(const Workload& workload, const Interface& interface, const Target& target,
+                     const Decisions& wanted, Random* random) {
+  Sketch sketch(workload, target, interface, wanted, random);
+  // Also where there is no epilogue, so that the trace serves the same anchor with one.
+  if (workload.stages[workload.anchor()].reduces()) {
+    sketch.compute_inline(epilogue_stage);
   }
-  return stages;
+  rule_set_of(target).apply(sketch);
+  return std::move(sketch).finish();
 }
 
 }  // namespace
+}  // namespace rules
+
+Proposal propose(const Assignment& assignment, const Target& target, const Decisions& wanted,
+                 Random* random) {
+  return rules::apply_rules(assignment.task.workload, assignment.interface, target, wanted, random);
+}
 
 Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted,
                  Random* random) {
-  rules::Sketch sketch(workload, target, wanted, random);
-  // Also where there is no epilogue, so that the trace serves the same anchor with one.
-  if (workload.stages[workload.anchor()].reduces()) {
-    sketch.step("compute_inline epilogue");
-  }
-  if (!target.is_gpu() && !use_winograd(sketch)) {
-    fuse_rows(sketch);
-  }
-  for (const std::string& stage : stages_of(sketch.schedule())) {
-    target.is_gpu() ? schedule_on_gpu(sketch, stage) : schedule_stage(sketch, stage);
-  }
-  return std::move(sketch).finish();
+  return rules::apply_rules(workload, {}, target, wanted, random);
 }
 
 }  // namespace whet

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <string>
-#include <unordered_set>
+#include <functional>
+#include <optional>
 
+#include "budget.h"
 #include "explorer.h"
-#include "whet/search/tuner.h"
+#include "journal.h"
+#include "leaders.h"
+#include "workshop.h"
 
 namespace whet {
 
@@ -14,64 +15,50 @@ namespace whet {
 struct Run {
   const Laboratory& laboratory;
   const TuneOptions& options;
-  std::shared_ptr<const Target> target;
   Progress progress;
-  /// Whether trials must end now.
-  std::function<bool()> is_over;
+  std::vector<Effort> efforts;  ///< One for each task of the progress.
 };
 
-/// The trials of one task.
+/// The search of one task. The explorer proposes, the workshop compiles, workers time, and the
+/// journal remembers. All here throws OutOfTime, and what was found until then stands.
 class TaskTuner {
  public:
-  TaskTuner(Run& run, size_t place, uint64_t cold_bytes);
+  /// `place` is the task's in the run. `cold_bytes` is as a Problem has it.
+  TaskTuner(Run& run, size_t place, const Assignment& assignment, uint64_t cold_bytes);
+
+  bool has_record() const { return journal_.standing_trace().has_value(); }
 
   /// Measures the default, and takes up what the log knows.
-  void start();
-  /// Compiles up to `count` candidates in parallel, and then shares them among the workers.
-  void try_batch(size_t count, bool polishing);
+  void start(const Deadline& deadline);
+  /// `may_go_on` is asked before each candidate.
+  void try_batch(const Grant& grant, const Deadline& deadline,
+                 const std::function<bool()>& may_go_on);
   /// Races the finalists, and logs the verdict.
-  void confirm();
-
-  TaskProgress& progress() const { return run_.progress.tasks[place_]; }
-  bool is_started() const { return started_; }
-  bool is_exhausted() const { return exhausted_; }
-  bool has_converged() const;
-  /// Operations in a microsecond.
-  double default_rate() const;
-  /// The time that the model may yet gain for each second spent here.
-  double promise(double peak_rate) const;
-  Seconds compile_time() const { return compile_time_; }
-  Seconds confirm_time() const;
+  void confirm(const Deadline& deadline);
 
  private:
-  const Task& task() const { return *progress().task; }
-  void resume(const Records& past);
-  Worker& first_worker() const { return run_.laboratory.workers.front(); }
-  double best_ratio() const { return leaders_.empty() ? 1 : leaders_.begin()->first; }
-  std::optional<Timing> take_in(const Proposal& proposal, const TrialResult& result, bool is_new);
-  void remember(const std::string& trace, double ratio);
-  void log(const Trace& trace, const Schedule& schedule, const TrialResult& result, bool confirmed);
-  std::vector<Proposal> finalists() const;
-  /// Of the kernels that are worth compiling.
-  size_t largest_kernel();
-  Seconds race_time(size_t runners) const;
+  TaskProgress& progress() const { return run_.progress.tasks[place_]; }
+  Effort& effort() const { return run_.efforts[place_]; }
+  const Task& task() const { return assignment_.task; }
+
+  void resume(const std::vector<Journal::Entry>& history);
+  void count_trial(const Proposal& proposal, const TrialResult& result);
+  void take_in(const Proposal& proposal, const TrialResult& result);
+  void rank(const Trace& trace, double ratio);
+  /// In values of the IR, of the kernels that are worth compiling.
+  size_t largest_kernel(const Deadline& deadline);
+  void note_size_of_best(const Deadline& deadline);
 
   Run& run_;
   size_t place_;
+  const Assignment& assignment_;
   uint64_t cold_bytes_;
   Explorer explorer_;
+  Workshop workshop_;
+  Journal journal_;
+  Leaders leaders_;
   Problem problem_;
-  std::string default_trace_;
-  std::multimap<double, std::string> leaders_;  ///< The best few traces, by their ratio.
-  std::unordered_set<Hash> fingerprints_;       ///< Of the kernels so far.
-  std::string sized_trace_;
-  size_t best_size_ = 0;  ///< Of that trace's kernel.
-  bool started_ = false;
-  bool exhausted_ = false;
-  int64_t trials_since_gain_ = 0;
-  int64_t attempts_ = 0;
-  Seconds compile_time_{};  ///< Of the default.
-  Seconds time_spent_{};
+  std::optional<Proposal> standard_;  ///< The default, once it has been measured.
 };
 
 }  // namespace whet

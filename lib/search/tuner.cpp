@@ -1,168 +1,113 @@
-// Shares the budget among tasks.
+// A run has three parts: every task's default, batches of candidates, and the verdicts.
 #include "whet/search/tuner.h"
 
 #include <algorithm>
-#include <limits>
-#include <list>
-#include <map>
-
-#include <tbb/info.h>
+#include <deque>
 
 #include "task_tuner.h"
-#include "whet/search/problem.h"
+#include "whet/measure/machines.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
 
 namespace whet {
 namespace {
 
-/// The last part of the budget goes to coordinate descent.
-constexpr double polishing_from = 0.8;
-/// What the caller needs to time the whole model, beside compiling it.
-constexpr Seconds final_timing{0.4};
-constexpr double final_runs = 10;
-
-/// The places of the groups, by their operations.
-auto heaviest_first(std::span<const Task> tasks, std::span<const TaskGroup> groups) {
-  std::multimap<double, size_t, std::greater<>> by_weight;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    by_weight.emplace(
-        tasks[groups[i].front()].workload.operations() * static_cast<double>(groups[i].size()), i);
-  }
-  return by_weight;
-}
-
 class Tuner {
  public:
-  Tuner(std::span<const Task> tasks, std::span<const TaskGroup> groups,
+  Tuner(std::span<const Assignment> assignments, std::span<const TaskGroup> groups,
         const Laboratory& laboratory, const TuneOptions& options)
       : options_(options),
-        run_{laboratory, options, std::make_shared<const Target>(options.target), {}, [this] {
-               return is_over();
-             }} {
+        run_{.laboratory = laboratory,
+             .options = options,
+             .efforts = std::vector<Effort>(groups.size())},
+        budget_(options, run_.progress, run_.efforts,
+                bystanders_of(assignments, groups, options.equality), laboratory.workers.size()),
+        order_(heaviest_first(assignments, groups)) {
     uint64_t model_bytes = 0;
-    for (const Task& task : tasks) {
-      model_bytes += constant_bytes(task);
+    for (const Assignment& assignment : assignments) {
+      model_bytes += constant_bytes(assignment.task);
     }
     for (const TaskGroup& group : groups) {
-      run_.progress.tasks.push_back({&tasks[group.front()], std::ssize(group)});
-    }
-    // The heaviest go first, in case the budget does not reach all.
-    for (const auto& [weight, place] : heaviest_first(tasks, groups)) {
-      tuners_.emplace_back(run_, place, model_bytes - constant_bytes(tasks[groups[place].front()]));
+      const Assignment& first = assignments[group.front()];
+      run_.progress.tasks.push_back({&first.task, std::ssize(group)});
+      tuners_.emplace_back(run_, tuners_.size(), first, model_bytes - constant_bytes(first.task));
     }
   }
 
   Progress run() {
-    for (TaskTuner& tuner : tuners_) {
-      if (!is_over()) {
-        tuner.start();
-        observe();
-      }
-    }
-    while (TaskTuner* tuner = is_over() ? nullptr : most_promising()) {
-      tuner->try_batch(batch_size(), share_spent() >= polishing_from);
-      observe();
-    }
-    for (TaskTuner& tuner : tuners_) {
-      if (!is_interrupted()) {
-        tuner.confirm();
-      }
-    }
+    measure_defaults();
+    try_candidates();
+    give_verdicts();
     observe();
     return run_.progress;
   }
 
  private:
-  Seconds elapsed() const { return Clock::now() - options_.start; }
-  bool is_interrupted() const { return options_.interrupted != nullptr && *options_.interrupted; }
-  bool is_over() const { return is_interrupted() || share_spent() >= 1; }
-
-  /// What the verdicts and the caller will need after the last trial.
-  Seconds reserve() const {
-    Seconds total = final_timing;
-    for (const TaskTuner& tuner : tuners_) {
-      total += tuner.is_started() ? tuner.confirm_time() : Seconds(0);
-      // Repeats of a task share their code, unless their zero points are folded into it.
-      total += (1 + static_cast<double>(tuner.progress().count)) / 2 * tuner.compile_time();
-      total += Seconds(1e-6 * final_runs * static_cast<double>(tuner.progress().count) *
-                       tuner.progress().default_us);
+  void measure_defaults() {
+    // So that runs which are each too short for all tasks still reach them all.
+    std::vector<size_t> new_first = order_;
+    std::ranges::stable_partition(new_first,
+                                  [&](size_t task) { return !tuners_[task].has_record(); });
+    for (const size_t task : new_first) {
+      if (!is_stopped() && budget_.allows_default()) {
+        finishes_by(options_.deadline(), [&](const Deadline& end) { tuners_[task].start(end); });
+        observe();
+      }
     }
-    return total;
   }
 
-  double share_spent() const {
-    double share = 0;
-    if (options_.trials) {
-      share = *options_.trials == 0 ? 1
-                                    : static_cast<double>(run_.progress.trials) /
-                                          static_cast<double>(*options_.trials);
+  void try_candidates() {
+    const auto may_go_on = [&] { return !is_stopped() && budget_.allows_trial(); };
+    while (const std::optional<Grant> grant = is_stopped() ? std::nullopt : budget_.next_grant()) {
+      const auto try_batch = [&](const Deadline& end) {
+        tuners_[grant->task].try_batch(*grant, end, may_go_on);
+      };
+      if (!finishes_by(budget_.end_of_trials(), try_batch)) {
+        run_.efforts[grant->task].can_go_on = false;  // A lighter task may still have time.
+      }
+      observe();
     }
-    return options_.time ? std::max(share, (elapsed() + reserve()) / *options_.time) : share;
   }
 
-  size_t batch_size() const {
-    const int64_t size = std::max<int64_t>(
-        {12, 2 * tbb::info::default_concurrency(), 4 * std::ssize(run_.laboratory.workers)});
-    return std::min(size,
-                    options_.trials.value_or(run_.progress.trials + size) - run_.progress.trials);
+  void give_verdicts() {
+    for (const size_t task : order_) {
+      if (!is_stopped()) {
+        finishes_by(options_.deadline(), [&](const Deadline& end) { tuners_[task].confirm(end); });
+      }
+    }
   }
 
-  TaskTuner* most_promising() {
-    const bool is_limited = options_.time || options_.trials;
-    double peak = std::numeric_limits<double>::min();
-    for (const TaskTuner& tuner : tuners_) {
-      peak = std::max(peak, tuner.default_rate());
+  bool finishes_by(const Deadline& deadline,
+                   const std::function<void(const Deadline&)>& work) const {
+    for (Worker& worker : run_.laboratory.workers) {
+      worker.set_deadline(deadline);
     }
-    TaskTuner* best = nullptr;
-    for (TaskTuner& tuner : tuners_) {
-      const bool is_open = !tuner.is_exhausted() && (is_limited || !tuner.has_converged());
-      best =
-          is_open && (best == nullptr || tuner.promise(peak) > best->promise(peak)) ? &tuner : best;
+    try {
+      work(deadline);
+      return true;
+    } catch (const OutOfTime&) {
+      return false;
     }
-    return best;
   }
+
+  bool is_stopped() const { return run_.progress.was_called_off || options_.is_interrupted(); }
 
   void observe() {
-    run_.progress.seconds = elapsed().count();
-    if (options_.observe) {
-      options_.observe(run_.progress);
+    run_.progress.seconds = Seconds(Clock::now() - options_.start).count();
+    run_.progress.share_spent = budget_.share_spent();
+    if (options_.observe && !options_.observe(run_.progress)) {
+      run_.progress.was_called_off = true;
     }
   }
 
   const TuneOptions& options_;
   Run run_;
-  std::list<TaskTuner> tuners_;
+  Budget budget_;
+  std::vector<size_t> order_;  ///< The heaviest go first, in case the budget does not reach all.
+  std::deque<TaskTuner> tuners_;
 };
 
 }  // namespace
-
-std::vector<TaskGroup> group_tasks(std::span<const Task> tasks, Equality equality) {
-  std::vector<TaskGroup> groups;
-  std::map<Hash, size_t> places;
-  for (size_t i = 0; i < tasks.size(); ++i) {
-    const size_t place =
-        places.emplace(hashes_of(tasks[i].key).under(equality), groups.size()).first->second;
-    groups.resize(places.size());
-    groups[place].push_back(i);
-  }
-  return groups;
-}
-
-std::vector<TaskGroup> shard_of(std::span<const Task> tasks, std::span<const TaskGroup> groups,
-                                int index, int count) {
-  std::vector<double> loads(std::min<size_t>(count, groups.size()));
-  std::vector<TaskGroup> own;
-  for (const auto& [weight, place] : heaviest_first(tasks, groups)) {
-    const auto lightest = std::ranges::min_element(loads);
-    *lightest += weight;
-    if (lightest - loads.begin() == index) {
-      own.push_back(groups[place]);
-    }
-  }
-  std::ranges::sort(own);
-  return own;
-}
 
 Strategy parse_strategy(std::string_view name) {
   const std::vector<std::string> names{"random", "evolution", "learned"};
@@ -173,7 +118,7 @@ Strategy parse_strategy(std::string_view name) {
   return static_cast<Strategy>(found - names.begin());
 }
 
-Progress tune(std::span<const Task> tasks, std::span<const TaskGroup> groups,
+Progress tune(std::span<const Assignment> assignments, std::span<const TaskGroup> groups,
               const Laboratory& laboratory, const TuneOptions& options) {
   for (const Worker& worker : laboratory.workers) {
     require_runnable(options.target, worker.info());
@@ -181,7 +126,11 @@ Progress tune(std::span<const Task> tasks, std::span<const TaskGroup> groups,
       throw UserError("only some of the runners are emulated\n  tune with each kind by itself");
     }
   }
-  return Tuner(tasks, groups, laboratory, options).run();
+  Progress progress = Tuner(assignments, groups, laboratory, options).run();
+  for (Worker& worker : laboratory.workers) {
+    worker.set_deadline({});
+  }
+  return progress;
 }
 
 }  // namespace whet

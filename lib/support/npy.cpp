@@ -9,13 +9,14 @@
 
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
-#include "whet/support/file.h"
+#include "whet/support/mapping.h"
 #include "whet/support/text.h"
 
 namespace whet {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+constexpr uint64_t max_file_bytes = uint64_t{1} << 32;
 
 /// An element type that a file may have.
 struct Encoding {
@@ -47,7 +48,7 @@ struct Array {
   bool big_endian = false;
   bool fortran_order = false;
   Shape shape;
-  std::string_view data;
+  Bytes data;
 };
 
 /// What lies between `open` and `close` in the value of `key`, in a Python dictionary's text.
@@ -116,7 +117,8 @@ std::string take_header(std::string_view& file) {
   return header;
 }
 
-Array parse_array(std::string_view file) {
+Array parse_array(const Bytes& whole) {
+  std::string_view file = whole.view();
   const std::string header = take_header(file);
   const auto descr = value_of(header, "'descr'", "'", "'");
   const auto order = value_of(header, "'fortran_order'", "", ", }");
@@ -128,7 +130,7 @@ Array parse_array(std::string_view file) {
               .big_endian = descr->starts_with('>'),
               .fortran_order = order == "True",
               .shape = parse_shape(*shape),
-              .data = file};
+              .data = whole.slice(file)};
   const int64_t needed = element_count(array.shape) * array.encoding.size();
   if (std::ssize(file) != needed) {
     throw UserError("{}[{}] needs {} bytes of data, but the file has {}", array.encoding.name,
@@ -148,7 +150,7 @@ uint64_t bits_at(const Array& array, int64_t offset) {
   }
   const int size = array.encoding.size();
   uint64_t bits = 0;
-  std::memcpy(&bits, &array.data[offset * size], size);
+  std::memcpy(&bits, &array.data.view()[offset * size], size);
   return array.big_endian ? __builtin_bswap64(bits) >> (64 - (8 * size)) : bits;
 }
 
@@ -193,6 +195,11 @@ Tensor to_tensor(const Array& array, std::optional<DType> wanted) {
     throw UserError("it holds {}, but {} is needed\n  {} it, or save it with that type", from.name,
                     long_name_of(type.dtype), is_real ? "quantize" : "convert");
   }
+  // A file's Bool may be any byte, but a tensor's is 0 or 1.
+  if (from.dtype == type.dtype && type.dtype != DType::Bool && !array.big_endian &&
+      !array.fortran_order) {
+    return {type, array.data};
+  }
   std::string bytes(type.bytes(), '\0');
   for (int64_t i = 0, count = type.elements(); i < count; ++i) {
     const uint64_t bits = bits_at(array, i);
@@ -205,7 +212,7 @@ Tensor to_tensor(const Array& array, std::optional<DType> wanted) {
 }  // namespace
 
 Tensor read_npy(const std::filesystem::path& path, std::optional<DType> wanted) {
-  const std::string file = read_file(path);
+  const Bytes file = map_file(path, max_file_bytes);
   return in_context(path.string(), [&] { return to_tensor(parse_array(file), wanted); });
 }
 

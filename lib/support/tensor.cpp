@@ -112,11 +112,10 @@ std::string to_string(const TensorType& type) {
   return fmt::format("{}[{}]", long_name_of(type.dtype), to_string(type.shape));
 }
 
-Tensor::Tensor(TensorType type, std::string bytes)
-    : type_(std::move(type)), bytes_(std::make_shared<const std::string>(std::move(bytes))) {
-  if (std::ssize(*bytes_) != type_.bytes()) {
+Tensor::Tensor(TensorType type, Bytes bytes) : type_(std::move(type)), bytes_(std::move(bytes)) {
+  if (bytes_.size() != type_.bytes()) {
     throw UserError("{} needs {} bytes of data, but has {}", to_string(type_), type_.bytes(),
-                    bytes_->size());
+                    bytes_.size());
   }
 }
 

@@ -10,6 +10,9 @@
 namespace whet::gpu {
 namespace {
 
+constexpr int64_t kib = 1024;
+constexpr int64_t mib = 1024 * kib;
+
 /// The sizes are those of the largest common chip.
 struct Generation {
   int capability;
@@ -28,6 +31,9 @@ constexpr auto generations = std::to_array<Generation>({
     {120, 99, 170, 96},
 });
 
+/// The generations that brought instructions which we use.
+constexpr std::array generations_with_features{80, 90};
+
 /// Every GPU has the first.
 constexpr auto shared_sizes_kib = std::to_array<int64_t>({48, 64, 96, 99, 163, 227});
 
@@ -35,25 +41,32 @@ const Generation& generation_of(int capability) {
   return *std::prev(std::ranges::upper_bound(generations, capability, {}, &Generation::capability));
 }
 
-std::string shared_memory_feature(int64_t kib) {
-  return fmt::format("shared-{}k", kib);
+std::string shared_memory_feature(int64_t size_kib) {
+  return fmt::format("shared-{}k", size_kib);
 }
 
 }  // namespace
 
 int64_t registers_per_thread(int64_t threads) {
-  // The file is divided among four schedulers, which hand it out eight registers at a time.
+  // A multiprocessor's registers are divided among its schedulers, each of which has whole warps.
   constexpr int64_t registers = 65536;
-  return std::min<int64_t>(registers / round_up(threads, 4 * int64_t{warp_size}) / 8 * 8, 255);
+  constexpr int64_t schedulers = 4;
+  constexpr int64_t handed_out_at_a_time = 8;
+  constexpr int64_t most_addressable = 255;
+  const int64_t share = registers / round_up(threads, schedulers * warp_size);
+  return std::min(share - (share % handed_out_at_a_time), most_addressable);
 }
 
 int capability_of(std::string_view architecture) {
+  constexpr std::string_view prefix = "sm_";
+  constexpr int64_t largest_number = 999;
   if (architecture.ends_with('a') || architecture.ends_with('f')) {
     architecture.remove_suffix(1);
   }
-  const std::optional<int64_t> number =
-      architecture.starts_with("sm_") ? parse_integer(architecture.substr(3)) : std::nullopt;
-  if (!number || *number > 999) {
+  const std::optional<int64_t> number = architecture.starts_with(prefix)
+                                            ? parse_integer(architecture.substr(prefix.size()))
+                                            : std::nullopt;
+  if (!number || *number > largest_number) {
     throw UserError("a cuda target needs its GPU's architecture\n  give it like -arch=sm_80");
   }
   if (*number < generations.front().capability) {
@@ -65,21 +78,21 @@ int capability_of(std::string_view architecture) {
 
 Features features_of(int capability) {
   Features features{"cuda"};
-  for (const int generation : {80, 90}) {
+  for (const int generation : generations_with_features) {
     if (generation <= capability) {
       features.insert(fmt::format("sm_{}", generation));
     }
   }
-  for (const int64_t kib : std::span(shared_sizes_kib).subspan(1)) {
-    if (kib <= generation_of(capability).shared_kib) {
-      features.insert(shared_memory_feature(kib));
+  for (const int64_t size : std::span(shared_sizes_kib).subspan(1)) {
+    if (size <= generation_of(capability).shared_kib) {
+      features.insert(shared_memory_feature(size));
     }
   }
   return features;
 }
 
 Features features_for_shared_memory(int64_t bytes) {
-  const auto* size = std::ranges::lower_bound(shared_sizes_kib, ceil_div(bytes, 1024));
+  const auto* size = std::ranges::lower_bound(shared_sizes_kib, ceil_div(bytes, kib));
   if (size == shared_sizes_kib.end()) {
     throw UserError("a block needs {} bytes of shared memory, and no GPU has over {} KiB", bytes,
                     shared_sizes_kib.back());
@@ -91,10 +104,10 @@ Resources resources_of(int capability) {
   const Generation& generation = generation_of(capability);
   return {.vector_bytes = widest_access,
           .vector_registers = 32,
-          .l1_bytes = 32 << 10,
-          .l2_bytes = generation.l2_mib << 20,
+          .l1_bytes = 32 * kib,
+          .l2_bytes = generation.l2_mib * mib,
           .multiprocessors = generation.multiprocessors,
-          .shared_bytes = generation.shared_kib << 10};
+          .shared_bytes = generation.shared_kib * kib};
 }
 
 }  // namespace whet::gpu

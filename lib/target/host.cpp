@@ -5,10 +5,12 @@
 #include <fstream>
 #include <thread>
 
+#include <fmt/format.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/TargetParser/Host.h>
 #include <sched.h>
+#include <sys/auxv.h>
 
 #include "processor.h"
 #include "whet/support/text.h"
@@ -41,15 +43,17 @@ std::string model_label(std::string_view brand, const std::string& cpu) {
   return join(parts, "-");
 }
 
-llvm::StringMap<bool> reported_features(const std::string& triple) {
-  llvm::StringMap<bool> reported = llvm::sys::getHostCPUFeatures();
-  if (triple.starts_with("aarch64")) {
-    // LLVM 19 does not look for these two.
-    const std::vector<std::string> flags = split(cpuinfo_field("Features"), " ");
-    reported["dotprod"] = std::ranges::count(flags, "asimddp") > 0;
-    reported["i8mm"] = std::ranges::count(flags, "i8mm") > 0;
+/// Empty where neither Linux nor LLVM can tell.
+std::optional<bool> host_has(const CpuFeature& feature, const llvm::StringMap<bool>& seen_by_llvm) {
+  if (seen_by_llvm.contains(feature.name)) {
+    return seen_by_llvm.lookup(feature.name);
   }
-  return reported;
+  // LLVM 19 does not look for all that we use.
+  if (const auto* sign = std::get_if<HwcapBit>(&feature.sign);
+      sign != nullptr && feature.check == CpuFeature::Checked) {
+    return ((getauxval(sign->word) >> sign->bit) & 1) != 0;
+  }
+  return std::nullopt;
 }
 
 Host detect_host() {
@@ -61,10 +65,10 @@ Host detect_host() {
   }
   found.model = model_label(cpuinfo_field("model name"), found.cpu);
 
-  const llvm::StringMap<bool> reported = reported_features(found.triple);
-  for (const std::string& feature : usable_features(found.triple)) {
-    if (reported.contains(feature)) {
-      found.changes.push_back((reported.lookup(feature) ? "+" : "-") + feature);
+  const llvm::StringMap<bool> seen_by_llvm = llvm::sys::getHostCPUFeatures();
+  for (const CpuFeature& feature : known_features(found.triple)) {
+    if (const std::optional<bool> is_there = host_has(feature, seen_by_llvm)) {
+      found.changes.push_back(fmt::format("{}{}", *is_there ? '+' : '-', feature.name));
     }
   }
   // Removals go last, so that no addition brings back a feature that the processor lacks.
@@ -108,10 +112,14 @@ Target reported_target(const std::string& architecture, std::span<const std::str
   const std::string triple = normalize_triple(architecture == "arm" ? "armv7a-linux-gnueabihf"
                                                                     : architecture + "-linux-gnu");
   std::string text = "llvm -mtriple=" + triple;
-  for (const std::string& feature : usable_features(triple)) {
-    text += std::ranges::count(features, feature) > 0 ? " -mattr=+" + feature : "";
+  for (const CpuFeature& feature : known_features(triple)) {
+    if (std::ranges::count(features, feature.name) > 0) {
+      text += fmt::format(" -mattr=+{}", feature.name);
+    }
   }
-  text += architecture == "riscv64" ? " -mabi=lp64d" : "";
+  if (architecture == "riscv64") {
+    text += " -mabi=lp64d";
+  }
   Target target = parse_target(text, threads);
   Target own = parse_target("host", threads);
   if (target.features == own.features && model_label(brand, own.cpu) == own.model) {

@@ -3,6 +3,7 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include "arm.h"
+#include "processor.h"
 #include "whet/support/text.h"
 
 namespace whet {
@@ -16,6 +17,7 @@ std::string llvm_features(const Target& target) {
   if (arm::is_arm(target.triple)) {
     changes = arm::bare_core(target.triple);
   }
+  // To LLVM, the longest registers are a feature of their own.
   if (target.has("avx512f")) {
     changes.emplace_back("+evex512");
   }
@@ -23,6 +25,18 @@ std::string llvm_features(const Target& target) {
     changes.push_back("+" + feature);
   }
   return join(changes, ",");
+}
+
+std::vector<CpuFeature> features_to_check(const Target& target) {
+  const bool has_linux = llvm::Triple(target.triple).isOSLinux();
+  std::vector<CpuFeature> features;
+  for (const CpuFeature& feature : known_features(target.triple)) {
+    const bool can_ask = has_linux || std::holds_alternative<CpuidBit>(feature.sign);
+    if (can_ask && feature.check == CpuFeature::Checked && target.has(feature.name)) {
+      features.push_back(feature);
+    }
+  }
+  return features;
 }
 
 }  // namespace whet

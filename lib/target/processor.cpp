@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <memory>
 #include <mutex>
 
@@ -20,30 +21,43 @@ namespace {
 /// Lists are separated by spaces.
 struct Architecture {
   llvm::Triple::ArchType type;
+  CpuFamily family;
   std::string_view example;  ///< Of a triple.
   std::string_view baseline_cpu;
   std::string_view baseline_changes;  ///< What that CPU has beyond LLVM's idea of it.
   std::string_view essential;         ///< Features that no target may lack.
-  std::string_view usable;
   std::string_view abis;
 };
 
-constexpr std::string_view arm_features =
-    "dsp vfp2 vfp3d16 vfp4d16sp vfp4 fp-armv8d16sp fp-armv8d16 neon mve mve.fp";
-
 constexpr auto architectures = std::to_array<Architecture>({
-    {llvm::Triple::x86_64, "x86_64-linux-gnu", "x86-64", "", "64bit sse2",
-     "sse2 ssse3 sse4.1 sse4.2 avx avx2 fma avx512f avx512bw avx512dq avx512vl avx512vbmi "
-     "avx512vnni avxvnni amx-tile amx-int8",
-     ""},
-    {llvm::Triple::aarch64, "aarch64-linux-gnu", "generic", "", "neon", "neon dotprod i8mm",
-     "aapcs"},
-    {llvm::Triple::riscv64, "riscv64-linux-gnu", "generic-rv64", "+m +a +f +d +c", "64bit",
-     "m a f d c v zvl128b zvl256b zvl512b zvl1024b", "lp64 lp64f lp64d"},
-    {llvm::Triple::thumb, "thumbv7em-none-eabihf", "generic", "", "", arm_features,
-     "aapcs aapcs-linux"},
-    {llvm::Triple::arm, "armv7a-linux-gnueabihf", "generic", "", "", arm_features,
-     "aapcs aapcs-linux"},
+    {.type = llvm::Triple::x86_64,
+     .family = CpuFamily::X86,
+     .example = "x86_64-linux-gnu",
+     .baseline_cpu = "x86-64",
+     .essential = "64bit sse2"},
+    {.type = llvm::Triple::aarch64,
+     .family = CpuFamily::AArch64,
+     .example = "aarch64-linux-gnu",
+     .baseline_cpu = "generic",
+     .essential = "neon",
+     .abis = "aapcs"},
+    {.type = llvm::Triple::riscv64,
+     .family = CpuFamily::RiscV,
+     .example = "riscv64-linux-gnu",
+     .baseline_cpu = "generic-rv64",
+     .baseline_changes = "+m +a +f +d +c",
+     .essential = "64bit",
+     .abis = "lp64 lp64f lp64d"},
+    {.type = llvm::Triple::thumb,
+     .family = CpuFamily::Arm,
+     .example = "thumbv7em-none-eabihf",
+     .baseline_cpu = "generic",
+     .abis = "aapcs aapcs-linux"},
+    {.type = llvm::Triple::arm,
+     .family = CpuFamily::Arm,
+     .example = "armv7a-linux-gnueabihf",
+     .baseline_cpu = "generic",
+     .abis = "aapcs aapcs-linux"},
 });
 
 std::vector<std::string> words(std::string_view list) {
@@ -75,11 +89,11 @@ Subtarget make_subtarget(const std::string& triple, std::string_view cpu,
     llvm::InitializeAllTargetMCs();
   });
   std::string error;
-  const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (backend == nullptr) {
+  const llvm::Target* llvm_target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (llvm_target == nullptr) {
     throw EnvironmentError("LLVM was built without support for {}: {}", triple, error);
   }
-  return Subtarget(backend->createMCSubtargetInfo(triple, cpu, changes));
+  return Subtarget(llvm_target->createMCSubtargetInfo(triple, cpu, changes));
 }
 
 template <typename Table>
@@ -144,8 +158,12 @@ std::string baseline_cpu(const std::string& triple) {
   return std::string(architecture_of(triple).baseline_cpu);
 }
 
-std::vector<std::string> usable_features(const std::string& triple) {
-  return words(architecture_of(triple).usable);
+std::vector<CpuFeature> known_features(const std::string& triple) {
+  const CpuFamily family = architecture_of(triple).family;
+  std::vector<CpuFeature> known;
+  std::ranges::copy_if(cpu_features, std::back_inserter(known),
+                       [&](const CpuFeature& feature) { return feature.family == family; });
+  return known;
 }
 
 std::vector<std::string> known_abis(const std::string& triple) {
@@ -157,10 +175,10 @@ Features features_of(const std::string& triple, const std::string& cpu,
   const Architecture& architecture = architecture_of(triple);
   const Subtarget baseline = make_subtarget(triple, architecture.baseline_cpu);
   check_cpu(*baseline, cpu);
-  std::vector<std::string> all_changes =
-      words(cpu == architecture.baseline_cpu ? architecture.baseline_changes : "");
-  if (cpu == architecture.baseline_cpu && arm::is_arm(triple)) {
-    all_changes = words(arm::promised_fpu(triple));
+  std::vector<std::string> all_changes;
+  if (cpu == architecture.baseline_cpu) {
+    all_changes = arm::is_arm(triple) ? words(arm::promised_fpu(triple))
+                                      : words(architecture.baseline_changes);
   }
   for (const std::string& change : changes) {
     check_change(*baseline, change);
@@ -169,7 +187,7 @@ Features features_of(const std::string& triple, const std::string& cpu,
 
   const Subtarget subtarget = make_subtarget(triple, cpu, join(all_changes, ","));
   const std::vector<std::string> enabled = names_in(subtarget->getEnabledProcessorFeatures());
-  const auto has = [&](const std::string& name) { return std::ranges::count(enabled, name) > 0; };
+  const auto has = [&](std::string_view name) { return std::ranges::count(enabled, name) > 0; };
   for (const std::string& feature : words(architecture.essential)) {
     if (!has(feature)) {
       throw UserError("code for {} needs the feature '{}', which this target lacks", triple,
@@ -177,10 +195,11 @@ Features features_of(const std::string& triple, const std::string& cpu,
     }
   }
   Features features;
-  for (const std::string& feature : usable_features(triple)) {
+  for (const CpuFeature& feature : known_features(triple)) {
     // A vector length is of no use without the vector instructions.
-    if (has(feature) && (!feature.starts_with("zvl") || has("v"))) {
-      features.insert(feature);
+    const bool is_useless = std::holds_alternative<VectorLength>(feature.sign) && !has("v");
+    if (has(feature.name) && !is_useless) {
+      features.emplace(feature.name);
     }
   }
   // Workers and logs name Arm's oldest FPU only on the cores that know no later one.

@@ -10,23 +10,35 @@ namespace whet {
 namespace {
 
 struct Registers {
-  std::string_view feature;
+  std::string_view sign;  ///< A feature, or how the name of an architecture starts.
   int bytes;
   int count;
 };
 
-/// The first row whose feature the target has applies. Other targets have no vectors.
+/// Without vectors, a tile is held in ordinary registers: in those that addressing leaves over.
+constexpr Registers scalar_registers{"", 4, 8};
+/// The first row that fits applies.
 constexpr auto register_files = std::to_array<Registers>({
     {"avx512f", 64, 32},
     {"avx", 32, 16},
+    {"sse2", 16, 16},
+    {"aarch64", 16, 32},
+    {"neon", 16, 16},
+    {"mve", 16, 8},
     {"zvl1024b", 128, 32},
     {"zvl512b", 64, 32},
     {"zvl256b", 32, 32},
     {"v", 16, 32},
-    {"mve", 16, 8},
-    {"sse2", 16, 16},
-    {"neon", 16, 16},
+    {"riscv", 4, 20},  // It has twice as many ordinary registers as 32-bit Arm.
 });
+
+const Registers& registers_of(const Target& target) {
+  const std::string architecture = target.architecture();
+  const auto* found = std::ranges::find_if(register_files, [&](const Registers& row) {
+    return target.has(row.sign) || architecture.starts_with(row.sign);
+  });
+  return found == register_files.end() ? scalar_registers : *found;
+}
 
 struct Caches {
   std::string_view signs;  ///< CPUs, or features that give them away, separated by spaces.
@@ -52,32 +64,31 @@ constexpr auto known_caches = std::to_array<Caches>({
     {"neoverse-v2", 64, 2048},
 });
 
+const Caches& caches_of(const Target& target) {
+  const auto* found = std::ranges::find_if(known_caches, [&](const Caches& row) {
+    return std::ranges::any_of(split(row.signs, " "), [&](const std::string& sign) {
+      return sign == target.cpu || target.has(sign);
+    });
+  });
+  if (found != known_caches.end()) {
+    return *found;
+  }
+  return arm::is_m_profile_triple(target.triple) ? microcontroller_caches : usual_caches;
+}
+
 }  // namespace
 
 Resources resources_of(const Target& target) {
   if (target.is_gpu()) {
     return gpu::resources_of(gpu::capability_of(target.cpu));
   }
-  Resources resources{.vector_bytes = 4, .vector_registers = target.has("c") ? 20 : 8};
-  const auto* registers = std::ranges::find_if(
-      register_files, [&](const Registers& row) { return target.has(row.feature); });
-  if (registers != register_files.end()) {
-    resources.vector_bytes = registers->bytes;
-    // The same feature, "neon", has half as many in 32-bit code.
-    resources.vector_registers = target.architecture() == "aarch64" ? 32 : registers->count;
-  }
-
-  const auto* known = std::ranges::find_if(known_caches, [&](const Caches& row) {
-    return std::ranges::any_of(split(row.signs, " "), [&](const std::string& sign) {
-      return sign == target.cpu || target.has(sign);
-    });
-  });
-  const Caches& unknown =
-      arm::is_m_profile_triple(target.triple) ? microcontroller_caches : usual_caches;
-  const Caches& caches = known == known_caches.end() ? unknown : *known;
-  resources.l1_bytes = caches.l1_kib * 1024;
-  resources.l2_bytes = caches.l2_kib * 1024;
-  return resources;
+  constexpr int64_t kib = 1024;
+  const Registers& registers = registers_of(target);
+  const Caches& caches = caches_of(target);
+  return {.vector_bytes = registers.bytes,
+          .vector_registers = registers.count,
+          .l1_bytes = caches.l1_kib * kib,
+          .l2_bytes = caches.l2_kib * kib};
 }
 
 }  // namespace whet

@@ -130,6 +130,7 @@ WorkloadKey key_of(const Workload& workload, std::span<const Tensor> constants) 
   std::string with_values = text;
   for (const Tensor& constant : constants) {
     with_values += Hash::of(constant.bytes()).hex() + "\n";
+    constant.shared_bytes().page_out();
   }
   const size_t anchored = workload.stages.size() - (workload.has_epilogue() ? 1 : 0);
   return {text, Hash::of(with_values), Hash::of(text), Hash::of(text_of_first(workload, anchored))};

@@ -8,6 +8,7 @@
 #include "interpreter.h"
 #include "products.h"
 #include "whet/support/arithmetic.h"
+#include "whet/support/rope.h"
 
 namespace whet {
 namespace {
@@ -46,10 +47,9 @@ class Total {
 };
 
 /// Writes the elements from `first` up to `end` into the stage's `array`.
-void evaluate_elements(const Stage& stage, const TensorLookup& tensors, int64_t first, int64_t end,
+void evaluate_elements(const Stage& stage, Interpreter& body, int64_t first, int64_t end,
                        char* array) {
   const DType type = stage.body->type;
-  Interpreter body(stage, tensors);
   int64_t written = first;
   if (!stage.reduces()) {
     body.for_each(first, end, [&](Word value) { write_word(array, type, written++, value); });
@@ -69,21 +69,23 @@ void evaluate_elements(const Stage& stage, const TensorLookup& tensors, int64_t 
 
 }  // namespace
 
-Tensor evaluate_point_by_point(const Stage& stage, const TensorLookup& tensors) {
+Tensor evaluate_point_by_point(const Stage& stage, const TensorLookup& tensors,
+                               const Deadline& deadline) {
   const TensorType type = stage.type();
   const int64_t terms = std::max<int64_t>(element_count(stage.reduction), 1);
   const tbb::blocked_range<int64_t> elements(0, type.elements(),
                                              ceil_div(Interpreter::points_in_share, terms));
-  std::string bytes(type.bytes(), '\0');
+  std::string bytes = zero_bytes(type.bytes(), deadline);
   tbb::parallel_for(elements, [&](const tbb::blocked_range<int64_t>& share) {
-    evaluate_elements(stage, tensors, share.begin(), share.end(), bytes.data());
+    Interpreter body(stage, tensors, deadline);
+    evaluate_elements(stage, body, share.begin(), share.end(), bytes.data());
   });
   return {type, std::move(bytes)};
 }
 
-Tensor evaluate(const Stage& stage, const TensorLookup& tensors) {
-  std::optional<Tensor> product = evaluate_as_product(stage, tensors);
-  return product ? *std::move(product) : evaluate_point_by_point(stage, tensors);
+Tensor evaluate(const Stage& stage, const TensorLookup& tensors, const Deadline& deadline) {
+  std::optional<Tensor> product = evaluate_as_product(stage, tensors, deadline);
+  return product ? *std::move(product) : evaluate_point_by_point(stage, tensors, deadline);
 }
 
 std::vector<Tensor> bind_parameters(const Workload& workload, std::span<const Tensor> inputs,
@@ -97,16 +99,17 @@ std::vector<Tensor> bind_parameters(const Workload& workload, std::span<const Te
   return tensors;
 }
 
-Tensor evaluate(const Stage& stage, std::span<const Tensor> tensors) {
-  return evaluate(stage,
-                  [&](TensorId id) -> const Tensor& { return tensors[static_cast<size_t>(id)]; });
+Tensor evaluate(const Stage& stage, std::span<const Tensor> tensors, const Deadline& deadline) {
+  return evaluate(
+      stage, [&](TensorId id) -> const Tensor& { return tensors[static_cast<size_t>(id)]; },
+      deadline);
 }
 
 Tensor evaluate(const Workload& workload, std::span<const Tensor> inputs,
-                std::span<const Tensor> constants) {
+                std::span<const Tensor> constants, const Deadline& deadline) {
   std::vector<Tensor> tensors = bind_parameters(workload, inputs, constants);
   for (const Stage& stage : workload.stages) {
-    tensors.push_back(evaluate(stage, tensors));
+    tensors.push_back(evaluate(stage, tensors, deadline));
   }
   return tensors.back();
 }

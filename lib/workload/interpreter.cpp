@@ -17,8 +17,8 @@ bool is_always_inside(const Access& access) {
 
 }  // namespace
 
-Interpreter::Interpreter(const Stage& stage, const TensorLookup& tensors)
-    : axes_(stage.axes()), coordinates_(axes_.size()) {
+Interpreter::Interpreter(const Stage& stage, const TensorLookup& tensors, const Deadline& deadline)
+    : deadline_(deadline), axes_(stage.axes()), coordinates_(axes_.size()) {
   std::unordered_map<const Node*, size_t> places;
   for (const Expr& node : post_order(stage.body)) {
     Step step{node, node->op == Op::Load ? &tensors(node->access.tensor) : nullptr};
@@ -34,6 +34,7 @@ Interpreter::Interpreter(const Stage& stage, const TensorLookup& tensors)
 }
 
 const Interpreter::Column& Interpreter::run(int64_t first, int64_t count) {
+  deadline_.enforce();
   count_ = count;
   locate(first);
   for (Step& step : steps_) {

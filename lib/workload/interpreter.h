@@ -13,10 +13,10 @@ class Interpreter {
   /// Work for one thread is at least this many points, which pays for making an Interpreter.
   static constexpr int64_t points_in_share = 1 << 16;
 
-  Interpreter(const Stage& stage, const TensorLookup& tensors);
+  Interpreter(const Stage& stage, const TensorLookup& tensors, const Deadline& deadline = {});
 
   /// Calls `take` with the body's value at each point from `first` up to `end`. Points are numbered
-  /// in row-major order over all the axes.
+  /// in row-major order over all the axes. Throws OutOfTime.
   template <typename Take>
   void for_each(int64_t first, int64_t end, Take take) {
     for (; first < end; first += run_length) {
@@ -47,6 +47,7 @@ class Interpreter {
   void read(Step& step) const;
   void compute(Step& step) const;
 
+  Deadline deadline_;
   std::vector<Var> axes_;
   std::vector<Column> coordinates_;
   std::vector<Step> steps_;

@@ -10,6 +10,7 @@
 
 #include "interpreter.h"
 #include "whet/support/arithmetic.h"
+#include "whet/support/rope.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet {
@@ -87,15 +88,17 @@ Product product_of(const Stage& stage) {
 template <typename Arithmetic>
 class Multiplier {
  public:
-  Multiplier(const Stage& stage, Product product, const TensorLookup& tensors)
+  Multiplier(const Stage& stage, Product product, const TensorLookup& tensors,
+             const Deadline& deadline)
       : stage_(stage),
         product_(std::move(product)),
         tensors_(tensors),
+        deadline_(deadline),
         strides_(dense_strides(stage.shape)),
         terms_(element_count(stage.reduction)),
         rows_(product_.rows.own.points()),
         columns_(product_.columns.own.points()),
-        result_(stage.type().bytes(), '\0') {}
+        result_(zero_bytes(stage.type().bytes(), deadline)) {}
 
   Tensor multiply() && {
     tabulate_columns();
@@ -105,7 +108,7 @@ class Multiplier {
     const Range all(0, product_.batch.points() * blocks,
                     ceil_div(Interpreter::points_in_share, points_in_block));
     tbb::parallel_for(all, [&](const Range& share) {
-      Interpreter factor(matrices, tensors_);
+      Interpreter factor(matrices, tensors_, deadline_);
       std::vector<Slice> block(terms_);
       for (int64_t number = share.begin(); number < share.end(); ++number) {
         multiply_block(factor, number / blocks, number % blocks * rows_in_block, block);
@@ -135,9 +138,9 @@ class Multiplier {
     const Range all(0, std::ssize(table_), Interpreter::points_in_share);
     tbb::parallel_for(all, [&](const Range& share) {
       Factor* next = &table_[share.begin()];
-      Interpreter(matrices, tensors_).for_each(share.begin(), share.end(), [&](Word value) {
-        *next++ = Arithmetic::factor_of(value);
-      });
+      Interpreter(matrices, tensors_, deadline_)
+          .for_each(share.begin(), share.end(),
+                    [&](Word value) { *next++ = Arithmetic::factor_of(value); });
     });
   }
 
@@ -184,6 +187,7 @@ class Multiplier {
   const Stage& stage_;
   Product product_;
   const TensorLookup& tensors_;
+  Deadline deadline_;
   Shape strides_;  ///< Of the result.
   int64_t terms_;
   int64_t rows_;
@@ -194,7 +198,8 @@ class Multiplier {
 
 }  // namespace
 
-std::optional<Tensor> evaluate_as_product(const Stage& stage, const TensorLookup& tensors) {
+std::optional<Tensor> evaluate_as_product(const Stage& stage, const TensorLookup& tensors,
+                                          const Deadline& deadline) {
   const DType type = stage.body->type;
   if (!stage.reduces() || stage.reducer != Reducer::Sum || stage.body->op != Op::Mul ||
       (type != DType::F32 && type != DType::I32) || stage.points() == 0) {
@@ -204,8 +209,9 @@ std::optional<Tensor> evaluate_as_product(const Stage& stage, const TensorLookup
   if (product.rows.own.points() < fewest_rows) {
     return std::nullopt;
   }
-  return type == DType::F32 ? Multiplier<FloatArithmetic>(stage, product, tensors).multiply()
-                            : Multiplier<IntegerArithmetic>(stage, product, tensors).multiply();
+  return type == DType::F32
+             ? Multiplier<FloatArithmetic>(stage, product, tensors, deadline).multiply()
+             : Multiplier<IntegerArithmetic>(stage, product, tensors, deadline).multiply();
 }
 
 }  // namespace whet

@@ -1,6 +1,7 @@
 // What the check makes of a whet that has bugs: see faulty/faults.cpp.
 #include "desk.h"
 #include "models.h"
+#include "whet/database/database.h"
 #include "whet/database/writer.h"
 #include "whet/search/space.h"
 
@@ -126,6 +127,26 @@ TEST_CASE_METHOD(FaultyDesk, "A wrong library that was written unchecked is foun
   const Outcome outcome = run_whet({"check", model, "--library", library, "--json"});
   CHECK(outcome.status == 1);
   CHECK(Json::parse(outcome.out).at("outputs").at(0).at("error") > 1e-4);
+}
+
+TEST_CASE_METHOD(FaultyDesk, "A bad candidate costs one trial, and is never the result") {
+  const std::string model = file("model.json", dense(12, 20, 36));
+  const Json tuned = Json::parse(
+      run_faulty("candidates", {"tune", model, "--db", log, "--trials", "24", "--json"}).out);
+  CHECK(tuned.at("trials") == 24);
+  CHECK(tuned.at("failed") == 3);
+  CHECK(tuned.at("wrong") == 1);
+
+  const Json best = whet_json({"query", "--db", log, "--top", "1"}).at("records").at(0);
+  std::set<std::string> causes;
+  const Database database(std::vector<std::filesystem::path>{log});
+  for (const Record& trial : database.records()) {
+    if (trial.failure) {
+      causes.insert(trial.failure->cause);
+      CHECK(best.at("trace") != trial.trace);
+    }
+  }
+  CHECK(causes.size() == 3);
 }
 
 TEST_CASE_METHOD(FaultyDesk, "tune compares the outputs of the two models that it races") {

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Installed, "Completions and the man page know the commands") {
       output_of({"zsh", "-fc",
                  R"(_arguments() { print -rl -- "$@" }; words=(whet replay -) CURRENT=3; . "$1")",
                  "zsh", prefix / "share/zsh/vendor-completions/_whet"}),
-      contains(":FORM:(trace loops llvm asm)\n") && contains("as 'whet tasks' names it]"));
+      contains(":FORM:(trace loops ir llvm asm)\n") && contains("as 'whet tasks' names it]"));
 
   const Outcome man = Process({"man", "--warnings", "-l", prefix / "share/man/man1/whet.1"}).wait();
   CHECK(man.err.empty());

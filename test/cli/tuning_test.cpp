@@ -1,5 +1,6 @@
 // Tuning, and finding the records again.
 #include <csignal>
+#include <fstream>
 #include <regex>
 #include <thread>
 
@@ -8,6 +9,8 @@
 #include "desk.h"
 #include "models.h"
 #include "whet/database/database.h"
+#include "whet/search/problem.h"
+#include "whet/support/npy.h"
 
 namespace whet::testing {
 namespace {
@@ -97,6 +100,22 @@ TEST_CASE_METHOD(Desk, "A tuner that was killed goes on where it stopped") {
   const std::multiset<std::string> traces = trials_in(log);
   CHECK(traces.size() == before + more);
   CHECK(std::ranges::adjacent_find(traces) == traces.end());
+}
+
+TEST_CASE_METHOD(Desk, "A model may be exported again while it is tuned") {
+  const auto weights = [](uint64_t seed) {
+    Random random(seed);
+    return encode_npy(random_tensor({DType::F32, {96, 96}}, random, 0));
+  };
+  const std::string path = file("w.npy", weights(1));
+  const std::string model = file("model.json", description(R"({"name": "x", "shape": [8, 96]})", R"(
+      {"op": "dense", "name": "y", "inputs": ["x", {"file": "w.npy"}]})"));
+  Process tuner({whet_program, "tune", model, "--db", log, "--trials", "40", "--json"});
+  await_trials(log, 1);
+  std::ofstream(path) << weights(2);  // Into the same file, as an exporter does.
+  const Outcome outcome = tuner.wait();
+  REQUIRE(outcome.status == 0);
+  CHECK(Json::parse(outcome.out).at("failed") == 0);
 }
 
 TEST_CASE_METHOD(Desk, "A printed trace replays in a new process") {

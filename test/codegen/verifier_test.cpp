@@ -44,8 +44,9 @@ TEST_CASE_METHOD(Verifier, "LLVM finds nothing wrong with its machine code, for 
        {scaling_by_sixteen(), random_graph(random), random_graph(random)}) {
     CAPTURE(to_string(target), text);
     const Model model(graph_of(text));
-    CHECK_FALSE(compile_library(build_model(model, {Database(), target}).module, target, "m")
-                    .bytes.empty());
+    CHECK_FALSE(
+        compile_library(module_of(build_model(model, {Database(), target}).plan), target, "m")
+            .bytes.empty());
   }
 }
 

@@ -49,6 +49,18 @@ Platform platform_of(const std::string& target) {
   return *found;
 }
 
+std::optional<Platform> platform_with(const Features& features) {
+  std::vector<Platform> all = platforms();
+  for (const int bits : {256, 512}) {
+    all.push_back(emulated(fmt::format("rv64gcv -mattr=+zvl{}b", bits), "riscv64",
+                           fmt::format("rv64,v=true,vlen={},vext_spec=v1.0", bits)));
+  }
+  const auto found = std::ranges::find_if(all, [&](const Platform& platform) {
+    return missing_features(parse_target(platform.target), features).empty();
+  });
+  return found == all.end() ? std::nullopt : std::optional(*found);
+}
+
 std::optional<Machine> Machine::of(const Platform& platform) {
   const Target target = parse_target(platform.target);
   try {

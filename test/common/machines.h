@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "whet/measure/machines.h"
 #include "whet/search/problem.h"
 
 namespace whet::testing {
@@ -17,6 +18,8 @@ struct Platform {
 /// One for each way through lowering and code generation. This machine may not run them all.
 const std::vector<Platform>& platforms();
 Platform platform_of(const std::string& target);
+/// The first that has the features, be it one that differs too little to be among platforms().
+std::optional<Platform> platform_with(const Features& features);
 
 /// A target, and a worker that can execute its code.
 struct Machine {

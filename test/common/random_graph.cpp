@@ -39,15 +39,17 @@ class Grower {
       const Image from = random_.chance(0.7) ? images_.back() : random_.pick(images_);
       images_.push_back((this->*random_.pick(steps))(from));
     }
+    const std::vector<std::string> outputs = add_outputs();
     return fmt::format(
         R"({{"version": 1, "inputs": [{{"name": "x", "shape": [1, {}, {}, {}]}}],
             "outputs": ["{}"], "operators": [{}]}})",
-        input.height, input.width, input.channels, fmt::join(outputs(), R"(", ")"),
+        input.height, input.width, input.channels, fmt::join(outputs, R"(", ")"),
         fmt::join(operators_, ",\n"));
   }
 
  private:
-  std::vector<std::string> outputs() {
+  /// What nothing reads is an output. Some get a `dequantize`.
+  std::vector<std::string> add_outputs() {
     std::vector<std::string> names;
     for (const Image& image : images_) {
       if (!read_.contains(image.name)) {

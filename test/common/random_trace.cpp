@@ -8,6 +8,7 @@
 #include "whet/schedule/primitives.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
+#include "whet/target/capabilities.h"
 
 namespace whet::testing {
 namespace {
@@ -29,22 +30,24 @@ class Scribbler {
     if (random_.chance(0.2)) {
       attempt(random_.chance(0.5) ? "winograd anchor 2" : "winograd anchor 4");
     }
-    if (target_.is_gpu()) {
+    if (is_for_gpu()) {
       for (const Nest& nest : std::vector(schedule_.nests)) {
         launch(nest);
       }
     }
-    for (int64_t steps = random_.between(2, 16); steps > 0; --steps) {
+    for (int64_t count = random_.between(2, 16); count > 0; --count) {
       const Nest nest = random_.pick(schedule_.nests);
       if (!nest.loops.empty()) {
-        step(nest);
+        scribble(nest);
       }
     }
     return std::move(trace_);
   }
 
  private:
-  void step(const Nest& nest) {
+  bool is_for_gpu() const { return capabilities_of(target_).device == Device::Gpu; }
+
+  void scribble(const Nest& nest) {
     const int64_t place = random_.below(std::ssize(nest.loops));
     const std::string& loop = nest.loops[place].name;
     const std::string& other = nest.loops[(place + 1) % nest.loops.size()].name;
@@ -52,8 +55,8 @@ class Scribbler {
     constexpr std::array marks{"unroll",     "parallel",    "pad",      "partition",
                                "rfactor",    "cache_write", "prefetch", "decompose_reduction",
                                "skip_zeros", "stream"};
-    if (target_.is_gpu() && random_.chance(0.5)) {
-      step_on_gpu(nest, loop);
+    if (is_for_gpu() && random_.chance(0.5)) {
+      scribble_on_gpu(nest, loop);
       return;
     }
     switch (random_.below(13)) {
@@ -88,10 +91,10 @@ class Scribbler {
       use_tensor_cores(nest);
     }
     Words bound;
-    Words steps;
+    Words bindings;
     const auto bind = [&](const char* place, const Loop& loop, int64_t factor) {
       bound.push_back(split_off(nest, loop.name, factor));
-      steps.push_back(fmt::format("bind {} {} {}", nest.name, place, bound.back()));
+      bindings.push_back(fmt::format("bind {} {} {}", nest.name, place, bound.back()));
     };
     bind("blocks", nest.loops.front(), random_.between(1, 5));
     for (int64_t count = random_.between(1, 2); count > 0; --count) {
@@ -102,7 +105,9 @@ class Scribbler {
       bind("threads", nest.loops.back(), int64_t{1} << random_.between(1, 6));
     }
     move_outermost(nest, bound);
-    std::ranges::for_each(steps, [&](const std::string& step) { attempt(step); });
+    for (const std::string& binding : bindings) {
+      attempt(binding);
+    }
   }
 
   void use_tensor_cores(const Nest& nest) {
@@ -129,7 +134,7 @@ class Scribbler {
     }
   }
 
-  void step_on_gpu(const Nest& nest, const std::string& loop) {
+  void scribble_on_gpu(const Nest& nest, const std::string& loop) {
     if (nest.is_shared) {
       if (random_.chance(0.3)) {
         attempt(fmt::format("pad_rows {} {}", nest.name, int64_t{1} << random_.below(5)));
@@ -210,8 +215,7 @@ class Scribbler {
         lanes *= loop.is_lanes() ? loop.var.extent : 1;
       }
       // A warp's lanes are vectorized before they are dealt among its threads.
-      const bool is_for_warp =
-          target_.is_gpu() && (lanes == 128 || nest.threads_per_iteration() > 1);
+      const bool is_for_warp = is_for_gpu() && (lanes == 128 || nest.threads_per_iteration() > 1);
       return copies <= most_unrolled &&
              (is_for_warp || lanes <= resources_of(target_).vector_bytes * 2);
     });

@@ -5,7 +5,7 @@
 
 namespace whet::testing {
 
-/// Legal steps drawn from all primitives with no plan, as no search rule would combine them.
+/// Legal instructions drawn from all primitives, as no search rule would combine them.
 Trace random_trace(const Workload& workload, const Target& target, Random& random);
 
 }  // namespace whet::testing

@@ -79,7 +79,8 @@ TEST_CASE("A GPU's kernel takes only the buffers that it uses") {
   REQUIRE(model.tasks.back().inputs.size() == 600);
   size_t most = 0;
   for (const Launch& launch :
-       compile_program(build_model(model, {Database(), machine.target}).module, machine.target)
+       compile_program(module_of(build_model(model, {Database(), machine.target}).plan),
+                       machine.target)
            .launches) {
     most = std::max(most, launch.arguments.size());
   }

@@ -1,7 +1,6 @@
 // Whole models, from tuning to the outputs.
 #include "models.h"
 
-#include "../../lib/deploy/memory_plan.h"
 #include "machines.h"
 #include "random_trace.h"
 #include "testing.h"
@@ -45,8 +44,12 @@ TEST_CASE_METHOD(Machine, "Every example tunes, compiles and agrees with the eva
   const TemporaryFolder folder;
   LogWriter log(folder / "log.jsonl");
   Database database;
-  const Progress progress = tune(model.tasks, group_tasks(model.tasks, Equality::Structure),
-                                 {{&worker, 1}, database, log}, {.target = target, .trials = 24});
+  Compiler compiler(target);
+  const std::vector<Assignment> assignments =
+      outline_of(model, capabilities_of(target)).assignments;
+  const Progress progress =
+      tune(assignments, group_tasks(assignments, Equality::Structure),
+           {compiler, {&worker, 1}, database, log}, {.target = target, .trials = 24});
   CHECK(progress.failed == 0);
   for (const Selection& selection : build_model(model, {database, target}).selections) {
     CHECK(selection.candidate.match == Match::Model);
@@ -70,7 +73,8 @@ TEST_CASE_METHOD(Machine, "A model keeps no state, and leaves its inputs alone")
   Problem problem{{random_tensor(model.inputs[0].type, random, 0)}, {model.outputs[0].type}};
   problem.expected = evaluate(graph, problem.inputs);
   // A trial runs it twice, on read-only inputs and with other dirt in the workspace each time.
-  const Program program = compile_program(build_model(model, {Database(), target}).module, target);
+  const Program program =
+      compile_program(module_of(build_model(model, {Database(), target}).plan), target);
   CHECK(program.workspace_bytes > 0);
   CHECK(std::holds_alternative<Timing>(worker.trial(problem, program)));
 }
@@ -93,9 +97,36 @@ TEST_CASE_METHOD(Machine, "The parts of a concatenation are computed in place, b
                                          : random_trace(task.workload, target, random);
       database.add({hashes_of(task.key), std::make_shared<Target>(target), to_string(trace)});
     }
-    const Module module = build_model(model, {database, target}).module;
-    CHECK(module.functions[module.calls[2].function].body.empty());
+    CHECK(build_model(model, {database, target}).plan.steps.size() == 3);
     check_close(run_model(model, {database, target}, worker, inputs).front(), expected);
+  }
+}
+
+TEST_CASE_METHOD(Machine, "Layers that share a matrix are right with any schedules") {
+  const bool is_quantized = GENERATE(false, true);
+  const std::string scale = is_quantized ? R"(, "quantization": {"scale": 0.05})" : "";
+  const auto layer = [&](const char* name, const char* input, const char* activation) {
+    return fmt::format(R"({{"op": "dense", "name": "{}", "activation": "{}"{}, "inputs": ["{}",
+        {{"shape": [48, 48], "seed": 1{}}}]}})",
+                       name, activation, scale, input,
+                       is_quantized ? R"(, "quantization": "per_channel")" : "");
+  };
+  const Graph graph = graph_of(description(
+      R"({"name": "x", "shape": [5, 48])" + scale + "}",
+      layer("a", "x", "relu") + "," + layer("b", "a", "none") + "," + layer("y", "b", "none")));
+  const Model model(graph);
+  Random random(0);
+  const std::vector inputs{random_tensor(model.inputs[0].type, random, 0)};
+  for (int round = 0; round < 6; ++round) {
+    Database database;
+    target.threads = 1 + (round % 2);
+    for (const Task& task : model.tasks) {
+      database.add({hashes_of(task.key), std::make_shared<Target>(target),
+                    to_string(propose(task.workload, target, {}, &random).trace)});
+    }
+    CHECK_FALSE(build_model(model, {database, target}).plan.steps[1].tables.empty());
+    check_close(run_model(model, {database, target}, worker, inputs).front(),
+                evaluate(graph, inputs).front());
   }
 }
 
@@ -122,30 +153,6 @@ TEST_CASE_METHOD(Machine, "An index outside its table is an error") {
   CHECK(run(-10) == run(0));
   for (const Word id : {Word{10}, Word{-11}, Word{1} << 32}) {
     CHECK_THROWS_WITH(run(id), contains("outside the table"));
-  }
-}
-
-TEST_CASE("Tensors that are alive together never overlap") {
-  Random random(0);
-  for (int round = 0; round < 50; ++round) {
-    std::vector<Lifetime> lifetimes(20);
-    for (Lifetime& each : lifetimes) {
-      each.bytes = random.between(1, 1000);
-      each.first = random.below(20);
-      each.last = each.first + random.below(5);
-    }
-    const MemoryPlan plan = plan_memory(lifetimes);
-    bool sound = true;
-    for (size_t i = 0; i < lifetimes.size(); ++i) {
-      const int64_t end = plan.offsets[i] + lifetimes[i].bytes;
-      sound = sound && plan.offsets[i] % buffer_alignment == 0 && end <= plan.bytes;
-      for (size_t j = 0; j < i; ++j) {
-        sound = sound &&
-                (lifetimes[i].last < lifetimes[j].first || lifetimes[j].last < lifetimes[i].first ||
-                 end <= plan.offsets[j] || plan.offsets[j] + lifetimes[j].bytes <= plan.offsets[i]);
-      }
-    }
-    CHECK(sound);
   }
 }
 

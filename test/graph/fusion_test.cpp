@@ -59,7 +59,8 @@ TEST_CASE("Elementwise chains with diamonds fuse into few tasks of bounded size"
     CHECK(task.key.text.size() < 10'000);
   }
   check_tasks_agree(graph, model.tasks);
-  CHECK(build_model(model, {Database(), host_target()}).module.calls.size() == model.tasks.size());
+  CHECK(module_of(build_model(model, {Database(), host_target()}).plan).calls.size() ==
+        model.tasks.size());
 }
 
 TEST_CASE("Residual blocks fuse into their convolutions, and share their code") {
@@ -75,7 +76,7 @@ TEST_CASE("Residual blocks fuse into their convolutions, and share their code") 
   CHECK(model.tasks.size() == 100);
   check_tasks_agree(graph, model.tasks);
 
-  const Module module = build_model(model, {Database(), host_target()}).module;
+  const Module module = module_of(build_model(model, {Database(), host_target()}).plan);
   CHECK(module.functions.size() == 2);
   CHECK(module.workspace_bytes < 8 * graph.inputs().front().value.type.bytes());
 }

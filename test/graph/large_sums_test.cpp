@@ -39,6 +39,27 @@ bool keeps_to_int32(const Words& weights, int64_t zero_point, const Words& bias)
   return text(false) == text(true);
 }
 
+TEST_CASE("Weights less their zero points take 16 bits only where some need them") {
+  const auto types_of_weights = [](const Words& zero_points) {
+    const Tensor weights = Tensor::of_words({DType::U8, {2, 3}}, Words{0, 100, 200, 250, 251, 255});
+    Graph graph;
+    Call call = to_floats();
+    call.inputs = {graph.input("x", {DType::U8, {1, 3}}, Quantization{{1.0F}, {0}}),
+                   graph.constant(weights, Quantization{{1.0F, 1.0F}, zero_points})};
+    apply(graph, "dense", call);
+    std::vector<DType> types;
+    for (const Graph::Entry& entry : graph.entries()) {
+      if (entry.constant && entry.type.shape == weights.shape()) {
+        types.push_back(entry.type.dtype);
+      }
+    }
+    return types;
+  };
+  CHECK(types_of_weights({73, 128}) == std::vector{DType::U8, DType::I8});
+  CHECK(types_of_weights({73, 127}) == std::vector{DType::U8, DType::I16});
+  CHECK(types_of_weights({129, 128}) == std::vector{DType::U8, DType::I16});
+}
+
 TEST_CASE("Long quantized sums do not wrap, whichever operand is constant") {
   constexpr int64_t depth = 40'000;
   const auto [name, shape] =

@@ -31,7 +31,8 @@ TEST_CASE_METHOD(Bench, "A slip in types, lanes or scopes is an internal error")
   CHECK_THROWS_AS(builder.shuffle({four_lanes, eight_lanes}, {0}), InternalError);
   CHECK_THROWS_AS(builder.store({0, 0, zero, 8}, four_lanes), InternalError);
   CHECK_THROWS_AS(builder.load({DType::I32, 8}, {0, 0, four_lanes, 8}), InternalError);
-  CHECK_THROWS_AS(builder.load({DType::I32, 1}, {1, 0, zero, 1}), InternalError);
+  CHECK_THROWS_AS(builder.load({DType::I32, 1}, {builder.signature().arguments(), 0, zero, 1}),
+                  InternalError);
   CHECK_THROWS_AS(builder.when(one_lane, [] {}), InternalError);
 
   Value inner{};

@@ -111,7 +111,7 @@ Program program_of(const Recipe& recipe) {
   const size_t padding = start % 4096;
   return {.image = std::string(padding, '\0').append(image_start, image_end),
           .entry_offset = padding + (reinterpret_cast<uintptr_t>(&kernel) - start),
-          .constants = std::string(reinterpret_cast<const char*>(&recipe), sizeof(recipe)),
+          .constants = Rope(std::string(reinterpret_cast<const char*>(&recipe), sizeof(recipe))),
           .workspace_bytes = workspace_bytes};
 }
 

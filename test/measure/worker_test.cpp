@@ -68,6 +68,31 @@ TEST_CASE("a worker describes its machine") {
   CHECK(Worker(options_with(fmt::format("'{}' --emulated", executable))).info().emulated);
 }
 
+TEST_CASE("a run is given up at its deadline, and the worker serves again") {
+  Worker worker(options_with());
+  worker.set_deadline({Clock::now(), Seconds(0.05)});
+  CHECK_THROWS_AS(worker.try_run(copying(), program_of({Quirk::Hangs})), OutOfTime);
+  CHECK_THROWS_AS(passes(worker), OutOfTime);
+  worker.set_deadline({});
+  CHECK(passes(worker));
+}
+
+TEST_CASE("data that is sent in several parts arrives whole") {
+  constexpr int32_t elements = 3 << 20;
+  Worker worker(options_with());
+  const Tensor input = counting(elements);
+  CHECK((worker.run(copying(input), program_of({.elements = elements})).outputs[0] == input));
+}
+
+TEST_CASE("the gaps of an output are not compared, and may not be written") {
+  Worker worker(options_with());
+  Problem problem = copying();
+  problem.yardstick = {};
+  problem.gaps = Tensor({DType::Bool, {16}}, std::string(15, '\0') + '\1');
+  CHECK(fault_of(worker, problem, program_of({Quirk::SkipsLastElement})) == "");
+  CHECK_THAT(fault_of(worker, problem, program_of({})), contains("element 15 of its output"));
+}
+
 TEST_CASE("a run returns its outputs, or its status") {
   Worker worker(options_with());
   const auto quirk = GENERATE(Quirk::None, Quirk::UsesTwoThreads);

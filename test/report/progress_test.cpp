@@ -10,8 +10,7 @@ using testing::contains;
 
 struct Running {
   std::vector<Task> tasks{30};
-  Progress progress{.trials = 300, .seconds = 15};
-  Budget budget{.time = Seconds(60)};
+  Progress progress{.trials = 300, .seconds = 15, .share_spent = 0.25};
 
   Running() {
     for (size_t i = 0; i < tasks.size(); ++i) {
@@ -23,7 +22,7 @@ struct Running {
   }
 
   std::string view(const Screen& screen = {}) const {
-    return join(progress_view(progress, budget, screen), "\n");
+    return join(progress_view(progress, screen), "\n");
   }
 };
 
@@ -34,10 +33,10 @@ TEST_CASE_METHOD(Running, "The view has a bar, the time left, the rate and the s
                          !contains("conv_0") && contains("and 22 more"));
 }
 
-TEST_CASE_METHOD(Running, "The nearer limit gives the time left, and no limit gives none") {
-  budget.trials = 400;
-  CHECK_THAT(progress_line(progress, budget), contains("15s, 5.0s left"));
-  budget = {};
+TEST_CASE_METHOD(Running, "The share spent gives the time left, and no limit gives none") {
+  progress.share_spent = 0.75;
+  CHECK_THAT(progress_line(progress), contains("15s, 5.0s left"));
+  progress.share_spent.reset();
   CHECK_THAT(view(), contains("until it converges") && !contains("left"));
 }
 
@@ -45,7 +44,7 @@ TEST_CASE_METHOD(Running, "The view fits any screen, and obeys no name") {
   tasks.back().name = "\x1b[2J\n" + std::string(200, 'x');
   const int columns = GENERATE(2, 20, 40, 80, 300);
   const int rows = GENERATE(2, 7, 8, 24, 100);
-  const std::vector<std::string> lines = progress_view(progress, budget, {columns, rows});
+  const std::vector<std::string> lines = progress_view(progress, {columns, rows});
   CHECK(!lines.empty());
   CHECK(std::ssize(lines) <= rows / 2);
   for (const std::string& line : lines) {

@@ -77,12 +77,15 @@ TEST_CASE("Printing, parsing and replaying a trace gives the same assembly") {
   }
 }
 
-TEST_CASE("An illegal step is refused with its line and its reason") {
+TEST_CASE("An illegal instruction is refused with its line and its reason") {
   const Task task = task_of(dense(12, 20, 36));
   const auto [trace, message] = GENERATE(table<std::string, std::string>({
       {"\nsplt anchor i0 2 -> a b",
        "line 2: there is no primitive 'splt'\n  did you mean 'split'?"},
       {"split anchor i0 2", "line 1: expected 'split STAGE LOOP FACTOR -> OUTER INNER'"},
+      {"bind anchor warps i0", "expected 'bind STAGE blocks LOOP...' or 'bind STAGE threads"},
+      {"cache_read anchor in0 shared i0 i1 r0", "expected a '/' between"},
+      {"split anchor i0 two -> a b", "'two' is not a number"},
       {"split anchor i0 $n -> a b", "there is no decision 'n'"},
       {"split anchor i0 0 -> a b", "the factor 0 is not between 1 and"},
       {"split anchor i0 2 -> i1 b", "two loops are named 'i1'"},
@@ -111,8 +114,8 @@ TEST_CASE("A hostile trace is refused before it costs anything") {
   }
   CHECK_THROWS_WITH(loops_of(task, swelling), contains("too many times"));
 
-  const std::vector<std::string> steps(2000, "pad anchor i0");
-  CHECK_THROWS_WITH(parse_trace(join(steps, "\n")), contains("a trace may have"));
+  const std::vector<std::string> lines(2000, "pad anchor i0");
+  CHECK_THROWS_WITH(parse_trace(join(lines, "\n")), contains("a trace may have"));
 }
 
 TEST_CASE("A cache that is no longer read in one place cannot be laid out") {

@@ -16,12 +16,21 @@ struct Lab : Machine {
   TemporaryFolder folder;
   std::vector<std::filesystem::path> logs{folder / "log.jsonl"};
 
+  std::vector<Assignment> assignments;  ///< Of the last run.
+
   Progress tune(const std::vector<Task>& tasks, TuneOptions options) {
+    assignments.clear();
+    std::ranges::transform(tasks, std::back_inserter(assignments), alone);
+    return tune_assignments(std::move(options));
+  }
+
+  Progress tune_assignments(TuneOptions options) {
     options.target = target;
     LogWriter log(logs.front());
     Database database(logs);
-    return whet::tune(tasks, group_tasks(tasks, options.equality), {{&worker, 1}, database, log},
-                      options);
+    Compiler compiler(target);
+    return whet::tune(assignments, group_tasks(assignments, options.equality),
+                      {compiler, {&worker, 1}, database, log}, options);
   }
 
   Record best_of(const Task& task) const {
@@ -40,6 +49,14 @@ TEST_CASE_METHOD(Lab, "However few the trials, the verdict is never behind the d
   const Record verdict = best_of(task);
   CHECK(verdict.confirmed);
   CHECK((verdict.ratio < 1) != (verdict.trace == to_string(propose(task.workload, target).trace)));
+}
+
+TEST_CASE_METHOD(Lab, "Runs that are each too short for all tasks reach them all") {
+  const std::vector tasks{task_of(dense(48, 64, 64)), task_of(dense(12, 20, 36))};
+  CHECK(tune(tasks, {.trials = 1}).tasks[0].is_measured());
+  const Progress second = tune(tasks, {.trials = 1});
+  CHECK(second.tasks[1].is_measured());
+  CHECK_FALSE(second.tasks[0].is_measured());
 }
 
 TEST_CASE_METHOD(Lab, "A time that a busy neighbour flattered does not survive the race") {
@@ -82,33 +99,45 @@ TEST_CASE_METHOD(Lab, "A tiny space is exhausted") {
   CHECK(progress.failed == 0);
 }
 
-TEST_CASE_METHOD(Lab, "A bad candidate costs one trial, and is never the result") {
-  const Task task = task_of(dense(12, 20, 36));
-  const bool is_x86 = target.architecture() == "x86_64";
-  const std::string trap = is_x86 ? "\x0f\x0b" : std::string(4, '\0');
-  const std::string spin = is_x86 ? "\xeb\xfe" : std::string("\0\0\0\x14", 4);
-  int candidate = 0;
-  const auto tamper = [&](Program& program) {
-    if (++candidate <= 2) {
-      program = {candidate == 1 ? trap : spin};
-    } else if (candidate == 3) {
-      std::ranges::fill(program.constants, '\0');
-    }
-  };
-  const Progress progress = tune({task}, {.trials = 12, .tamper = tamper});
+TEST_CASE_METHOD(Lab, "A kernel is tuned in the layout that it will ship with") {
+  assignments = {alone(task_of(dense(12, 20, 36, GENERATE(false, true))))};
+  Assignment& part = assignments.front();
+  part.interface.layouts[part.output()] = {{12, 20}, {33, 1}};
+  const Progress progress = tune_assignments({.trials = 12});
   CHECK(progress.trials == 12);
-  CHECK(progress.failed == 3);
-  CHECK(progress.wrong == 1);
+  CHECK(progress.failed == 0);
 
-  const Database database(logs);
-  std::map<std::string, std::string> failures;
-  for (const Record& record : database.records()) {
-    if (record.failure) {
-      failures[record.failure->cause] = record.trace;
-      CHECK(best_of(task).trace != record.trace);
-    }
-  }
-  CHECK(failures.size() == 3);
+  // A kernel for a dense output writes where the neighbours are.
+  const Problem problem = laid_out(problem_of(part.task), part);
+  CHECK_THAT(fault_of(part.task, problem, propose(part.task.workload, target).schedule),
+             contains("another tensor's"));
+}
+
+TEST_CASE_METHOD(Lab, "With no time, nothing is measured, and the worker still serves") {
+  const Progress progress = tune(tasks_of(dense(12, 20, 36)), {.time = Seconds(0)});
+  CHECK(progress.trials == 0);
+  CHECK_FALSE(progress.tasks.at(0).is_measured());
+  CHECK(tune(tasks_of(dense(12, 20, 36)), {.trials = 1}).tasks.at(0).is_confirmed);
+}
+
+TEST_CASE_METHOD(Lab, "An observer can call the search off") {
+  const auto observe = [](const Progress& progress) { return progress.trials < 2; };
+  const Progress progress = tune(tasks_of(dense(24, 40, 64)), {.trials = 500, .observe = observe});
+  CHECK(progress.was_called_off);
+  CHECK(progress.trials < 100);
+  CHECK_FALSE(progress.tasks.at(0).is_confirmed);
+}
+
+TEST_CASE("The reference, lowering and compiling each give way to a deadline") {
+  const Target target = host_target();
+  const Task task = task_of(dense(12, 20, 36));
+  const Schedule schedule = propose(task.workload, target).schedule;
+  const Deadline passed(Clock::now(), Seconds(0));
+  CHECK_THROWS_AS(problem_of(task, passed), OutOfTime);
+  CHECK_THROWS_AS(lower(schedule, task.constants, target, {}, largest_function, passed), OutOfTime);
+  CHECK_THROWS_AS(
+      Compiler(target).compile(module_of(lower(schedule, task.constants, target)), passed),
+      OutOfTime);
 }
 
 TEST_CASE_METHOD(Lab, "A small budget goes to the heavy tasks, and all compile") {
@@ -140,15 +169,15 @@ TEST_CASE_METHOD(Lab, "Every strategy spends its trials on different traces") {
 }
 
 TEST_CASE("Shards are disjoint, complete and about equal") {
-  std::vector<Task> tasks;
+  std::vector<Assignment> tasks;
   for (int64_t rows = 1; rows <= 12; ++rows) {
-    tasks.push_back(task_of(dense(rows, 8, 8)));
+    tasks.push_back(alone(task_of(dense(rows, 8, 8))));
   }
   const std::vector<TaskGroup> groups = group_tasks(tasks, Equality::Structure);
   std::multiset<size_t> taken;
   for (int shard = 0; shard < 3; ++shard) {
     size_t rows = 0;
-    for (const TaskGroup& group : shard_of(tasks, groups, shard, 3)) {
+    for (const TaskGroup& group : shard_of(tasks, groups, {shard, 3})) {
       taken.insert(group.front());
       rows += group.front() + 1;
     }
@@ -156,7 +185,7 @@ TEST_CASE("Shards are disjoint, complete and about equal") {
   }
   CHECK(taken.size() == 12);
   CHECK(std::ranges::adjacent_find(taken) == taken.end());
-  CHECK(shard_of(tasks, groups, 15, 16).empty());
+  CHECK(shard_of(tasks, groups, {15, 16}).empty());
 }
 
 }  // namespace

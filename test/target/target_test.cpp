@@ -229,6 +229,9 @@ TEST_CASE("Resources follow from the target") {
       {"llvm -mtriple=thumbv7a-linux-gnueabihf -mattr=+neon", 16, 16, 256},
       {"spacemit-k1", 32, 32, 128},
       {"cortex-m55", 16, 8, 16},
+      {"cortex-m4", 4, 8, 16},
+      {"llvm -mtriple=riscv64-linux-gnu", 4, 20, 256},
+      {"llvm -mtriple=riscv64-linux-gnu -mattr=-c", 4, 20, 256},
   }));
   const Resources resources = resources_of(parse_target(text));
   CHECK(resources.vector_bytes == bytes);

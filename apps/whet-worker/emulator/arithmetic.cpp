@@ -34,7 +34,12 @@ class Operation {
       case Opcode::Selp:
         raw([](uint64_t a, uint64_t b, uint64_t c) { return (c & 1) != 0 ? a : b; });
         break;
-      default: type_.kind == 'f' ? run_float() : run_integer();
+      default:
+        if (type_.kind == 'f') {
+          run_float();
+        } else {
+          run_integer();
+        }
     }
   }
 

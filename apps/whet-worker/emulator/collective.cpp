@@ -101,8 +101,11 @@ void shuffle(Warp& warp, const Instruction& instruction, Mask mask) {
 }  // namespace
 
 void execute_collective(Warp& warp, const Instruction& instruction, Mask mask) {
-  instruction.opcode == Opcode::Mma ? multiply_matrices(warp, instruction)
-                                    : shuffle(warp, instruction, mask);
+  if (instruction.opcode == Opcode::Mma) {
+    multiply_matrices(warp, instruction);
+  } else {
+    shuffle(warp, instruction, mask);
+  }
 }
 
 }  // namespace whet::emulator

@@ -10,6 +10,8 @@
 
 namespace whet {
 
+struct Plan;
+
 /// Kernels that run one after another, on the buffers of an EntryPoint.
 struct Module {
   struct Call {
@@ -21,7 +23,7 @@ struct Module {
   int outputs = 0;
   std::vector<ir::Function> functions;
   std::vector<Call> calls;
-  std::string constants;
+  Rope constants;
   int64_t workspace_bytes = 0;
   std::vector<int64_t> port_bytes;  ///< Of the inputs and outputs. Only a GPU's library needs them.
 
@@ -29,6 +31,7 @@ struct Module {
   int workspace_buffer() const { return inputs + outputs + 1; }
 };
 
+Module module_of(const Plan& plan);
 /// A module of one call.
 Module module_of(Kernel kernel);
 

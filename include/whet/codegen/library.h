@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,18 +19,24 @@ struct SharedImport {
 
 struct LibraryObject {
   std::string name;  ///< What its functions start with.
+  /// An ELF object, which has room for just one byte of weights. package() puts them in.
   std::string bytes;
+  Rope weights;
   std::vector<SharedImport> imports;
+
+  int64_t workspace_bytes = 0;  ///< What NAME_workspace_size returns.
+  std::string declarations;     ///< In C, of all that it exports beside that and NAME_run.
+  /// Where a worker cannot load the library, a program of the same kernels, weights and calls.
+  std::optional<Program> stand_in;
 };
 
-/// The object holds the constants, and exports NAME_run and NAME_workspace_size. One for a GPU runs
-/// on this machine's architecture, and exports more: see deploy/header.cpp.
+/// The library of a GPU is called on this machine's architecture.
 LibraryObject compile_library(Module module, const Target& target, const std::string& name);
 
 enum class LibraryFormat : uint8_t { Object, Archive, Shared };
 
 /// The bytes of a file.
-std::string package(const LibraryObject& object, LibraryFormat format);
+Rope package(const LibraryObject& object, LibraryFormat format);
 
 /// What can be told of a shared library without loading it.
 struct LibraryExports {

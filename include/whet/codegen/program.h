@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "whet/support/bytes.h"
+
 namespace whet {
 
 /// What a program needs from its process. It imports no symbols, so it is handed these.
@@ -52,11 +54,12 @@ struct Program {
   /// Code and read-only data, linked to run at any page-aligned address. For a GPU, PTX.
   std::string image;
   uint64_t entry_offset = 0;
-  std::string constants;
+  Rope constants;
   uint64_t workspace_bytes = 0;
   std::vector<Launch> launches;  ///< For a GPU, in place of the entry.
-  /// If this is not empty, the image is a compiled model's shared library, whose functions start
-  /// with it. The library has its own constants, and knows the size of its workspace.
+  /// If this is not empty, the program is a compiled model's shared library, and has none of the
+  /// above. Its functions start with the name.
+  Rope library;
   std::string library_name;
 };
 

@@ -1,15 +1,15 @@
-// From tasks and tuning logs to one module.
+// From a model and tuning logs to its plan.
 #pragma once
 
-#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "whet/codegen/codegen.h"
 #include "whet/database/lookup.h"
-#include "whet/deploy/model.h"
-#include "whet/schedule/trace.h"
+#include "whet/plan/plan.h"
+#include "whet/search/groups.h"
 
 namespace whet {
 
@@ -23,56 +23,41 @@ struct Source {
 /// The schedule that a task gets.
 struct Selection {
   Trace trace;
-  Candidate candidate;  ///< Its match is None for the default schedule.
-  std::string miss;     ///< Why there is no record, if there is none.
+  Candidate candidate;             ///< Its match is None for the default schedule.
+  std::string miss;                ///< Why there is no record, if there is none.
+  std::set<std::string> rejected;  ///< The traces whose code was found wrong.
+  /// The task is a concatenation that its parts write. It has no trace and no record, and its match
+  /// is the worst of theirs.
+  bool is_in_place = false;
 
   bool is_default() const { return candidate.match == Match::None; }
 };
 
-/// The best record that still applies; one that does not gives a warning.
-Selection select_schedule(const Task& task, const Source& source);
-
-/// Where a tensor lies inside a larger one.
-struct Part {
-  const Task* concatenation = nullptr;
-  int64_t offset = 0;  ///< In bytes.
-  Storage storage;
-};
-
-/// A task, lowered as the model will run it.
-struct Step {
-  const Task* task = nullptr;
-  std::optional<Part> part;  ///< If its output is written straight into a concatenation.
-  bool is_idle = false;      ///< It is such a concatenation, so its kernel is empty.
-  Selection selection;
-  Kernel kernel;
-  std::set<std::string> rejected;  ///< The traces whose code was found wrong.
-};
-
-/// One for each of the model's tasks, which they refer to.
-std::vector<Step> lower_steps(const Model& model, const Source& source);
-
-/// Rejects the step's record, and lowers it with the next best or else the default schedule.
-void give_way(Step& step, const Source& source);
-
-/// A tensor that is still whole in the workspace when the model has run.
-struct Leftover {
-  TensorId tensor{};
-  int64_t offset = 0;
-  int64_t bytes = 0;
-};
-
 struct Build {
-  Module module;  ///< With one call for each task.
-  std::vector<Selection> selections;
-  std::vector<Leftover> leftovers;
+  Plan plan;
+  std::vector<Selection> selections;  ///< Of each step.
+
+  /// How many records have given way.
+  int64_t rejections() const;
 };
 
-/// Plans one workspace, in which tensors that are never alive together overlap.
-Build link_steps(const Model& model, std::vector<Step> steps);
+/// Each step gets the best record that still applies; one that does not gives a warning. Throws
+/// OutOfTime.
+Build build_model(const Model& model, const Source& source, const Deadline& deadline = {});
 
-inline Build build_model(const Model& model, const Source& source) {
-  return link_steps(model, lower_steps(model, source));
-}
+/// Rejects a step's record, and takes the next best or else the default schedule.
+Build give_way(const Build& build, size_t step, const Model& model, const Source& source);
+
+/// What build_model() would select for one assignment.
+Selection select_schedule(const Assignment& assignment, const Source& source);
+/// The same for each of the model's tasks.
+std::vector<Selection> select_schedules(const Model& model, const Source& source);
+
+/// From one for each assignment of the outline to one for each task of the model.
+std::vector<Selection> by_task(std::span<const Selection> selections, const Model& model,
+                               const Outline& outline);
+
+/// Equal tasks get one record, unless it fails with the weights of some. Then this is one of those.
+const Selection& worst_of(const TaskGroup& group, std::span<const Selection> of_tasks);
 
 }  // namespace whet

@@ -17,10 +17,6 @@ struct CompileOptions {
   std::vector<WorkerOptions> checkers;
 };
 
-/// Those that `runners` start, and then this machine's, which is `executable` if that is given.
-std::vector<WorkerOptions> checkers_for(const Target& target, std::span<const std::string> runners,
-                                        const std::filesystem::path& executable = {});
-
 struct Compilation {
   std::vector<Selection> selections;  ///< Of each task.
   bool is_written = false;

@@ -27,23 +27,20 @@ std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& 
                               std::vector<Tensor> inputs);
 
 struct Benchmark {
+  /// One of the model's, inside the whole. Its times are 0 if it has no kernel.
+  struct Row {
+    Selection selection;
+    double us = 0;
+    double floor_us = 0;
+  };
+
   Standing whole;
-  std::vector<double> task_us;  ///< Of each task, inside the whole model.
-  std::vector<Selection> selections;
+  std::vector<Row> tasks;
   Limits limits;
+
+  double sum_of(double Row::* time) const;
 };
 
 Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration);
-
-struct Comparison {
-  double default_us = 0;
-  double tuned_us = 0;
-  bool is_clearly_slower = false;
-  int64_t wrong = 0;  ///< Records whose code is wrong in this model. Each has given a warning.
-};
-
-/// Races the model as the log compiles it against the model with default schedules. If their
-/// outputs differ, each step is checked to find which is to blame; a default is a WrongCode.
-Comparison compare_with_default(const Model& model, const Source& source, Worker& worker);
 
 }  // namespace whet

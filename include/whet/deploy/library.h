@@ -5,7 +5,7 @@
 #include <string>
 
 #include "whet/codegen/library.h"
-#include "whet/deploy/model.h"
+#include "whet/plan/model.h"
 
 namespace whet {
 
@@ -20,7 +20,6 @@ struct LibraryPaths {
   std::string name;
 };
 
-std::string c_header(const Model& model, const Target& target, const std::string& name,
-                     int64_t workspace_bytes);
+std::string c_header(const Model& model, const Target& target, const LibraryObject& object);
 
 }  // namespace whet

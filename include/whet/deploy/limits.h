@@ -1,8 +1,8 @@
 // What a machine can do at best, for telling how far a task is from it.
 #pragma once
 
-#include "whet/deploy/model.h"
 #include "whet/measure/worker.h"
+#include "whet/plan/model.h"
 #include "whet/target/target.h"
 
 namespace whet {

@@ -48,8 +48,8 @@ struct Value {
   Expr broadcast(const Indices& indices) const;
 };
 
-/// How a new stage's result lies in memory.
-enum class Layout : uint8_t {
+/// In which order the dimensions of a new stage's result lie in memory.
+enum class Ordering : uint8_t {
   LikeOperand,  ///< As its largest operand does, which lets transposes pass through and cancel.
   RowMajor,     ///< As its shape is written: for convolutions and products.
 };
@@ -82,12 +82,12 @@ class Graph {
 
   /// Adds a stage. One that reads only constants gives a constant.
   Value compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
-                Layout layout = Layout::LikeOperand);
+                Ordering ordering = Ordering::LikeOperand);
   /// `body` takes the spatial axes and the reduction axes. A product that is to run on dot-product
   /// instructions is a Sum of cast(i32, a) * cast(i32, b), with a and b of 8 or 16 bits.
   Value reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
                const std::function<Expr(const Indices&, const Indices&)>& body,
-               Layout layout = Layout::LikeOperand);
+               Ordering ordering = Ordering::LikeOperand);
 
   /// Throws UserError if the sizes differ. Adds a copy only if the view's order forbids the shape.
   Value reshape(const Value& value, const Shape& shape);

@@ -224,8 +224,23 @@ struct Definition {
   bool operator==(const Definition&) const = default;
 };
 
+/// A kernel's arguments, all pointers, in their order: its inputs, its output, its own constants,
+/// its workspace, and the tables that it shares with other kernels.
+struct Signature {
+  int inputs = 0;
+  int tables = 0;
+
+  int output() const { return inputs; }
+  int constants() const { return output() + 1; }
+  int workspace() const { return constants() + 1; }
+  int table(int number) const { return workspace() + 1 + number; }
+  int arguments() const { return table(tables); }
+
+  bool operator==(const Signature&) const = default;
+};
+
 struct Function {
-  int arguments = 0;  ///< All are pointers.
+  Signature signature;
   std::vector<Definition> values;
   Block body;
 

@@ -20,16 +20,19 @@
 namespace whet::protocol {
 
 /// Raise this with any change to this header, to wire.h, to results.h or to program.h.
-inline constexpr uint32_t version = 3;
+inline constexpr uint32_t version = 4;
 /// The version and a newline follow.
 inline constexpr std::string_view greeting = "whet-worker protocol ";
 
 /// Names bytes that the worker holds.
 using BlobId = uint64_t;
 
+/// A blob arrives in parts, so that no message is large.
 struct Store {
   BlobId id = 0;
-  std::string_view bytes;
+  uint64_t total_bytes = 0;
+  bool is_library = false;  ///< It will be loaded as a shared library, and not be read.
+  std::string_view part;    ///< What follows the parts so far.
 };
 
 struct Drop {
@@ -43,6 +46,7 @@ struct Array {
   uint8_t element_bytes = 1;
   std::vector<int64_t> shape;
   BlobId values = 0;  ///< For an output, the expected ones, which only a Trial needs.
+  BlobId gaps = 0;  ///< Unless 0, a byte for each element of an output: 1 if it must stay as it is.
 };
 
 struct Code {
@@ -51,6 +55,7 @@ struct Code {
   BlobId constants = 0;
   uint64_t workspace_bytes = 0;
   std::vector<Launch> launches;
+  BlobId library = 0;  ///< Unless 0, in place of all the above.
   std::string library_name;
 };
 
@@ -101,13 +106,14 @@ struct Refused {
 using Reply = std::variant<WorkerInfo, Alive, Outputs, Timing, Standings, Steps, Failed, Refused>;
 
 // clang-format off
-template <> inline constexpr auto fields<Store> = std::tuple(&Store::id, &Store::bytes);
+template <> inline constexpr auto fields<Store> = std::tuple(
+    &Store::id, &Store::total_bytes, &Store::is_library, &Store::part);
 template <> inline constexpr auto fields<Drop> = std::tuple(&Drop::id);
 template <> inline constexpr auto fields<Array> = std::tuple(
-    &Array::kind, &Array::element_bytes, &Array::shape, &Array::values);
+    &Array::kind, &Array::element_bytes, &Array::shape, &Array::values, &Array::gaps);
 template <> inline constexpr auto fields<Code> = std::tuple(
     &Code::image, &Code::entry_offset, &Code::constants, &Code::workspace_bytes, &Code::launches,
-    &Code::library_name);
+    &Code::library, &Code::library_name);
 template <> inline constexpr auto fields<Place> = std::tuple(&Place::buffer, &Place::offset);
 template <> inline constexpr auto fields<Launch> = std::tuple(
     &Launch::kernel, &Launch::blocks, &Launch::threads, &Launch::shared_bytes, &Launch::arguments,

@@ -1,22 +1,21 @@
 // Runs, checks and times programs in a whet-worker process, on this machine or another.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "whet/codegen/program.h"
 #include "whet/measure/results.h"
+#include "whet/support/deadline.h"
 #include "whet/support/tensor.h"
 
 namespace whet {
-
-using Seconds = std::chrono::duration<double>;
 
 /// The data that programs are run on.
 struct Problem {
@@ -30,6 +29,9 @@ struct Problem {
   /// What trial() alternates with, and scales its timeout by. It is trusted: give it a trial first.
   /// While its image is empty, ratios are 1.
   Program yardstick;
+  /// If the first output is not dense, a Bool for each of its elements: whether that belongs to
+  /// another tensor. A program is at fault if it writes there.
+  std::optional<Tensor> gaps;
 };
 
 struct RunResult {
@@ -43,7 +45,8 @@ using RunOutcome = std::variant<RunResult, Fault>;
 struct TrialOptions {
   /// Timing stops early once the ratio is clearly above this. The check is never cut short.
   double give_up_above = std::numeric_limits<double>::infinity();
-  /// For both programs together. Slow ones get two rounds, however long those take.
+  /// For both programs together. Slow ones get two rounds, however long those take, and for
+  /// the slowest the runs of the check serve.
   Seconds window{0.002};
 };
 
@@ -81,6 +84,10 @@ class Worker {
   ~Worker();
 
   const WorkerInfo& info() const;
+
+  /// From now on, whatever is still waiting for the worker at `deadline` ends its process and
+  /// throws OutOfTime. The next request starts another.
+  void set_deadline(const Deadline& deadline);
 
   /// Runs `program` once, on buffers between guard pages.
   RunResult run(const Problem& problem, const Program& program);

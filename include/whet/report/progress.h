@@ -1,19 +1,12 @@
 // A tuning run under way, as text.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "whet/search/tuner.h"
 
 namespace whet {
-
-/// The limits of a run. With neither, nobody knows when it will end.
-struct Budget {
-  std::optional<int64_t> trials;
-  std::optional<Seconds> time;
-};
 
 struct Screen {
   int columns = 80;
@@ -22,11 +15,10 @@ struct Screen {
 };
 
 /// For a log file.
-std::string progress_line(const Progress& progress, const Budget& budget);
+std::string progress_line(const Progress& progress);
 
 /// For a terminal: a bar, the totals, and the slowest tasks. No line reaches the last column, and
 /// they take at most half of the rows, so that they are still all there if each is wrapped in two.
-std::vector<std::string> progress_view(const Progress& progress, const Budget& budget,
-                                       const Screen& screen);
+std::vector<std::string> progress_view(const Progress& progress, const Screen& screen);
 
 }  // namespace whet

@@ -5,15 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "whet/deploy/comparison.h"
 #include "whet/deploy/execute.h"
 
 namespace whet {
 
 /// It points into the model and the database that it was gathered from.
 struct Report {
-  /// One for each distinct workload.
+  /// One for each distinct workload that has a kernel.
   struct Entry {
     const Task* task = nullptr;
+    TaskGroup group;
     int64_t count = 1;
     Selection selection;
     std::string loops;

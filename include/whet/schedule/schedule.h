@@ -44,7 +44,7 @@ struct Loop {
   bool prefetches = false;   ///< Each iteration fetches the constants of the next.
   bool streams = false;      ///< Each iteration fetches the inputs and outputs of the next.
   bool skips_zeros = false;  ///< Iterations that only add products of 0 are left out.
-  int stages = 1;            ///< How many iterations' shared caches are in memory at once.
+  int pipeline_depth = 1;    ///< How many iterations' shared caches are in memory at once.
 
   bool is_spatial() const { return role == Role::Spatial; }
   bool is_lanes() const { return kind == Kind::Vector || kind == Kind::Group; }
@@ -133,7 +133,7 @@ struct Buffer {
   TensorType type;
   Kind kind = Kind::Scratch;
   /// For a constant that the schedule has added: its value, given those of the others.
-  std::function<Tensor(const TensorLookup&)> derive;
+  std::function<Tensor(const TensorLookup&, const Deadline&)> derive;
 };
 
 struct Schedule {
@@ -145,6 +145,8 @@ struct Schedule {
   std::vector<Nest> nests;      ///< Each after those that it reads.
   int32_t variables = 0;
   double points = 0;  ///< Of all the workload's stages.
+  /// Whether an input that is not finite may turn outputs that do not depend on it into NaNs.
+  bool spreads_nan = false;
 
   const Buffer& operator[](TensorId id) const { return buffers[static_cast<size_t>(id)]; }
   Buffer& operator[](TensorId id) { return buffers[static_cast<size_t>(id)]; }

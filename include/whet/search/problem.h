@@ -1,15 +1,16 @@
 // The data that a task's candidates are checked and timed on.
 #pragma once
 
-#include "whet/graph/tasks.h"
 #include "whet/measure/worker.h"
+#include "whet/plan/outline.h"
 #include "whet/schedule/schedule.h"
 #include "whet/support/random.h"
 
 namespace whet {
 
 /// Floats are in [-1, 1), bytes take every value, and wider integers are from 0 to `largest`.
-Tensor random_tensor(const TensorType& type, Random& random, int64_t largest);
+Tensor random_tensor(const TensorType& type, Random& random, int64_t largest,
+                     const Deadline& deadline = {});
 
 /// Among the finite elements. The tolerance for floats is a share of this.
 double largest_magnitude(const Tensor& tensor);
@@ -18,13 +19,13 @@ double largest_magnitude(const Tensor& tensor);
 int64_t largest_index(const Workload& workload);
 
 /// Seeded inputs, and the evaluator's output for them. Throws UserError if they lead to an index
-/// outside its table.
-Problem problem_of(const Task& task);
+/// outside its table, and OutOfTime.
+Problem problem_of(const Task& task, const Deadline& deadline = {});
 
-/// Lowers and compiles one schedule of a task.
+/// The same problem for a kernel that writes its output in the assignment's layout.
+Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& deadline = {});
+
+/// Lowers and compiles one schedule of a task that is a whole model.
 Program compile_task(const Task& task, const Schedule& schedule, const Target& target);
-
-/// Throws UserError, with the way out, unless the worker can execute the target's code.
-void require_runnable(const Target& target, const WorkerInfo& worker);
 
 }  // namespace whet

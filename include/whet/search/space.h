@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "whet/plan/outline.h"
 #include "whet/schedule/trace.h"
 #include "whet/support/random.h"
 
@@ -15,6 +16,8 @@ namespace whet {
 struct Choice {
   std::string name;
   std::vector<int64_t> options;
+  /// Whether it is about a stage that the schedule has added to the workload's, such as a cache.
+  bool is_auxiliary = false;
 };
 
 struct Proposal {
@@ -26,7 +29,13 @@ struct Proposal {
 /// Each decision is the option nearest to the `wanted` one; failing that a random one, if there is
 /// a source; and failing that what a formula over registers and caches suggests. Throws UserError
 /// if the decisions lead past a limit, which the formula's never do.
+Proposal propose(const Assignment& assignment, const Target& target, const Decisions& wanted = {},
+                 Random* random = nullptr);
+/// For a workload whose tensors are all dense.
 Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted = {},
                  Random* random = nullptr);
+
+/// The accumulators in the anchor's register tile, as far as the decisions say.
+float register_tile_size(const Decisions& decisions);
 
 }  // namespace whet

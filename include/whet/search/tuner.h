@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -12,22 +11,11 @@
 
 #include "whet/database/database.h"
 #include "whet/database/writer.h"
-#include "whet/graph/tasks.h"
 #include "whet/measure/worker.h"
+#include "whet/search/compiler.h"
+#include "whet/search/groups.h"
 
 namespace whet {
-
-using Clock = std::chrono::steady_clock;
-
-/// Tasks that are equal, and so are tuned as one: by their places in the model.
-using TaskGroup = std::vector<size_t>;
-
-/// In order of first use.
-std::vector<TaskGroup> group_tasks(std::span<const Task> tasks, Equality equality);
-
-/// Shard `index` of `count`. The shards are disjoint, about equal in work, and the same everywhere.
-std::vector<TaskGroup> shard_of(std::span<const Task> tasks, std::span<const TaskGroup> groups,
-                                int index, int count);
 
 enum class Strategy : uint8_t {
   Random,     ///< Independent samples.
@@ -44,6 +32,9 @@ struct TaskProgress {
   int64_t trials = 0;
   double default_us = 0;  ///< 0 until it has been measured.
   double best_us = 0;
+  bool is_confirmed = false;
+
+  bool is_measured() const { return best_us > 0; }
 };
 
 struct Progress {
@@ -52,6 +43,9 @@ struct Progress {
   int64_t failed = 0;  ///< The wrong ones included.
   int64_t wrong = 0;
   double seconds = 0;
+  /// Of the budget for trials, from 0 to 1. Nothing if there is no limit.
+  std::optional<double> share_spent;
+  bool was_called_off = false;  ///< By the observer.
 };
 
 struct TuneOptions {
@@ -64,17 +58,21 @@ struct TuneOptions {
   std::optional<int64_t> trials;
   std::optional<Seconds> time;
   Clock::time_point start = Clock::now();  ///< What `time` counts from.
+  /// How many whole models the caller will race against their defaults, within `time` too.
+  int models_to_race = 0;
   /// Ends the run at the next trial, with no verdicts. A signal handler may set it.
   const std::atomic<bool>* interrupted = nullptr;
 
-  /// Called after each batch of trials.
-  std::function<void(const Progress&)> observe;
-  /// Called on each candidate before it is tried, so that tests can stand in for a broken compiler.
-  std::function<void(Program&)> tamper;
+  /// Called after each batch of trials. Returning false ends the run, with no verdicts.
+  std::function<bool(const Progress&)> observe;
+
+  Deadline deadline() const { return time ? Deadline(start, *time) : Deadline(); }
+  bool is_interrupted() const { return interrupted != nullptr && *interrupted; }
 };
 
-/// Where trials run, and where they are remembered.
+/// Where candidates are made, where they run, and where they are remembered.
 struct Laboratory {
+  Compiler& compiler;
   std::span<Worker> workers;  ///< Machines of one kind, which share each batch of trials.
   Database& database;         ///< What the log held before; trials are added to it too.
   LogWriter& log;
@@ -83,10 +81,10 @@ struct Laboratory {
 /// The fastest of those that clearly beat the first; or else the first.
 size_t clear_winner(std::span<const Standing> standings);
 
-/// Tunes the first task of each group; `tasks` is the whole model. Every trial is logged at once.
-/// At the end, each task's finalists are raced against its default, and the winner is logged as
-/// confirmed. Time is left for the caller to compile and time the model twice.
-Progress tune(std::span<const Task> tasks, std::span<const TaskGroup> groups,
+/// Tunes the first of each group; `assignments` are all those of the models. Every trial is logged
+/// at once. At the end, each task's finalists are raced against its default, and the winner is
+/// logged as confirmed. What is under way when the time is up is given up.
+Progress tune(std::span<const Assignment> assignments, std::span<const TaskGroup> groups,
               const Laboratory& laboratory, const TuneOptions& options);
 
 }  // namespace whet

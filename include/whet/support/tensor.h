@@ -4,13 +4,13 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "whet/support/bytes.h"
 #include "whet/support/half.h"
 
 namespace whet {
@@ -114,11 +114,12 @@ struct TensorType {
 /// "int8[1x49x10]".
 std::string to_string(const TensorType& type);
 
-/// An immutable row-major array. Copies share their bytes.
+/// An immutable row-major array, whose elements need not be aligned. Copies share their bytes.
 class Tensor {
  public:
   /// Throws UserError unless `bytes` has the size that `type` needs.
-  Tensor(TensorType type, std::string bytes);
+  Tensor(TensorType type, Bytes bytes);
+  Tensor(TensorType type, std::string bytes) : Tensor(std::move(type), Bytes(std::move(bytes))) {}
 
   static Tensor of_floats(Shape shape, std::span<const float> values);
   /// Words are narrowed to `type.dtype`.
@@ -127,10 +128,11 @@ class Tensor {
   const TensorType& type() const { return type_; }
   DType dtype() const { return type_.dtype; }
   const Shape& shape() const { return type_.shape; }
-  int64_t size() const { return std::ssize(*bytes_) / size_of(dtype()); }
-  std::string_view bytes() const { return *bytes_; }
+  int64_t size() const { return bytes_.size() / size_of(dtype()); }
+  std::string_view bytes() const { return bytes_.view(); }
+  const Bytes& shared_bytes() const { return bytes_; }
 
-  Word word(int64_t offset) const { return read_word(bytes_->data(), dtype(), offset); }
+  Word word(int64_t offset) const { return read_word(bytes().data(), dtype(), offset); }
   /// The element as a number, whatever its type.
   double number(int64_t offset) const {
     return is_float(dtype()) ? float_of(word(offset), dtype()) : static_cast<double>(word(offset));
@@ -143,7 +145,7 @@ class Tensor {
 
  private:
   TensorType type_;
-  std::shared_ptr<const std::string> bytes_;
+  Bytes bytes_;
 };
 
 }  // namespace whet

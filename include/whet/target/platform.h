@@ -2,7 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "whet/target/cpu_features.h"
 #include "whet/target/target.h"
 
 namespace whet {
@@ -12,5 +14,9 @@ bool has_operating_system(const Target& target);
 
 /// As "+avx2,+fma": what gives LLVM, with the triple, the target's features and no others.
 std::string llvm_features(const Target& target);
+
+/// What a library for a processor asks for before it computes. Without Linux, only x86 offers a way
+/// to ask.
+std::vector<CpuFeature> features_to_check(const Target& target);
 
 }  // namespace whet

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "whet/support/deadline.h"
 #include "whet/workload/workload.h"
 
 namespace whet {
@@ -20,17 +21,18 @@ void apply_to_each(Op op, DType type, DType operand_type,
 
 using TensorLookup = std::function<const Tensor&(TensorId)>;
 
-/// Float sums are kept in double. Throws UserError if a Require fails.
-Tensor evaluate_point_by_point(const Stage& stage, const TensorLookup& tensors);
+/// Float sums are kept in double. Throws UserError if a Require fails, and OutOfTime.
+Tensor evaluate_point_by_point(const Stage& stage, const TensorLookup& tensors,
+                               const Deadline& deadline = {});
 /// The same bits, and far sooner for a convolution or a matrix product.
-Tensor evaluate(const Stage& stage, const TensorLookup& tensors);
+Tensor evaluate(const Stage& stage, const TensorLookup& tensors, const Deadline& deadline = {});
 /// The stage's loads number `tensors`.
-Tensor evaluate(const Stage& stage, std::span<const Tensor> tensors);
+Tensor evaluate(const Stage& stage, std::span<const Tensor> tensors, const Deadline& deadline = {});
 
 /// All the parameters in order, from `inputs` and `constants`, which hold those of each kind.
 std::vector<Tensor> bind_parameters(const Workload& workload, std::span<const Tensor> inputs,
                                     std::span<const Tensor> constants);
 Tensor evaluate(const Workload& workload, std::span<const Tensor> inputs,
-                std::span<const Tensor> constants);
+                std::span<const Tensor> constants, const Deadline& deadline = {});
 
 }  // namespace whet

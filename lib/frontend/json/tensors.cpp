@@ -178,10 +178,18 @@ Value Constants::read(const Field& object, std::vector<std::string> other_keys) 
   if (!of_reals) {
     return graph_.constant(tensor, quantization);
   }
-  return apply(graph_, "quantize",
-               {.inputs = {graph_.constant(tensor)},
-                .output_dtype = dtype,
-                .output_quantization = quantization})[0];
+  const auto quantized_in = [&](Graph& graph) {
+    return apply(graph, "quantize",
+                 {.inputs = {graph.constant(tensor)},
+                  .output_dtype = dtype,
+                  .output_quantization = quantization})[0];
+  };
+  // A graph keeps all its constants, so the reals go into the model's only if they are too many to
+  // be quantized ahead.
+  Graph scratch;
+  const Value steps = quantized_in(scratch);
+  const std::optional<Tensor> known = scratch.constant_of(steps);
+  return known ? graph_.constant(*known, steps.quantization) : quantized_in(graph_);
 }
 
 Tensor Constants::elements(const Field& object, DType dtype) {

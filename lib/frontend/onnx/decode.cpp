@@ -2,6 +2,7 @@
 #include <array>
 #include <climits>
 #include <cstring>
+#include <functional>
 #include <memory>
 
 #include <onnx/onnx_pb.h>
@@ -9,6 +10,7 @@
 #include "model_limits.h"
 #include "onnx/external_data.h"
 #include "onnx/model.h"
+#include "onnx/wire.h"
 
 namespace whet::onnx {
 namespace {
@@ -76,18 +78,9 @@ std::string packed(const Numbers& numbers, size_t size) {
   return bytes;
 }
 
-std::string take_bytes(TensorProto& proto, int64_t count, int size,
-                       const std::filesystem::path& folder) {
-  if (proto.data_location() == TensorProto::EXTERNAL) {
-    std::map<std::string, std::string> entries;
-    for (const auto& entry : proto.external_data()) {
-      entries[entry.key()] = entry.value();
-    }
-    return read_external_data(folder, entries, count * size);
-  }
-  if (proto.has_raw_data()) {
-    return std::move(*proto.mutable_raw_data());
-  }
+/// The elements of a tensor that lists them as numbers.
+std::string listed_bytes(const TensorProto& proto) {
+  const int size = element_type_of(proto.data_type()).size;
   switch (proto.data_type()) {
     case TensorProto::FLOAT: return packed(proto.float_data(), size);
     case TensorProto::DOUBLE: return packed(proto.double_data(), size);
@@ -96,36 +89,83 @@ std::string take_bytes(TensorProto& proto, int64_t count, int size,
   }
 }
 
-Tensor take_tensor(TensorProto& proto, const std::filesystem::path& folder) {
-  const ElementType type = element_type_of(proto.data_type());
-  const DType dtype = type.to_float != nullptr ? DType::F32 : dtype_of(type.code);
-  const Shape shape(proto.dims().begin(), proto.dims().end());
-  check_shape(shape);
-  const int64_t count = element_count(shape);
-  std::string bytes = take_bytes(proto, count, type.size, folder);
-  if (std::ssize(bytes) != count * type.size) {
-    throw UserError("it holds {} bytes, but {}[{}] needs {}", bytes.size(), type.name,
-                    to_string(shape), count * type.size);
-  }
-  if (dtype == DType::Bool) {
-    std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, 1);
-  }
-  if (type.to_float == nullptr) {
-    return {{dtype, shape}, std::move(bytes)};
-  }
-  std::vector<float> floats(count);
-  for (int64_t index = 0; index < count; ++index) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[index * type.size], type.size);
-    floats[index] = type.to_float(bits);
-  }
-  return Tensor::of_floats(shape, floats);
-}
+/// Where the bytes of a model's tensors are, other than in their messages.
+struct Sources {
+  RawData raw_data;
+  std::shared_ptr<ExternalData> external;
+};
 
-StoredTensor stored(TensorProto& proto, const std::filesystem::path& folder) {
-  const auto own = std::make_shared<TensorProto>();
-  own->Swap(&proto);
-  return [own, folder] { return take_tensor(*own, folder); };
+/// A tensor as the file has it. Nothing about it is checked until it is decoded.
+class EncodedTensor {
+ public:
+  /// Empties `message`, so that listed numbers are not held twice.
+  EncodedTensor(TensorProto& message, const Sources& sources)
+      : type_(element_type_of(message.data_type())),
+        shape_(message.dims().begin(), message.dims().end()) {
+    if (message.data_location() == TensorProto::EXTERNAL) {
+      external_ = sources.external;
+      for (const auto& entry : message.external_data()) {
+        entries_[entry.key()] = entry.value();
+      }
+    } else if (sources.raw_data.contains(&message)) {
+      internal_ = sources.raw_data.at(&message);
+    } else {
+      internal_ = Bytes(listed_bytes(message));
+    }
+    TensorProto().Swap(&message);
+  }
+
+  Tensor decoded() const {
+    if (type_.to_float != nullptr) {
+      return widened();
+    }
+    if (type_.dtype != DType::Bool) {
+      return as_stored();
+    }
+    std::string flags(bytes().view());
+    std::ranges::replace_if(flags, [](char byte) { return byte != 0; }, 1);
+    return {{DType::Bool, shape_}, std::move(flags)};
+  }
+
+  Tensor as_stored() const {
+    const DType dtype = dtype_of(type_.code);
+    return {{dtype, shape_}, bytes()};
+  }
+
+ private:
+  Bytes bytes() const {
+    check_shape(shape_);
+    const int64_t needed = element_count(shape_) * type_.size;
+    Bytes held = external_ ? external_->read(entries_, needed) : internal_;
+    if (held.size() != needed) {
+      throw UserError("it holds {} bytes, but {}[{}] needs {}", held.size(), type_.name,
+                      to_string(shape_), needed);
+    }
+    return held;
+  }
+
+  Tensor widened() const {
+    const Bytes source = bytes();
+    const TensorType type{DType::F32, shape_};
+    std::string floats(type.bytes(), '\0');
+    for (int64_t index = 0, count = type.elements(); index < count; ++index) {
+      uint64_t bits = 0;
+      std::memcpy(&bits, &source.view()[index * type_.size], type_.size);
+      write_word(floats.data(), DType::F32, index, word_of(type_.to_float(bits)));
+    }
+    source.page_out();
+    return {type, std::move(floats)};
+  }
+
+  ElementType type_;
+  Shape shape_;
+  Bytes internal_;
+  std::shared_ptr<ExternalData> external_;  ///< Null unless the data is external.
+  ExternalData::Entries entries_;
+};
+
+StoredTensor stored(EncodedTensor tensor) {
+  return std::bind_front(&EncodedTensor::decoded, std::move(tensor));
 }
 
 std::optional<Attribute> plain_attribute(const AttributeProto& proto) {
@@ -150,7 +190,7 @@ bool is_half_constant(const ::onnx::NodeProto& proto) {
          proto.attribute(0).t().data_type() == TensorProto::FLOAT16;
 }
 
-Node decode_node(::onnx::NodeProto& proto, const std::filesystem::path& folder) {
+Node decode_node(::onnx::NodeProto& proto, const Sources& sources) {
   Node node{.name = proto.name(),
             .type = (is_standard(proto.domain()) ? "" : proto.domain() + ".") + proto.op_type(),
             .inputs = {proto.input().begin(), proto.input().end()},
@@ -162,7 +202,7 @@ Node decode_node(::onnx::NodeProto& proto, const std::filesystem::path& folder) 
     if (std::optional<Attribute> value = plain_attribute(attribute)) {
       node.attributes.emplace(attribute.name(), std::move(*value));
     } else if (attribute.type() == AttributeProto::TENSOR) {
-      node.tensor_attributes.emplace(attribute.name(), stored(*attribute.mutable_t(), folder));
+      node.tensor_attributes.emplace(attribute.name(), stored({*attribute.mutable_t(), sources}));
     } else {
       node.other_attributes.push_back(attribute.name());
     }
@@ -190,13 +230,12 @@ Port decode_port(const ::onnx::ValueInfoProto& proto) {
   return port;
 }
 
-::onnx::ModelProto parse(std::string_view bytes) {
-  if (bytes.size() > INT_MAX) {
+RawData parse(const Bytes& file, ::onnx::ModelProto& proto) {
+  if (file.size() > INT_MAX) {
     throw UserError("an ONNX file cannot exceed 2 GB\n  save its weights as external data");
   }
-  ::onnx::ModelProto proto;
-  if (!proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      proto.graph().output().empty() || proto.opset_import().empty()) {
+  std::optional<RawData> raw_data = parse_around_raw_data(file, proto);
+  if (!raw_data || proto.graph().output().empty() || proto.opset_import().empty()) {
     throw UserError("the ONNX file is truncated or corrupt\n  export or download it again");
   }
   check_limit(proto.graph().node_size(), max_nodes, "nodes");
@@ -205,7 +244,7 @@ Port decode_port(const ::onnx::ValueInfoProto& proto) {
   if (!proto.graph().sparse_initializer().empty()) {
     throw UserError("sparse initializers are not supported\n  store them densely");
   }
-  return proto;
+  return std::move(*raw_data);
 }
 
 }  // namespace
@@ -221,8 +260,9 @@ DType dtype_of(int64_t element_type) {
   return *type.dtype;
 }
 
-Model decode_model(std::string_view bytes, const std::filesystem::path& folder) {
-  ::onnx::ModelProto proto = parse(bytes);
+Model decode_model(const Bytes& file, const std::filesystem::path& folder) {
+  ::onnx::ModelProto proto;
+  const Sources sources{parse(file, proto), std::make_shared<ExternalData>(folder)};
   ::onnx::GraphProto& graph = *proto.mutable_graph();
   Model model;
   for (const auto& opset : proto.opset_import()) {
@@ -230,10 +270,13 @@ Model decode_model(std::string_view bytes, const std::filesystem::path& folder) 
   }
   for (TensorProto& tensor : *graph.mutable_initializer()) {
     const std::string name = tensor.name();
-    if (tensor.data_type() == TensorProto::FLOAT16) {
+    const bool is_half = tensor.data_type() == TensorProto::FLOAT16;
+    const EncodedTensor encoded(tensor, sources);
+    if (is_half) {
       model.half_constants.insert(name);
+      model.half_initializers.emplace(name, std::bind_front(&EncodedTensor::as_stored, encoded));
     }
-    if (!model.initializers.emplace(name, stored(tensor, folder)).second) {
+    if (!model.initializers.emplace(name, stored(encoded)).second) {
       throw UserError("the name '{}' is defined twice", name);
     }
   }
@@ -241,7 +284,7 @@ Model decode_model(std::string_view bytes, const std::filesystem::path& folder) 
     if (is_half_constant(node)) {
       model.half_constants.insert(node.output().begin(), node.output().end());
     }
-    model.nodes.push_back(decode_node(node, folder));
+    model.nodes.push_back(decode_node(node, sources));
   }
   for (const ::onnx::ValueInfoProto& input : graph.input()) {
     if (!model.initializers.contains(input.name())) {

@@ -1,10 +1,9 @@
 #include "onnx/external_data.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "whet/support/error.h"
-#include "whet/support/file.h"
+#include "whet/support/mapping.h"
 #include "whet/support/roles.h"
 #include "whet/support/text.h"
 
@@ -38,8 +37,7 @@ fs::path locate(const fs::path& folder, const std::string& location) {
   return file;
 }
 
-int64_t number_in(const std::map<std::string, std::string>& entries, const std::string& key,
-                  int64_t fallback) {
+int64_t number_in(const ExternalData::Entries& entries, const std::string& key, int64_t fallback) {
   const auto found = entries.find(key);
   const std::optional<int64_t> number =
       found == entries.end() ? fallback : parse_integer(found->second);
@@ -51,8 +49,7 @@ int64_t number_in(const std::map<std::string, std::string>& entries, const std::
 
 }  // namespace
 
-std::string read_external_data(const fs::path& folder,
-                               const std::map<std::string, std::string>& entries, int64_t size) {
+Bytes ExternalData::read(const Entries& entries, int64_t size) {
   if (!entries.contains("location")) {
     throw UserError("its external data has no location");
   }
@@ -61,21 +58,18 @@ std::string read_external_data(const fs::path& folder,
   if (const int64_t length = number_in(entries, "length", size); length != size) {
     throw UserError("its external data has {} bytes, but its type and shape need {}", length, size);
   }
-  const fs::path path = locate(folder, location);
-  FileRoles::declare(path, Role::Input);
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) {
-    throw UserError("its data file '{}' cannot be opened: {}", location, last_system_error());
+  const fs::path path = locate(folder_, location);
+  if (!files_.contains(path)) {
+    FileRoles::declare(path, Role::Input);  // Ahead of map_file(), so that its error stands alone.
+    files_.emplace(path, in_context(fmt::format("its data file '{}' cannot be opened", location),
+                                    [&] { return map_file(path, UINT64_MAX); }));
   }
-  if (const int64_t end = file.tellg(); size > end || offset > end - size) {
+  const Bytes& file = files_.at(path);
+  if (size > file.size() || offset > file.size() - size) {
     throw UserError("its data file '{}' is truncated: it ends before byte {} + {}", location,
                     offset, size);
   }
-  std::string bytes(size, '\0');
-  if (!file.seekg(offset).read(bytes.data(), size)) {
-    throw UserError("its data file '{}' cannot be read: {}", location, last_system_error());
-  }
-  return bytes;
+  return file.slice(file.view().substr(offset, size));
 }
 
 }  // namespace whet::onnx

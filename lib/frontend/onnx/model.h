@@ -1,4 +1,4 @@
-// An ONNX file as plain values. Only decode.cpp sees the protobuf.
+// An ONNX file as plain values. Only decode.cpp and wire.cpp see the protobuf.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@
 
 namespace whet::onnx {
 
-/// Decodes a tensor, and may be called once. Waiting until then keeps one that nothing uses from
-/// costing memory, or from being an error.
+/// Decodes a tensor, as a slice of the file where it can. Waiting until then keeps one that nothing
+/// uses from costing memory, or from being an error.
 using StoredTensor = std::function<Tensor()>;
 
 struct Node {
@@ -48,12 +48,14 @@ struct Model {
   std::map<std::string, StoredTensor> initializers;
   /// The initializers and Constant nodes that the file types as float16. They decode as float32.
   std::set<std::string> half_constants;
+  /// The same initializers, which here decode as float16.
+  std::map<std::string, StoredTensor> half_initializers;
   std::vector<Port> inputs;  ///< Those without an initializer.
   std::vector<Port> outputs;
 };
 
 /// External data is read from `folder` and below, and nowhere else.
-Model decode_model(std::string_view bytes, const std::filesystem::path& folder);
+Model decode_model(const Bytes& file, const std::filesystem::path& folder);
 
 /// The type with one of ONNX's codes. Throws UserError if whet does not compute in it.
 DType dtype_of(int64_t element_type);

@@ -132,14 +132,21 @@ ChannelAffine affine_after(const Site& site, int rank, int64_t channels) {
 }
 
 Value scaled_weights(Graph& graph, const Tensor& weights, const ChannelAffine& affine) {
-  std::vector<float> scaled;
-  scaled.reserve(weights.size());
+  const TensorType type{DType::F32, weights.shape()};
+  const int64_t channel_size = type.elements() / std::ssize(affine.scales);
+  const DType stored = weights.dtype();
+  const char* source = weights.bytes().data();
+  std::string scaled(type.bytes(), '\0');
+  char* result = scaled.data();
+  int64_t offset = 0;
   for (const double scale : affine.scales) {
-    for (int64_t left = weights.size() / std::ssize(affine.scales); left > 0; --left) {
-      scaled.push_back(static_cast<float>(weights.number(std::ssize(scaled)) * scale));
+    for (const int64_t end = offset + channel_size; offset < end; ++offset) {
+      const float weight = float_of(read_word(source, stored, offset), stored);
+      write_word(result, DType::F32, offset, word_of(static_cast<float>(weight * scale)));
     }
   }
-  return graph.constant(Tensor::of_floats(weights.shape(), scaled));
+  weights.shared_bytes().page_out();
+  return graph.constant({type, std::move(scaled)});
 }
 
 Value shifted_bias(Graph& graph, const std::optional<Tensor>& bias, const ChannelAffine& affine) {
@@ -228,7 +235,7 @@ Precision precision_of(const Site& quantize) {
   return precisions.at(code);
 }
 
-std::optional<Storage> destination_of(Scope& scope, const Node& node) {
+std::optional<QuantizedType> destination_of(Scope& scope, const Node& node) {
   constexpr int most_steps = 8;
   const Node* reader = &node;
   for (int step = 0; step == 0 || (step < most_steps && commutes_with_quantization(*reader));
@@ -252,7 +259,7 @@ std::optional<Storage> destination_of(Scope& scope, const Node& node) {
   if (!quantization || quantization->per_axis()) {
     return std::nullopt;
   }
-  return Storage{zero_point->dtype(), *quantization};
+  return QuantizedType{zero_point->dtype(), *quantization};
 }
 
 }  // namespace whet::onnx

@@ -45,6 +45,6 @@ Precision precision_of(const Site& quantize);
 
 /// How a node's result is quantized, if nothing else happens to it but clamps and moves. Those
 /// give the same whether the quantization comes before them or after.
-std::optional<Storage> destination_of(Scope& scope, const Node& node);
+std::optional<QuantizedType> destination_of(Scope& scope, const Node& node);
 
 }  // namespace whet::onnx

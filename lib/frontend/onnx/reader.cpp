@@ -66,10 +66,26 @@ void define_inputs(Scope& scope, const Model& model, const SizeBindings& sizes) 
   }
 }
 
+/// The weights of a product of float16 values, if they can stay as the file has them. Otherwise
+/// they are widened like any constant, and the operator narrows them again.
+std::optional<Value> half_weights(const Site& site) {
+  constexpr std::array products = {"Conv", "Gemm", "MatMul"};
+  const bool weights_are_next =
+      std::ranges::count(products, site.node.type) > 0 && site.inputs.size() == 1;
+  if (!weights_are_next || !site.has(0) || site.stored(0).dtype() != DType::F16) {
+    return std::nullopt;
+  }
+  return site.scope.halves_of(site.node.inputs[1]);
+}
+
 void translate_node(Scope& scope, const Node& node) {
   Site site{scope, node, {}, destination_of(scope, node)};
   for (const std::string& name : node.inputs) {
-    site.inputs.push_back(name.empty() ? std::nullopt : std::optional(scope.value_of(name)));
+    std::optional<Value> value = half_weights(site);
+    if (!value && !name.empty()) {
+      value = scope.value_of(name);
+    }
+    site.inputs.push_back(std::move(value));
   }
   const Results results = translate(site);
   for (size_t index = 0; index < node.outputs.size(); ++index) {
@@ -123,8 +139,8 @@ bool looks_like_model(std::string_view bytes) {
   return bytes.starts_with(version_tag) || bytes.starts_with(producer_tag);
 }
 
-Graph read(std::string_view bytes, const std::filesystem::path& folder, const SizeBindings& sizes) {
-  Model model = decode_model(bytes, folder);
+Graph read(const Bytes& file, const std::filesystem::path& folder, const SizeBindings& sizes) {
+  Model model = decode_model(file, folder);
   model.nodes = ordered_nodes(model);
   check_operators(model);
   check_opset(model);

@@ -14,11 +14,11 @@ struct Product {
   Value input;
   Value weights;
   std::optional<Value> bias;
-  std::optional<Storage> storage;
+  std::optional<QuantizedType> result_type;
 
   Value apply(const Site& site, std::string_view name, Attributes attributes = {}) const {
     attributes["wrap_sums"] = site.sums_wrap;
-    return site.apply(name, {input, weights, bias}, std::move(attributes), storage);
+    return site.apply(name, {input, weights, bias}, std::move(attributes), result_type);
   }
 };
 
@@ -39,7 +39,10 @@ std::vector<const Node*> fold_affine(const Site& site, Product& product, int ran
     return value.dtype() == DType::F32 && graph.is_constant(value) && value.type.elements() > 0;
   };
   const int64_t channels = product.weights.shape().at(0);
-  if (!is_foldable(product.weights) ||
+  const bool has_stored_halves = product.weights.dtype() == DType::F16 &&
+                                 product.weights.type.elements() > 0 &&
+                                 site.scope.is_half_initializer(site.node.inputs.at(1));
+  if (!(is_foldable(product.weights) || has_stored_halves) ||
       (product.bias && (!is_foldable(*product.bias) || product.bias->shape() != Shape{channels}))) {
     return {};
   }

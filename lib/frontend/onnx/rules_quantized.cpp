@@ -100,7 +100,7 @@ Value quantized(Value value, const Parameters& parameters, DType fallback,
       precision == Precision::Single ? parameters.known(value) : std::nullopt;
   if (!known || value.quantization != known || value.dtype() != dtype) {
     const Value real = site.cast(site.real(value), DType::F32);
-    value = known ? site.apply("quantize", {real}, {}, Storage{dtype, *known})
+    value = known ? site.apply("quantize", {real}, {}, QuantizedType{dtype, *known})
                   : rounded_steps(site, real, parameters.spread(0, real),
                                   parameters.spread(1, real), dtype, precision);
   }
@@ -161,7 +161,7 @@ Value operand(const Site& site, size_t index, int64_t axis = 0) {
 
 /// The float operator `type`, with the site's attributes, on `operands`.
 Value evaluated(const Site& site, std::string_view type, Inputs operands,
-                const std::optional<Storage>& destination = {}) {
+                const std::optional<QuantizedType>& destination = {}) {
   // Without outputs, the node looks to the rule as if nothing followed it.
   const Node node = {.name = site.node.name, .attributes = site.node.attributes};
   Site inner = {site.scope,  node,       std::move(operands),
@@ -177,7 +177,7 @@ Results requantized(const Site& site, std::string_view type, Inputs operands, si
     throw UserError("the result must have one scale and one zero point");
   }
   const Value& typed = site.stored(parameters.has_zero_point() ? result + 1 : 0);
-  std::optional<Storage> destination;
+  std::optional<QuantizedType> destination;
   if (const std::optional<Quantization> known = parameters.known(typed)) {
     destination = {typed.dtype(), *known};
   }

@@ -3,6 +3,23 @@
 #include "whet/support/error.h"
 
 namespace whet::onnx {
+namespace {
+
+/// An operator narrows no weights with a NaN, and the graph folds no larger stage than this.
+bool is_narrowed_back(const Tensor& halves) {
+  constexpr int64_t most_elements_folded = 1 << 28;
+  constexpr Word magnitude_bits = 0x7fff;
+  constexpr Word infinity_bits = 0x7c00;
+  const char* array = halves.bytes().data();
+  bool has_nan = false;
+  for (int64_t offset = 0, size = halves.size(); offset < size; ++offset) {
+    has_nan |= (read_word(array, DType::F16, offset) & magnitude_bits) > infinity_bits;
+  }
+  halves.shared_bytes().page_out();
+  return !has_nan && halves.size() <= most_elements_folded;
+}
+
+}  // namespace
 
 Scope::Scope(Graph& graph, const Model& model) : graph_(&graph), model_(&model) {
   for (const Node& node : model.nodes) {
@@ -35,6 +52,15 @@ std::optional<Tensor> Scope::constant_of(const std::string& name) {
   }
   const Value value = value_of(name);
   return value.quantization ? std::nullopt : graph_->constant_of(value);
+}
+
+std::optional<Value> Scope::halves_of(const std::string& name) {
+  if (!is_half_initializer(name)) {
+    return std::nullopt;
+  }
+  const Tensor halves =
+      in_context("initializer '" + name + "'", model_->half_initializers.at(name));
+  return is_narrowed_back(halves) ? std::optional(graph_->constant(halves)) : std::nullopt;
 }
 
 bool Scope::is_half(const std::string& name) const {

@@ -26,6 +26,11 @@ class Scope {
   Value value_of(const std::string& name);
   /// The elements, if the name is known by now to be a constant that is not quantized.
   std::optional<Tensor> constant_of(const std::string& name);
+  /// A float16 initializer that is not widened, if narrowing value_of() would give the same.
+  std::optional<Value> halves_of(const std::string& name);
+  bool is_half_initializer(const std::string& name) const {
+    return model_->half_initializers.contains(name);
+  }
   /// Whether the name is known by now to be float16, even as a constant, which is held as float32.
   bool is_half(const std::string& name) const;
 

@@ -185,13 +185,13 @@ void Site::refuse_unread() const {
 }
 
 std::vector<Value> Site::apply_all(std::string_view name, Inputs operands, Attributes attributes,
-                                   const std::optional<Storage>& storage) const {
+                                   const std::optional<QuantizedType>& result_type) const {
   Call call{.inputs = std::move(operands), .attributes = std::move(attributes)};
   call.attributes.emplace("rounding", std::string("even"));
   const auto is_quantized = [](const auto& input) { return input && input->quantization; };
-  if (storage) {
-    call.output_dtype = storage->dtype;
-    call.output_quantization = storage->quantization;
+  if (result_type) {
+    call.output_dtype = result_type->dtype;
+    call.output_quantization = result_type->quantization;
   } else if (std::ranges::any_of(call.inputs, is_quantized)) {
     call.output_dtype = DType::F32;
   }
@@ -199,8 +199,8 @@ std::vector<Value> Site::apply_all(std::string_view name, Inputs operands, Attri
 }
 
 Value Site::apply(std::string_view name, Inputs operands, Attributes attributes,
-                  const std::optional<Storage>& storage) const {
-  return apply_all(name, std::move(operands), std::move(attributes), storage).front();
+                  const std::optional<QuantizedType>& result_type) const {
+  return apply_all(name, std::move(operands), std::move(attributes), result_type).front();
 }
 
 std::vector<Value> Site::move(std::string_view name, Inputs operands, Attributes attributes) const {
@@ -208,11 +208,11 @@ std::vector<Value> Site::move(std::string_view name, Inputs operands, Attributes
   if (moved.quantization && moved.quantization->per_axis()) {
     moved = real(moved);
   }
-  std::optional<Storage> storage;
+  std::optional<QuantizedType> result_type;
   if (moved.quantization) {
-    storage = {moved.dtype(), *moved.quantization};
+    result_type = {moved.dtype(), *moved.quantization};
   }
-  return apply_all(name, std::move(operands), std::move(attributes), storage);
+  return apply_all(name, std::move(operands), std::move(attributes), result_type);
 }
 
 Value Site::real(const Value& value) const {

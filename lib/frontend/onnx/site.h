@@ -16,7 +16,7 @@ using Integers = std::vector<int64_t>;
 using Inputs = std::vector<std::optional<Value>>;
 
 /// The type and quantization of integers that stand for floats.
-struct Storage {
+struct QuantizedType {
   DType dtype = DType::U8;
   Quantization quantization;
 };
@@ -29,7 +29,7 @@ struct Site {
   const Node& node;
   Inputs inputs;
   /// How the result will be quantized, if that is all that happens to it. A rule may do so itself.
-  std::optional<Storage> destination;
+  std::optional<QuantizedType> destination;
   /// The version of the standard whose meaning the node has.
   int64_t opset = scope.opset();
   /// Shared with the copies through which one rule uses another.
@@ -73,11 +73,11 @@ struct Site {
   /// Throws UserError for an attribute that was neither read nor ignored.
   void refuse_unread() const;
 
-  /// An operator of the table. Quantized operands give floats, or else what `storage` says.
+  /// An operator of the table. Quantized operands give floats, or else what `result_type` says.
   std::vector<Value> apply_all(std::string_view name, Inputs operands, Attributes attributes,
-                               const std::optional<Storage>& storage = {}) const;
+                               const std::optional<QuantizedType>& result_type = {}) const;
   Value apply(std::string_view name, Inputs operands, Attributes attributes = {},
-              const std::optional<Storage>& storage = {}) const;
+              const std::optional<QuantizedType>& result_type = {}) const;
   /// For an operator that only moves or picks elements of its first operand, which therefore
   /// keeps its quantization.
   std::vector<Value> move(std::string_view name, Inputs operands, Attributes attributes) const;

@@ -49,11 +49,11 @@ std::string name_of(const format::OperatorCode& code) {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes)
-      : model_(verified(bytes)),
+  explicit Reader(const Bytes& file)
+      : model_(verified(file.view())),
         subgraph_(element_of(model_.subgraphs(), 0, "subgraph")),
         operator_count_(VectorLength(subgraph_.operators())),
-        tensors_(graph_, bytes, model_, subgraph_) {}
+        tensors_(graph_, file, model_, subgraph_) {}
 
   Graph read(const SizeBindings& sizes) && {
     check_limit(operator_count_, max_nodes, "operators");
@@ -147,12 +147,10 @@ bool has_identifier(std::string_view bytes) {
   return bytes.size() >= 8 && bytes.substr(4, 4) == format::ModelIdentifier();
 }
 
-Graph read(std::string_view bytes, const SizeBindings& sizes) {
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0) {
-    const std::string aligned(bytes);
-    return Reader(aligned).read(sizes);
-  }
-  return Reader(bytes).read(sizes);
+Graph read(const Bytes& file, const SizeBindings& sizes) {
+  ensure(reinterpret_cast<uintptr_t>(file.view().data()) % alignof(uint64_t) == 0,
+         "a TFLite file is not aligned in memory");
+  return Reader(file).read(sizes);
 }
 
 }  // namespace whet::tflite

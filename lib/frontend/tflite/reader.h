@@ -10,6 +10,7 @@ namespace whet::tflite {
 bool has_identifier(std::string_view bytes);
 
 /// Reads the first subgraph. Nothing is read before the FlatBuffers verifier has passed it.
-Graph read(std::string_view bytes, const SizeBindings& sizes);
+/// `file` is aligned to 8 bytes.
+Graph read(const Bytes& file, const SizeBindings& sizes);
 
 }  // namespace whet::tflite

@@ -25,7 +25,7 @@ Word bool_at(std::string_view data, int64_t offset) {
 }
 
 /// How elements of one type lie in a file.
-struct Storage {
+struct Encoding {
   ElementType stored;
   DType dtype;
   int bits;
@@ -33,15 +33,15 @@ struct Storage {
   Word (*element_at)(std::string_view data, int64_t offset) = nullptr;
 };
 
-const Storage& storage_of(const format::Tensor& tensor) {
-  static const std::vector<Storage> table = {
+const Encoding& encoding_of(const format::Tensor& tensor) {
+  static const std::vector<Encoding> table = {
       {ElementType::FLOAT32, DType::F32, 32},       {ElementType::FLOAT16, DType::F32, 16, half_at},
       {ElementType::INT4, DType::I8, 4, nibble_at}, {ElementType::INT8, DType::I8, 8},
       {ElementType::UINT8, DType::U8, 8},           {ElementType::INT16, DType::I16, 16},
       {ElementType::INT32, DType::I32, 32},         {ElementType::INT64, DType::I64, 64},
       {ElementType::BOOL, DType::Bool, 8, bool_at},
   };
-  const auto found = std::ranges::find(table, tensor.type(), &Storage::stored);
+  const auto found = std::ranges::find(table, tensor.type(), &Encoding::stored);
   if (found == table.end()) {
     const std::string name = lower_case(EnumNameElementType(tensor.type()));
     throw UserError("the element type {} is not supported",
@@ -52,7 +52,7 @@ const Storage& storage_of(const format::Tensor& tensor) {
 
 std::optional<Quantization> quantization_of(const format::Tensor& tensor) {
   const format::Quantization* stored = tensor.quantization();
-  const DType dtype = storage_of(tensor).dtype;
+  const DType dtype = encoding_of(tensor).dtype;
   if (stored != nullptr && stored->custom_scheme() != 0) {
     throw UserError("custom and blockwise quantization are not supported");
   }
@@ -89,9 +89,9 @@ std::vector<int64_t> integers_of(const flatbuffers::Vector<int32_t>* list) {
                          : std::vector<int64_t>(list->begin(), list->end());
 }
 
-Tensors::Tensors(Graph& graph, std::string_view file, const format::Model& model,
+Tensors::Tensors(Graph& graph, Bytes file, const format::Model& model,
                  const format::Subgraph& subgraph)
-    : graph_(graph), file_(file), model_(model), subgraph_(subgraph) {
+    : graph_(graph), file_(std::move(file)), model_(model), subgraph_(subgraph) {
   check_limit(VectorLength(subgraph.tensors()), max_tensors, "tensors");
 }
 
@@ -106,7 +106,7 @@ std::string Tensors::name(int64_t index) const {
 
 DType Tensors::dtype(int64_t index) const {
   return in_context("tensor '" + name(index) + "'",
-                    [&] { return storage_of(declaration(index)).dtype; });
+                    [&] { return encoding_of(declaration(index)).dtype; });
 }
 
 std::optional<Quantization> Tensors::quantization(int64_t index) const {
@@ -129,11 +129,11 @@ void Tensors::define(int64_t index, Value value) {
   if (values_.contains(index)) {
     throw UserError("the tensor '{}' is written twice", name(index));
   }
-  const Storage& storage =
-      in_context("tensor '" + name(index) + "'", [&] { return storage_of(declaration(index)); });
-  if (value.dtype() != storage.dtype || storage.bits != 8 * size_of(storage.dtype)) {
+  const Encoding& encoding =
+      in_context("tensor '" + name(index) + "'", [&] { return encoding_of(declaration(index)); });
+  if (value.dtype() != encoding.dtype || encoding.bits != 8 * size_of(encoding.dtype)) {
     throw UserError("the tensor '{}' is declared as {}, but can only be {} here", name(index),
-                    lower_case(EnumNameElementType(storage.stored)), long_name_of(value.dtype()));
+                    lower_case(EnumNameElementType(encoding.stored)), long_name_of(value.dtype()));
   }
   check_shape(value.shape());
   adopt(index, std::move(value));
@@ -155,10 +155,11 @@ std::string_view Tensors::data_of(const format::Tensor& tensor) const {
   const format::Buffer& buffer = element_of(model_.buffers(), tensor.buffer(), "buffer");
   // The offsets 0 and 1 both mean that nothing is stored after the flatbuffer.
   if (buffer.offset() > 1) {
-    if (buffer.offset() > file_.size() || buffer.size() > file_.size() - buffer.offset()) {
+    const std::string_view file = file_.view();
+    if (buffer.offset() > file.size() || buffer.size() > file.size() - buffer.offset()) {
       throw UserError("its data lies beyond the end of the file, which is truncated");
     }
-    return file_.substr(buffer.offset(), buffer.size());
+    return file.substr(buffer.offset(), buffer.size());
   }
   if (buffer.data() == nullptr) {
     return {};
@@ -171,12 +172,12 @@ Tensor Tensors::constant(int64_t index) const {
   if (tensor.is_variable() || tensor.sparsity() != nullptr) {
     throw UserError("{} tensors are not supported", tensor.is_variable() ? "variable" : "sparse");
   }
-  const Storage& storage = storage_of(tensor);
-  const TensorType type{storage.dtype, integers_of(tensor.shape())};
+  const Encoding& encoding = encoding_of(tensor);
+  const TensorType type{encoding.dtype, integers_of(tensor.shape())};
   check_shape(type.shape);
   const std::string_view data = data_of(tensor);
   const int64_t count = type.elements();
-  const int64_t needed = ceil_div(count * storage.bits, 8);
+  const int64_t needed = ceil_div(count * encoding.bits, 8);
   if (data.empty() && needed > 0) {
     throw UserError("it has no data, and no earlier operator writes it");
   }
@@ -184,13 +185,14 @@ Tensor Tensors::constant(int64_t index) const {
     throw UserError("it has {} bytes of data, but its shape {} needs {}", data.size(),
                     to_string(type.shape), needed);
   }
-  if (storage.element_at == nullptr) {
-    return {type, std::string(data)};
+  if (encoding.element_at == nullptr) {
+    return {type, file_.slice(data)};
   }
   std::string bytes(type.bytes(), '\0');
   for (int64_t offset = 0; offset < count; ++offset) {
-    write_word(bytes.data(), type.dtype, offset, storage.element_at(data, offset));
+    write_word(bytes.data(), type.dtype, offset, encoding.element_at(data, offset));
   }
+  file_.page_out();
   return {type, std::move(bytes)};
 }
 

@@ -29,8 +29,7 @@ const Table& element_of(const flatbuffers::Vector<flatbuffers::Offset<Table>>* l
 
 class Tensors {
  public:
-  Tensors(Graph& graph, std::string_view file, const format::Model& model,
-          const format::Subgraph& subgraph);
+  Tensors(Graph& graph, Bytes file, const format::Model& model, const format::Subgraph& subgraph);
 
   const format::Tensor& declaration(int64_t index) const;
   std::string name(int64_t index) const;
@@ -51,7 +50,7 @@ class Tensors {
   Tensor constant(int64_t index) const;
 
   Graph& graph_;
-  std::string_view file_;
+  Bytes file_;
   const format::Model& model_;
   const format::Subgraph& subgraph_;
   std::map<int64_t, Value> values_;

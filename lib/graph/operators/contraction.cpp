@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "operators/fused_activation.h"
 #include "operators/quantization.h"
@@ -133,7 +134,7 @@ class ContractionBuilder {
              weight(point, tap);
     };
     return graph_.reduce(contraction_.shape, contraction_.reduction, Reducer::Sum, product,
-                         Layout::RowMajor);
+                         Ordering::RowMajor);
   }
 
   /// What is added to the sums: the bias, less all that the input's zero point put into them.
@@ -150,7 +151,7 @@ class ContractionBuilder {
       return cast(type_, bias.broadcast(point)) - (input_zero(type_) * weights.broadcast(point));
     };
     return graph_.compute(bias.rank() > weights.rank() ? bias.shape() : weights.shape(), offset,
-                          Layout::RowMajor);
+                          Ordering::RowMajor);
   }
 
   Value finish(const Value& sums, bool with_bias, const Epilogue& epilogue) const {
@@ -257,10 +258,18 @@ Call with_integer_bias(Graph& graph, Call call) {
   return call;
 }
 
-bool fits_in_int8(const Tensor& tensor) {
-  for (int64_t offset = 0; offset < tensor.size(); ++offset) {
-    if (tensor.word(offset) < min_of(DType::I8) || tensor.word(offset) > max_of(DType::I8)) {
-      return false;
+/// Whether all the weights do, less their zero points.
+bool fit_in_int8(const Tensor& weights, const Quantization& quantization) {
+  const std::vector<int64_t>& zeros = quantization.zero_points;
+  const int64_t size = weights.size();
+  const int64_t run =
+      quantization.per_axis() ? dense_strides(weights.shape())[quantization.axis] : size;
+  for (int64_t start = 0; start < size; start += run) {
+    const int64_t zero = zeros[start / run % std::ssize(zeros)];
+    for (int64_t offset = start; offset < start + run; ++offset) {
+      if (!std::in_range<int8_t>(weights.word(offset) - zero)) {
+        return false;
+      }
     }
   }
   return true;
@@ -277,16 +286,19 @@ Value centered_weights(Graph& graph, const Call& call) {
   }
   const Shape zeros_shape = quantization.per_axis() ? Shape{std::ssize(zeros)} : Shape{};
   const Value zero = graph.constant(Tensor::of_words({DType::I16, zeros_shape}, zeros));
-  Value wide = graph.compute(weights.shape(), [&](const Indices& point) {
+  const auto centered = [&](const Indices& point) {
     const Indices channel = quantization.per_axis() ? Indices{point[quantization.axis]} : Indices{};
     return cast(DType::I16, weights(point)) - zero(channel);
-  });
-  if (const std::optional<Tensor>& known = graph[wide.tensor].constant;
-      known && fits_in_int8(*known)) {
-    return graph.compute(wide.shape(),
-                         [&](const Indices& point) { return cast(DType::I8, wide(point)); });
+  };
+  if (const std::optional<Tensor> known = graph.constant_of(weights);
+      known && fit_in_int8(*known, quantization)) {
+    Value narrow = graph.compute(
+        weights.shape(), [&](const Indices& point) { return cast(DType::I8, centered(point)); });
+    if (graph.is_constant(narrow)) {
+      return narrow;
+    }
   }
-  return wide;
+  return graph.compute(weights.shape(), centered);
 }
 
 Value sum_over_weights(Graph& graph, const Contraction& contraction,
@@ -307,7 +319,7 @@ Value sum_over_weights(Graph& graph, const Contraction& contraction,
     point.insert(point.begin(), shape.size() - kept.size(), Index(0));
     return term(contraction.weights(contraction.weights_at(point, tap)));
   };
-  return graph.reduce(kept, contraction.reduction, Reducer::Sum, element, Layout::RowMajor);
+  return graph.reduce(kept, contraction.reduction, Reducer::Sum, element, Ordering::RowMajor);
 }
 
 AttributeSpec wrap_sums_attribute() {

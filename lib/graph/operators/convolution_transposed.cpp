@@ -71,7 +71,7 @@ Value phase_weights(Graph& graph, const Value& weights, const std::vector<Window
     const Expr zero = literal(weights.dtype(), 0);
     return select(on_a_tap, weights.padded(point, zero), zero);
   };
-  return graph.compute(shape, weight, Layout::RowMajor);
+  return graph.compute(shape, weight, Ordering::RowMajor);
 }
 
 /// Moves each phase out of the channels, to just after its dimension, where it costs no division.
@@ -96,7 +96,7 @@ Value interleave(Graph& graph, const Value& phases, const Shape& channels) {
     source.push_back(flatten(channel, channels));
     return phases(source);
   };
-  return graph.reshape(graph.compute(spread, element, Layout::RowMajor), merged);
+  return graph.reshape(graph.compute(spread, element, Ordering::RowMajor), merged);
 }
 
 /// Whether one of the zeros that fill out the phases' weights meets an input in some result.
@@ -136,7 +136,7 @@ Value tap_products(Graph& graph, const Call& call, const Groups& groups) {
   const Value rows = graph.reshape(weights, {groups.count, groups.outputs, taps, groups.inputs});
   const Value arranged = graph.compute(
       {taps, groups.count, groups.outputs, groups.inputs},
-      [&](const Indices& at) { return rows({at[1], at[2], at[0], at[3]}); }, Layout::RowMajor);
+      [&](const Indices& at) { return rows({at[1], at[2], at[0], at[3]}); }, Ordering::RowMajor);
 
   Shape shape(input.shape().begin(), input.shape().end() - 1);
   shape.insert(shape.end(), {taps, groups.count, groups.outputs});
@@ -148,7 +148,7 @@ Value tap_products(Graph& graph, const Call& call, const Groups& groups) {
            cast(DType::F32, arranged({point[channel_axis], group, point.back(), inner[0]}));
   };
   const Value products =
-      graph.reduce(shape, {groups.inputs}, Reducer::Sum, product, Layout::RowMajor);
+      graph.reduce(shape, {groups.inputs}, Reducer::Sum, product, Ordering::RowMajor);
   shape.resize(channel_axis);
   shape.insert(shape.end(), window.begin(), window.end());
   shape.push_back(weights.shape()[0]);
@@ -179,7 +179,7 @@ Value overlap_and_add(Graph& graph, const Value& products, const std::vector<Win
     const Expr zero = literal(DType::F32, 0);
     return select(on_a_tap, products.padded(source, zero), zero);
   };
-  return graph.reduce(spread, window.sizes(), Reducer::Sum, term, Layout::RowMajor);
+  return graph.reduce(spread, window.sizes(), Reducer::Sum, term, Ordering::RowMajor);
 }
 
 /// The uncropped result in floats, with no product that the definition lacks. A zero tap would

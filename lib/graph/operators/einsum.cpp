@@ -123,7 +123,7 @@ Factor contracted(Graph& graph, std::span<const Factor> factors, const Labels& k
     return factors.size() == 1 ? element(factors[0]) : element(factors[0]) * element(factors[1]);
   };
   return {graph.reduce(extents_of(kept, factors), extents_of(summed, factors), Reducer::Sum,
-                       product, factors.size() == 1 ? Layout::LikeOperand : Layout::RowMajor),
+                       product, factors.size() == 1 ? Ordering::LikeOperand : Ordering::RowMajor),
           kept};
 }
 

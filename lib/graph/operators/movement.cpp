@@ -67,7 +67,7 @@ Value repeated(Graph& graph, const Value& value, const Shape& counts, Repeat rep
                            [&](size_t axis) { return at[axis]; });
     return value(source);
   };
-  const Value copies = graph.compute(spread, element, Layout::RowMajor);
+  const Value copies = graph.compute(spread, element, Ordering::RowMajor);
   return Graph::transpose(graph.reshape(copies, merged), back);
 }
 

@@ -83,7 +83,7 @@ std::vector<Value> define_depth_to_space(Graph& graph, const Call& call) {
     return input({at[0], at[1], at[3], channel});
   };
   const Value blocks = graph.compute({shape[0], shape[1], block, shape[2], block, channels},
-                                     element, Layout::RowMajor);
+                                     element, Ordering::RowMajor);
   return {graph.reshape(blocks, {shape[0], shape[1] * block, shape[2] * block, channels})};
 }
 
@@ -102,7 +102,7 @@ std::vector<Value> define_space_to_depth(Graph& graph, const Call& call) {
     return input({at[0], (at[1] * block) + at[3], (at[2] * block) + at[4], at[5]});
   };
   Value blocks =
-      graph.compute({shape[0], rows, columns, block, block, shape[3]}, element, Layout::RowMajor);
+      graph.compute({shape[0], rows, columns, block, block, shape[3]}, element, Ordering::RowMajor);
   if (call.flag("interleaved")) {
     blocks = Graph::transpose(blocks, Integers{0, 1, 2, 5, 3, 4});
   }

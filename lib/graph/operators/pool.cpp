@@ -25,7 +25,7 @@ Value pool(Graph& graph, const Value& input, const Window& window, Reducer reduc
     indices.push_back(point.back());
     return cast(type, input.padded(indices, identity_of(reducer, input.dtype())));
   };
-  return graph.reduce(shape, window.sizes(), reducer, element, Layout::RowMajor);
+  return graph.reduce(shape, window.sizes(), reducer, element, Ordering::RowMajor);
 }
 
 std::vector<Value> define_max_pool(Graph& graph, const Call& call) {

@@ -7,18 +7,24 @@
 namespace whet::rules {
 namespace {
 
+/// Wider padding of one dimension counts as no more copies of the body than this. Empirical.
+constexpr int64_t most_borders_of_dimension = 8;
+
 int64_t borders_of(const Access& access) {
+  if (!access.fill) {
+    return 1;
+  }
   int64_t copies = 1;
   for (const Subscript& subscript : access.subscripts) {
     const auto [first, last] = subscript.index.bounds();
-    const int64_t outside =
-        std::max<int64_t>(-first, 0) + std::max<int64_t>(last + 1 - subscript.extent, 0);
-    copies *= access.fill ? 1 + std::min<int64_t>(outside, 8) : 1;
+    const int64_t before = std::max<int64_t>(-first, 0);
+    const int64_t after = std::max<int64_t>(last + 1 - subscript.extent, 0);
+    copies *= 1 + std::min(before + after, most_borders_of_dimension);
   }
   return copies;
 }
 
-/// Such a table needs no wide index: bytes are shuffled out of it.
+/// A table of bytes needs no wide index, since they are shuffled out of it.
 Expr without_byte_tables(const Expr& expr) {
   return rewrite(expr, [](const Expr& node) {
     const std::optional<Expr> key = key_of_byte_table(node);
@@ -26,15 +32,75 @@ Expr without_byte_tables(const Expr& expr) {
   });
 }
 
-}  // namespace
-
-bool Read::is_strided(const Loop& loop) const {
-  return !is_constant && uses(loop) && offset.stride(loop.var.id) != 1;
+int widest_bytes_of(const Nest& nest) {
+  int widest = 1;
+  for (const Expr& expr : nest.expressions()) {
+    for (const Expr& node : post_order(without_byte_tables(expr))) {
+      widest = std::max(widest, size_of(node->type));
+    }
+  }
+  return std::min(widest, word_bytes);
 }
 
-int64_t Read::bytes_touched(const std::vector<Loop>& loops) const {
-  std::vector<Loop> used = loops;
-  std::erase_if(used, [&](const Loop& loop) { return !uses(loop); });
+/// Leaves out the loads that no loop moves.
+std::vector<Read> reads_in(const TraceRecorder& recorder, const Expr& expr) {
+  std::vector<Read> reads;
+  for (const Expr& read : loads_in(expr)) {
+    const Access& access = read->access;
+    if (access.offset().is_constant()) {
+      continue;
+    }
+    const bool is_constant = recorder.schedule().is_constant(read);
+    reads.push_back({.tensor = recorder.handle_of(access.tensor),
+                     .offset = access.offset(),
+                     .element_bytes = size_of(read->type),
+                     .is_constant = is_constant,
+                     .is_padded = access.fill.has_value(),
+                     .is_cacheable = !is_constant && is_regular(access),
+                     .borders = borders_of(access)});
+  }
+  return reads;
+}
+
+size_t count_pinned(const Schedule& schedule, const Nest& nest) {
+  size_t count = nest.loops.size();
+  while (count > 0 && !schedule.is_host(nest.loops[count - 1])) {
+    --count;
+  }
+  return count;
+}
+
+}  // namespace
+
+int64_t iterations(const Axes& axes) {
+  int64_t product = 1;
+  for (const Axis& axis : axes) {
+    product *= axis.extent();
+  }
+  return product;
+}
+
+Loops loops_of(const Axes& axes) {
+  Loops loops(axes.size());
+  std::ranges::transform(axes, loops.begin(), &Axis::loop);
+  return loops;
+}
+
+Axes axes_of(const TraceRecorder& recorder, const StageHandle& stage) {
+  Axes axes;
+  for (const Loop& loop : recorder.nest_of(stage).loops) {
+    axes.push_back({{stage, loop.name}, loop.var, loop.is_spatial()});
+  }
+  return axes;
+}
+
+bool Read::is_strided(const Axis& axis) const {
+  return !is_constant && uses(axis) && stride(axis) != 1;
+}
+
+int64_t Read::bytes_touched(const Axes& axes) const {
+  Axes used = axes;
+  std::erase_if(used, [&](const Axis& axis) { return !uses(axis); });
   const Interval range = offset.bounds();
   return std::min(iterations(used), range.max - range.min + 1) * element_bytes;
 }
@@ -44,58 +110,31 @@ double Anatomy::points() const {
          static_cast<double>(iterations(reducing));
 }
 
-Names names_of(const std::vector<Loop>& loops) {
-  Names names(loops.size());
-  std::ranges::transform(loops, names.begin(), &Loop::name);
-  return names;
-}
-
-Names joined(std::initializer_list<Names> lists) {
-  Names all;
-  for (const Names& list : lists) {
-    all.insert(all.end(), list.begin(), list.end());
-  }
-  return all;
-}
-
-Anatomy anatomy_of(const Schedule& schedule, const std::string& stage) {
-  const Nest& nest = schedule.nest(stage);
-  Anatomy anatomy{.stage = stage, .store = nest.store.offset(), .widest_bytes = 1};
-  for (size_t i = 0; i < nest.loops.size(); ++i) {
-    if (schedule.is_host(nest.loops[i])) {
-      anatomy.pinned.assign(nest.loops.begin(), nest.loops.begin() + i + 1);
-    }
-  }
-  for (const Loop& loop : std::span(nest.loops).subspan(anatomy.pinned.size())) {
-    if (loop.kind == Loop::Kind::Unrolled) {
-      anatomy.unrolled.push_back(loop);
-    } else if (loop.var.extent > 1) {
-      (loop.is_spatial() ? anatomy.spatial : anatomy.reducing).push_back(loop);
-    }
-  }
-
-  for (const Expr& expr : nest.expressions()) {
-    for (const Expr& node : post_order(without_byte_tables(expr))) {
-      anatomy.widest_bytes = std::clamp(size_of(node->type), anatomy.widest_bytes, 4);
-    }
-  }
+Anatomy anatomy_of(const TraceRecorder& recorder, const StageHandle& stage) {
+  const Nest& nest = recorder.nest_of(stage);
   const Expr innermost = nest.expressions().front();
-  anatomy.operations = static_cast<int>(post_order(innermost).size());
-  for (const Expr& read : loads_in(innermost)) {
-    const Access& access = read->access;
-    if (!access.offset().is_constant()) {
-      const bool is_constant = schedule.is_constant(read);
-      anatomy.reads.push_back({.tensor = schedule[access.tensor].name,
-                               .offset = access.offset(),
-                               .element_bytes = size_of(read->type),
-                               .is_constant = is_constant,
-                               .is_padded = access.fill.has_value(),
-                               .is_cacheable = !is_constant && is_regular(access),
-                               .borders = borders_of(access)});
-    }
-  }
+  Anatomy anatomy{.stage = stage,
+                  .reads = reads_in(recorder, innermost),
+                  .store = nest.store.offset(),
+                  .widest_bytes = widest_bytes_of(nest),
+                  .operations = static_cast<int>(post_order(innermost).size())};
   anatomy.is_product = nest.reduction && innermost->op == Op::Mul && anatomy.reads.size() == 2 &&
                        anatomy.reads[0].tensor != anatomy.reads[1].tensor;
+
+  const Axes axes = axes_of(recorder, stage);
+  const size_t pinned = count_pinned(recorder.schedule(), nest);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Axis& axis = axes[i];
+    if (i < pinned) {
+      anatomy.pinned.push_back(axis);
+    } else if (nest.loops[i].kind == Loop::Kind::Unrolled) {
+      anatomy.unrolled.push_back(axis);
+    } else if (axis.extent() > 1 && axis.is_spatial) {
+      anatomy.spatial.push_back(axis);
+    } else if (axis.extent() > 1) {
+      anatomy.reducing.push_back(axis);
+    }
+  }
   return anatomy;
 }
 

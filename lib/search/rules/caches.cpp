@@ -6,137 +6,197 @@
 namespace whet::rules {
 namespace {
 
-/// Copies of a reduction's body: those of a 3x3 window by default, and at most.
+/// The copies of a reduction's body that peeling may make: by default those of a 3x3 window, and at
+/// most those of a 3x3x3 one.
 constexpr int64_t usual_borders = 9;
 constexpr int64_t most_borders = 27;
+/// By default, a contraction is peeled only if its innermost reduction is this long. Empirical.
+constexpr int64_t fewest_channels_to_peel = 8;
+/// By default, an operand that could be read as it lies is packed for this many rows. Empirical.
+constexpr int64_t fewest_rows_to_pack = 64;
 
+/// The answers to "caching". Logs hold their values.
 enum Caching : uint8_t {
   Direct,
   Copied,  ///< Padded and converted.
   Packed,  ///< Also laid out as the vectors are read.
 };
 
-bool is_converted(const Sketch& sketch, const Plan& plan, const Read& read) {
-  const Dot* dot = sketch.schedule().nest(plan.stage()).dot();
-  const TensorId tensor = sketch.schedule().tensor(read.tensor);
+struct CachingOptions {
+  Options options{Direct};
+  Caching preferred = Direct;
+};
+
+/// Whether the stage's intrinsic takes the operand in another type than it is stored in.
+bool is_converted(const Sketch& sketch, const StageHandle& stage, const Read& read) {
+  const Dot* dot = sketch.nest_of(stage).dot();
+  const TensorId tensor = sketch.id_of(read.tensor);
   return dot != nullptr && std::ranges::any_of(dot->operands, [&](const Expr& operand) {
            return operand->op != Op::Load && loads_in(operand).back()->access.tensor == tensor;
          });
 }
 
-Caching choose_caching(Sketch& sketch, const Plan& plan, const Read& read) {
-  const bool is_dot = plan.intrinsic != nullptr;
-  const bool converted = is_converted(sketch, plan, read);
-  std::vector<int64_t> options{Direct};
-  Caching preferred = Direct;
-  if (plan.anatomy.is_product && plan.is_stationary(read) && plan.rows &&
-      plan.columns->is_spatial() && !plan.group_is_fused) {
-    options.push_back(Packed);
-    preferred =
-        is_dot || read.is_strided(*plan.columns) || plan.rows->var.extent >= 64 ? Packed : Direct;
-  } else if (read.is_padded || converted) {
-    options.push_back(Copied);
-    // Peeling spares a copy, and a float kernel the products with zeros; but it multiplies code.
-    const bool peels_well =
-        !plan.is_contraction() || (!is_dot && plan.anatomy.reducing.back().var.extent >= 8);
-    preferred =
-        peels_well && read.borders <= usual_borders && !plan.group_is_fused ? Direct : Copied;
-    if (is_dot && !plan.is_broadcast(read) && !plan.group_is_fused) {
-      options.push_back(Packed);
-    }
+/// Wider weights save a conversion in each tile, and cost bandwidth where there is only one tile.
+void widen_constant(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                    const Read& read) {
+  const bool has_rows = vectors.rows.has_value();
+  if (is_converted(sketch, anatomy.stage, read) &&
+      sketch.choose_flag(anatomy.stage, question_about(read.tensor, "widened"), has_rows)) {
+    sketch.cache_read(anatomy.stage, read.tensor);
   }
-  return static_cast<Caching>(
-      sketch.choose(plan.stage(), read.tensor + ".caching", options, preferred).value);
 }
 
-Expr load_of(const Nest& nest, TensorId tensor) {
-  const std::vector<Expr> loads = nest.loads();
-  return *std::ranges::find(loads, tensor, [](const Expr& load) { return load->access.tensor; });
+/// For an operand that plays the part of a product's weights.
+CachingOptions packing_options(const Vectors& vectors, const Read& read) {
+  const bool pays = vectors.intrinsic != nullptr || read.is_strided(*vectors.columns) ||
+                    vectors.rows->extent() >= fewest_rows_to_pack;
+  return {{Direct, Packed}, pays ? Packed : Direct};
 }
 
-/// A stationary operand is packed whole; of a sliding one, only the groups are brought together.
-void pack(Sketch& sketch, const Plan& plan, const Read& read, const std::string& cache) {
-  Names loops{plan.group};
-  if (plan.is_stationary(read)) {
-    const Schedule& schedule = sketch.schedule();
-    const Nest& nest = schedule.nest(plan.stage());
-    const Expr cached = load_of(nest, schedule.tensor(cache));
-    loops.clear();
-    for (const Loop& loop : nest.loops) {
-      if (uses(cached, loop.var.id)) {
-        loops.push_back(loop.name);
-      }
-    }
+/// For an operand that is padded or converted. Reading it directly spares a copy, and a float
+/// kernel the products with zeros; but peeling the borders multiplies the code.
+CachingOptions copying_options(const Anatomy& anatomy, const Vectors& vectors,
+                               const ReductionLoops& reduction, const Read& read) {
+  if (reduction.has_fused_group()) {
+    return {{Direct, Copied}, Copied};
   }
-  sketch.attempt(fmt::format("transform_layout {} {}", cache, fmt::join(loops, " ")));
+  const bool has_intrinsic = vectors.intrinsic != nullptr;
+  const bool has_channels = anatomy.reducing.back().extent() >= fewest_channels_to_peel;
+  const bool peels_well = !vectors.is_contraction || (!has_intrinsic && has_channels);
+  CachingOptions ways{{Direct, Copied},
+                      peels_well && read.borders <= usual_borders ? Direct : Copied};
+  if (has_intrinsic && !vectors.is_broadcast(read)) {
+    ways.options.push_back(Packed);
+  }
+  return ways;
 }
 
-/// A large cache is made piece by piece, in the outer loops that do not make it repeat itself.
-void place(Sketch& sketch, const Plan& plan, const std::string& cache) {
-  const Schedule& schedule = sketch.schedule();
-  const Nest& nest = schedule.nest(plan.stage());
-  const TensorId tensor = schedule.tensor(cache);
-  const Expr cached = load_of(nest, tensor);
-  const int64_t parallel = std::ranges::count(nest.loops, Loop::Kind::Parallel, &Loop::kind);
+CachingOptions caching_options(const Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                               const ReductionLoops& reduction, const Read& read) {
+  const bool is_inside_another = sketch.nest_of(anatomy.stage).host.has_value();
+  const bool is_sole_read = std::ranges::count(anatomy.reads, read.tensor, &Read::tensor) == 1;
+  if (!read.is_cacheable || anatomy.reducing.empty() || is_inside_another || !is_sole_read) {
+    return {};
+  }
+  if (anatomy.is_product && vectors.is_stationary(read) && vectors.rows &&
+      !vectors.reduces_lanes() && !reduction.has_fused_group()) {
+    return packing_options(vectors, read);
+  }
+  if (read.is_padded || is_converted(sketch, anatomy.stage, read)) {
+    return copying_options(anatomy, vectors, reduction, read);
+  }
+  return {};
+}
 
-  std::vector<int64_t> depths{0};
+/// The reader's load from its cache.
+Expr load_from(const Sketch& sketch, const StageHandle& reader, const StageHandle& cache) {
+  const std::vector<Expr> loads = sketch.nest_of(reader).loads();
+  return *std::ranges::find(loads, sketch.nest_of(cache).store.tensor,
+                            [](const Expr& load) { return load->access.tensor; });
+}
+
+Loops loops_moving_through(const Sketch& sketch, const StageHandle& reader,
+                           const StageHandle& cache) {
+  const Expr cached = load_from(sketch, reader, cache);
+  Loops loops = sketch.loops_of(reader);
+  std::erase_if(loops,
+                [&](const LoopHandle& loop) { return !uses(cached, sketch.var_of(loop).id); });
+  return loops;
+}
+
+/// The bytes that a piece of a cache should fit in. A cache of threads has no such room unless it
+/// is small: each thread should copy its own part.
+int64_t room_for_cache(const Resources& resources, const ParallelLoops& parallel, int64_t bytes) {
+  if (parallel.count > 0 && bytes > minor_share(resources.l1_bytes)) {
+    return 0;
+  }
+  return minor_share(resources.l2_bytes);
+}
+
+/// A large cache is made piece by piece, in the outer loops that do not make it repeat itself. Its
+/// depth is the number of those around it: by default as many as make it fit its room, and the
+/// fewest possible if it has none.
+void place_cache(Sketch& sketch, const Anatomy& anatomy, const OuterLoops& outer,
+                 const ParallelLoops& parallel, const StageHandle& cache) {
+  if (!anatomy.pinned.empty()) {
+    return;
+  }
+  const Loops& loops = outer.around_tile;
+  const Expr cached = load_from(sketch, anatomy.stage, cache);
+  int64_t bytes = sketch.buffer_of(sketch.result_of(cache)).type.bytes();
+  const int64_t room = room_for_cache(sketch.resources(), parallel, bytes);
+
+  Options depths{0};
   int64_t preferred = 0;
-  int64_t bytes = schedule[tensor].type.bytes();
-  const int64_t fitting =
-      parallel > 0 && bytes > sketch.resources().l1_bytes / 4 ? 0 : sketch.resources().l2_bytes / 4;
-  for (int64_t depth = 1; depth <= std::ssize(plan.outer) && plan.anatomy.pinned.empty(); ++depth) {
-    const Var var = nest.loops[depth - 1].var;
+  for (int64_t depth = 1; depth <= std::ssize(loops); ++depth) {
+    const Var var = sketch.var_of(loops[depth - 1]);
     if (var.extent > 1 && !uses(cached, var.id)) {
       break;
     }
-    if (depth >= parallel && (var.extent > 1 || depth == parallel)) {
+    // Nothing can be computed between two parallel loops.
+    if (depth == parallel.count || (depth > parallel.count && var.extent > 1)) {
       depths.push_back(depth);
-      preferred = bytes > fitting && (preferred == 0 || fitting > 0) ? depth : preferred;
+      if (bytes > room && (room > 0 || preferred == 0)) {
+        preferred = depth;
+      }
     }
     bytes /= var.extent;
   }
   if (const int64_t depth = sketch.choose(cache, "depth", depths, preferred).value; depth > 0) {
-    sketch.step("compute_at {} {} {}", cache, plan.stage(), nest.loops[depth - 1].name);
+    sketch.compute_at(cache, loops[depth - 1]);
   }
+}
+
+/// Returns the operand's cache, if it gets one.
+std::optional<StageHandle> cache_operand(Sketch& sketch, const Anatomy& anatomy,
+                                         const Vectors& vectors, const ReductionLoops& reduction,
+                                         const Read& read) {
+  const StageHandle& stage = anatomy.stage;
+  const auto [options, preferred] = caching_options(sketch, anatomy, vectors, reduction, read);
+  const int64_t caching =
+      sketch.choose(stage, question_about(read.tensor, "caching"), options, preferred).value;
+  std::optional<StageHandle> cache;
+  if (caching != Direct) {
+    sketch.attempt([&] { cache = sketch.cache_read(stage, read.tensor); });
+  }
+  if (cache && caching == Packed) {
+    // A stationary operand is packed whole. Of any other, only the groups are brought together.
+    const Loops innermost = vectors.is_stationary(read)
+                                ? loops_moving_through(sketch, stage, *cache)
+                                : Loops{reduction.group->loop};
+    sketch.attempt([&] { sketch.transform_layout(*cache, innermost); });
+  }
+  return cache;
 }
 
 }  // namespace
 
-Names cache_operands(Sketch& sketch, const Plan& plan) {
-  const std::string& stage = plan.stage();
-  Names caches;
-  bool needs_peeling = sketch.schedule().nest(stage).is_cache;
-  for (const Read& read : plan.anatomy.reads) {
+Operands cache_operands(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                        const ReductionLoops& reduction, const OuterLoops& outer,
+                        const ParallelLoops& parallel) {
+  Operands operands;
+  for (const Read& read : anatomy.reads) {
     if (read.is_constant) {
-      // Wider weights save an instruction in each tile, and cost bandwidth where there is one tile.
-      if (is_converted(sketch, plan, read) &&
-          sketch.choose_flag(stage, read.tensor + ".widened", plan.rows.has_value())) {
-        sketch.step("cache_read {} {}", stage, read.tensor);
-      }
-      continue;
+      widen_constant(sketch, anatomy, vectors, read);
+    } else if (const auto cache = cache_operand(sketch, anatomy, vectors, reduction, read)) {
+      place_cache(sketch, anatomy, outer, parallel, *cache);
+      operands.caches.push_back(*cache);
+    } else {
+      operands.direct.push_back(read);
     }
-    const bool is_open = read.is_cacheable && !plan.anatomy.reducing.empty() &&
-                         !sketch.schedule().nest(stage).host &&
-                         std::ranges::count(plan.anatomy.reads, read.tensor, &Read::tensor) == 1;
-    const Caching caching = is_open ? choose_caching(sketch, plan, read) : Direct;
-    if (caching == Direct || !sketch.attempt(fmt::format("cache_read {} {}", stage, read.tensor))) {
-      needs_peeling =
-          needs_peeling ||
-          (read.is_padded && (read.borders <= most_borders || plan.anatomy.reducing.empty()));
-      continue;
-    }
-    caches.push_back(fmt::format("{}.{}", stage, read.tensor));
-    if (caching == Packed) {
-      pack(sketch, plan, read, caches.back());
-    }
-    place(sketch, plan, caches.back());
   }
-  if (needs_peeling) {
-    Names loops = plan.outer;
-    loops.insert(loops.end(), plan.serial_reduction.begin(), plan.serial_reduction.end());
-    sketch.mark("partition", stage, loops);
+  return operands;
+}
+
+void peel_borders(Sketch& sketch, const Anatomy& anatomy, const OuterLoops& outer,
+                  const Operands& operands) {
+  const auto is_worth_peeling = [&](const Read& read) {
+    return read.is_padded && (read.borders <= most_borders || anatomy.reducing.empty());
+  };
+  if (sketch.nest_of(anatomy.stage).is_cache ||
+      std::ranges::any_of(operands.direct, is_worth_peeling)) {
+    sketch.partition(joined({outer.around_tile, outer.reducing}));
   }
-  return caches;
 }
 
 }  // namespace whet::rules

@@ -7,123 +7,190 @@
 namespace whet::rules {
 namespace {
 
-/// Multiply-adds in the innermost loop body: by default, and at most.
+// All the numbers here are empirical.
+
+/// The factors by which an operand slows the reduction if its groups must be interleaved from
+/// several loads: where the result serves several rows of the tile, and where it serves one.
+constexpr double cost_of_reused_interleaving = 1.5;
+constexpr double cost_of_interleaving = 3;
+
+/// The most taps of a window that is moved inside the channels.
+constexpr int64_t longest_sliding_window = 7;
+
+/// The multiply-adds in the innermost loop's body, once whole loops are unrolled: by default for a
+/// contraction and for any other reduction, and at most.
 constexpr int64_t usual_body = 128;
 constexpr int64_t usual_window_body = 72;
 constexpr int64_t largest_body = 512;
 
-/// Instructions for the whole reduction, if groups ran along `axis` for `extent` elements.
-double group_cost(const Plan& plan, const Loop& axis, int64_t extent, bool is_contiguous) {
+/// The same by default when a loop is unrolled in part, with an intrinsic and without.
+constexpr int64_t partly_unrolled_intrinsics = 24;
+constexpr int64_t partly_unrolled_body = 48;
+constexpr int64_t most_partial_copies = 8;
+
+/// With fewer accumulators, the copies get their own by default, to hide the latency.
+constexpr int64_t enough_accumulators = 6;
+
+/// Relative to the least possible, if groups ran along `axis` for `extent` elements.
+double group_cost(const Anatomy& anatomy, const Vectors& vectors, const Axis& axis, int64_t extent,
+                  bool is_contiguous) {
   double cost =
-      static_cast<double>(round_up(extent, plan.intrinsic->group)) / static_cast<double>(extent);
-  for (const Read& read : plan.anatomy.reads) {
-    if (read.is_constant || plan.is_stationary(read) || (is_contiguous && !read.is_strided(axis))) {
+      static_cast<double>(round_up(extent, vectors.intrinsic->group)) / static_cast<double>(extent);
+  for (const Read& read : anatomy.reads) {
+    const bool is_packed = read.is_constant || vectors.is_stationary(read);
+    if (is_packed || (is_contiguous && !read.is_strided(axis))) {
       continue;
     }
     // Interleaved vectors serve several rows of the tile, unless the window slides along the rows.
-    const bool is_reused = !plan.is_broadcast(read) && axis.var != plan.anatomy.reducing.back().var;
-    cost *= is_reused ? 1.5 : 3;
+    const bool is_reused = !vectors.is_broadcast(read) && axis != anatomy.reducing.back();
+    cost *= is_reused ? cost_of_reused_interleaving : cost_of_interleaving;
   }
   return cost;
 }
 
-/// The last option fuses the two innermost axes, which fills groups where channels are few.
-void split_group(Sketch& sketch, Plan& plan, Names& loops) {
-  const std::vector<Loop>& axes = plan.anatomy.reducing;
+/// One for each reduction axis. Where the innermost does not fill its groups, as with few channels,
+/// there is one more for the two innermost axes fused.
+std::vector<double> group_costs(const Anatomy& anatomy, const Vectors& vectors) {
+  const Axes& axes = anatomy.reducing;
   std::vector<double> costs;
-  costs.reserve(axes.size() + 1);
-  for (const Loop& axis : axes) {
-    costs.push_back(group_cost(plan, axis, axis.var.extent, true));
+  for (const Axis& axis : axes) {
+    costs.push_back(group_cost(anatomy, vectors, axis, axis.extent(), true));
   }
-  if (axes.size() > 1 && axes.back().var.extent % plan.intrinsic->group != 0) {
-    const Loop& outer = axes[axes.size() - 2];
-    const Loop& inner = axes.back();
-    const bool adjacent = std::ranges::all_of(plan.anatomy.reads, [&](const Read& read) {
-      return read.is_constant || read.offset.stride(outer.var.id) == inner.var.extent;
+  const Axis& inner = axes.back();
+  if (axes.size() > 1 && inner.extent() % vectors.intrinsic->group != 0) {
+    const Axis& outer = axes[axes.size() - 2];
+    const bool is_contiguous = std::ranges::all_of(anatomy.reads, [&](const Read& read) {
+      return read.is_constant || read.stride(outer) == inner.extent();
     });
-    costs.push_back(group_cost(plan, inner, outer.var.extent * inner.var.extent, adjacent));
+    costs.push_back(
+        group_cost(anatomy, vectors, inner, outer.extent() * inner.extent(), is_contiguous));
   }
-  const auto best = std::ranges::min_element(costs);
-  const int64_t chosen =
-      sketch.choose(plan.stage(), "group", plausible(costs), best - costs.begin()).value;
+  return costs;
+}
 
-  plan.group_is_fused = chosen == std::ssize(axes);
-  if (plan.group_is_fused) {
-    const std::string inner = loops.back();
-    loops.pop_back();
-    sketch.step("fuse {0} {1} {2} -> {1}", plan.stage(), loops.back(), inner);
+/// Leaves all loops serial but the intrinsic's group.
+ReductionLoops split_group(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
+  Loops loops = loops_of(anatomy.reducing);
+  if (vectors.intrinsic == nullptr) {
+    return {.serial = loops};
   }
-  plan.group = "group";
-  const std::string& axis = plan.group_is_fused ? loops.back() : loops[chosen];
-  sketch.step("split {0} {1} {2} -> {1} {3}", plan.stage(), axis, plan.intrinsic->group,
-              plan.group);
+  const std::vector<double> costs = group_costs(anatomy, vectors);
+  const int64_t cheapest = std::ranges::min_element(costs) - costs.begin();
+  const int64_t chosen = sketch.choose(anatomy.stage, "group", plausible(costs), cheapest).value;
+
+  const bool is_fused = chosen == std::ssize(loops);
+  if (is_fused) {
+    const LoopHandle inner = loops.back();
+    loops.pop_back();
+    loops.back() = sketch.fuse_all({loops.back(), inner});
+  }
+  const LoopHandle& along = is_fused ? loops.back() : loops[chosen];
+  const LoopHandle group = sketch.split_inner(along, vectors.intrinsic->group, "group");
+  return {.serial = loops, .group = Group{group, is_fused}};
+}
+
+ReductionLoops skip_zeros(Sketch& sketch, ReductionLoops loops) {
+  const int64_t length =
+      std::min(sketch.extent_of(loops.serial.back()), primitives::longest_skipping_loop);
+  const LoopHandle run = sketch.split_inner(loops.serial.back(), length, "run");
+  sketch.skip_zeros(run);
+  loops.serial.push_back(run);
+  return loops;
+}
+
+/// With the window inside the channels, neighbouring rows of the tile share their loads.
+ReductionLoops slide_window(Sketch& sketch, const Vectors& vectors, const RegisterTile& tile,
+                            ReductionLoops loops) {
+  if (!vectors.is_contraction || !vectors.rows || loops.serial.size() < 2) {
+    return loops;
+  }
+  LoopHandle& channels = loops.serial.back();
+  LoopHandle& window = loops.serial[loops.serial.size() - 2];
+  const int64_t taps = sketch.extent_of(window);
+  const bool is_one_vector_wide = tile.columns <= vectors.lanes;
+  if (taps > 1 && taps <= longest_sliding_window &&
+      sketch.choose_flag(window.stage, "slide", is_one_vector_wide)) {
+    std::swap(window, channels);
+  }
+  return loops;
+}
+
+/// LLVM moves a long body's loads to its top, which scalar registers are too few for. So a scalar
+/// contraction is not unrolled by default.
+bool is_scalar_contraction(const Vectors& vectors) {
+  return vectors.is_contraction && vectors.lanes == 1;
+}
+
+ReductionLoops unroll_whole_loops(Sketch& sketch, const Vectors& vectors, const RegisterTile& tile,
+                                  ReductionLoops loops) {
+  const int64_t usual = vectors.is_contraction ? usual_body : usual_window_body;
+  int64_t most = 0;
+  int64_t preferred = 0;
+  int64_t body = tile.accumulators;
+  for (const LoopHandle& loop : reversed(loops.serial)) {
+    body *= sketch.extent_of(loop);
+    if (body > largest_body) {
+      break;
+    }
+    ++most;
+    if (body <= (is_scalar_contraction(vectors) ? tile.accumulators : usual)) {
+      preferred = most;
+    }
+  }
+  const int64_t count =
+      sketch.choose(stage_of(loops.serial), "unrolled", from_to(0, most), preferred).value;
+  loops.unrolled.assign(loops.serial.end() - count, loops.serial.end());
+  loops.serial.resize(loops.serial.size() - count);
+  return loops;
+}
+
+/// Unrolls the innermost of the serial loops by a factor.
+ReductionLoops unroll_in_part(Sketch& sketch, const Vectors& vectors, const RegisterTile& tile,
+                              ReductionLoops loops) {
+  if (loops.serial.empty()) {
+    return loops;
+  }
+  const LoopHandle loop = loops.serial.back();
+  int64_t body = tile.accumulators;
+  for (const LoopHandle& unrolled : loops.unrolled) {
+    body *= sketch.extent_of(unrolled);
+  }
+  const int64_t still_repeating = sketch.extent_of(loop) / 2;
+  const int64_t most = std::min({still_repeating, usual_body / body, most_partial_copies});
+  const int64_t usual =
+      vectors.intrinsic != nullptr ? partly_unrolled_intrinsics : partly_unrolled_body;
+  const Number copies = sketch.choose(loop.stage, "unroll", doubling(1, most),
+                                      is_scalar_contraction(vectors) ? 1 : usual / body);
+  if (copies.value == 1) {
+    return loops;
+  }
+
+  const LoopHandle copy = sketch.split_inner(loop, copies, "step");
+  // The other half of the registers is left to the operands.
+  const bool has_room = tile.accumulators * copies.value <= sketch.resources().vector_registers / 2;
+  if (has_room &&
+      sketch.choose_flag(loop.stage, "partial_sums", tile.accumulators < enough_accumulators)) {
+    loops.partial = {copy};
+  } else {
+    loops.unrolled.insert(loops.unrolled.begin(), copy);
+  }
+  return loops;
 }
 
 }  // namespace
 
-void arrange_reduction(Sketch& sketch, Plan& plan) {
-  const std::string& stage = plan.stage();
-  Names& loops = plan.serial_reduction;
-  for (const Loop& axis : plan.anatomy.reducing) {
-    loops.push_back(axis.name);
+ReductionLoops arrange_reduction(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                                 const RegisterTile& tile) {
+  ReductionLoops loops = split_group(sketch, anatomy, vectors);
+  if (loops.serial.empty() || vectors.reduces_lanes()) {
+    return loops;
   }
-  if (plan.intrinsic != nullptr) {
-    split_group(sketch, plan, loops);
+  if (vectors.skips_zeros) {
+    return skip_zeros(sketch, loops);
   }
-  if (loops.empty() || !plan.columns->is_spatial()) {
-    return;
-  }
-  const auto extent = [&](const std::string& loop) {
-    return sketch.schedule().nest(stage).loop(loop).var.extent;
-  };
-
-  if (plan.skips_zeros) {
-    const int64_t run = std::min(extent(loops.back()), primitives::longest_skipping_loop);
-    loops.push_back(sketch.split_off(stage, loops.back(), run, "run").front());
-    sketch.step("skip_zeros {} run", stage);
-    return;
-  }
-
-  // With the window inside the channels, neighbouring rows of the tile share their loads.
-  const size_t count = loops.size();
-  if (plan.is_contraction() && count > 1 && plan.rows && extent(loops[count - 2]) > 1 &&
-      extent(loops[count - 2]) <= 7 &&
-      sketch.choose_flag(stage, "slide", plan.tile_columns <= plan.lanes)) {
-    std::swap(loops[count - 1], loops[count - 2]);
-  }
-
-  int64_t body = plan.accumulators;
-  std::vector<int64_t> bodies{body};
-  for (auto loop = loops.rbegin();
-       loop != loops.rend() && bodies.back() * extent(*loop) <= largest_body; ++loop) {
-    bodies.push_back(bodies.back() * extent(*loop));
-  }
-  // LLVM moves a long body's loads to its top, which scalar registers are too few for.
-  const bool is_scalar = plan.lanes == 1 && plan.is_contraction();
-  const int64_t usual = is_scalar ? body : plan.is_contraction() ? usual_body : usual_window_body;
-  const int64_t preferred = std::ranges::upper_bound(bodies, usual) - bodies.begin() - 1;
-  const int64_t unrolled =
-      sketch.choose(stage, "unrolled", from_to(0, std::ssize(bodies) - 1), preferred).value;
-  plan.unrolled_reduction.assign(loops.end() - unrolled, loops.end());
-  loops.resize(loops.size() - unrolled);
-  body = bodies[unrolled];
-  if (loops.empty()) {
-    return;
-  }
-
-  const int64_t usual_step = plan.intrinsic != nullptr ? 24 : 48;
-  const int64_t most = std::min({extent(loops.back()) / 2, usual_body / body, int64_t{8}});
-  const Decided factor =
-      sketch.choose(stage, "unroll", doubling(1, most), is_scalar ? 1 : usual_step / body);
-  if (factor.value > 1) {
-    sketch.step("split {0} {1} {2} -> {1} step", stage, loops.back(), factor.text);
-    // A small tile leaves too few independent chains to hide the latency.
-    const bool separate =
-        plan.accumulators * factor.value <= sketch.resources().vector_registers / 2 &&
-        sketch.choose_flag(stage, "partial_sums", plan.accumulators < 6);
-    Names& into = separate ? plan.partial : plan.unrolled_reduction;
-    into.insert(into.begin(), "step");
-  }
+  loops = slide_window(sketch, vectors, tile, loops);
+  loops = unroll_whole_loops(sketch, vectors, tile, loops);
+  return unroll_in_part(sketch, vectors, tile, loops);
 }
 
 }  // namespace whet::rules

@@ -3,157 +3,243 @@
 #include "rules/rules.h"
 #include "whet/support/arithmetic.h"
 
-namespace whet::rules {
+namespace whet {
+namespace rules {
 namespace {
 
-/// Two units with a latency of four cycles.
-constexpr int64_t accumulators_for_latency = 8;
-constexpr int64_t most_vectors = 8;
+// The questions whose answers multiply to the size of the tile.
+constexpr std::string_view width_question = "vectors";
+constexpr std::string_view height_question = "rows";
+constexpr std::string_view layers_question = "layers";
 
-/// The tiles that a stage can have, in registers along the columns and the rows.
-struct Tiling {
-  const Plan& plan;
-  int64_t columns = 1;
-  int64_t rows = 1;
-  int64_t registers = 16;
-  int64_t threads = 1;
+/// The largest tile that is tried along each axis, in vectors. All are empirical.
+constexpr int64_t most_width = 8;
+constexpr int64_t most_height = 16;
+constexpr int64_t most_layers = 6;
+
+/// The vectors in the tile of a stage that does not reduce. Empirical.
+constexpr int64_t elementwise_vectors = 4;
+/// A body with more operations than this is computed one vector at a time. Empirical.
+constexpr int most_operations_to_repeat = 60;
+/// Scalar sums share their registers with the pointers, so their tile is small. Both are empirical.
+constexpr int64_t most_scalar_sums = 4;
+constexpr int64_t most_scalar_rows = 2;
+/// An operand of a matrix intrinsic holds two rows, which are loaded apart and then joined. These
+/// registers are kept free for that.
+constexpr int64_t registers_to_join_rows = 4;
+
+/// Two units with a latency of four cycles need this many independent sums to stay busy.
+constexpr int64_t accumulators_for_latency = 8;
+/// The sums of a reduction with so few terms overlap with those of the next tile, so that fewer
+/// accumulators do. Both are empirical.
+constexpr int64_t most_terms_to_overlap = 32;
+constexpr int64_t accumulators_when_overlapping = 2;
+/// Costs are counted in multiply-adds of vectors. Both are empirical.
+constexpr double cost_of_load = 0.4;
+constexpr int64_t cost_of_cache_miss = 32;
+
+/// What fits in the registers, and what it would cost. A tile's width and height count vectors.
+class TileModel {
+ public:
+  TileModel(const Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors)
+      : anatomy_(anatomy),
+        vectors_(vectors),
+        registers_(sketch.resources().vector_registers),
+        threads_(sketch.target().threads),
+        full_width_(ceil_div(vectors.columns->extent(), vectors.column_lanes)),
+        full_height_(vectors.rows ? ceil_div(vectors.rows->extent(), vectors.folded_rows()) : 1) {}
 
   /// The accumulators that fit beside the operands.
-  int64_t room(int64_t vectors) const {
-    if (plan.anatomy.reducing.empty()) {
-      return plan.anatomy.operations > 60 || !plan.anatomy.unrolled.empty() ? 1 : 4;
+  int64_t room(int64_t width) const {
+    if (anatomy_.reducing.empty()) {
+      const bool is_long =
+          anatomy_.operations > most_operations_to_repeat || !anatomy_.unrolled.empty();
+      return is_long ? 1 : elementwise_vectors;
     }
-    if (!plan.is_contraction()) {
-      return registers / 2;
+    if (!vectors_.is_contraction) {
+      return registers_ / 2;  // The other half is left to the operands.
     }
-    const bool needs_product =
-        plan.intrinsic != nullptr && plan.intrinsic->call == Intrinsic::Call::Products;
-    if (plan.intrinsic != nullptr && plan.lanes == 1) {
-      return std::min(2 * vectors, int64_t{4});  // Sums share their registers with the pointers.
+    const Intrinsic* intrinsic = vectors_.intrinsic;
+    if (intrinsic != nullptr && vectors_.lanes == 1) {
+      return std::min(most_scalar_rows * width, most_scalar_sums);
     }
-    if (plan.intrinsic != nullptr && plan.intrinsic->rows > 1) {
-      return registers - vectors - 4;  // A side is put together from two loads.
+    if (intrinsic != nullptr && intrinsic->rows > 1) {
+      return registers_ - width - registers_to_join_rows;
     }
-    return registers - (rows > 1 ? vectors : 1) - (needs_product ? 2 : 1);
+    const bool adds_separately =
+        intrinsic != nullptr && intrinsic->call == Intrinsic::Call::Products;
+    const int64_t for_stationary = full_height_ > 1 ? width : 1;
+    const int64_t for_broadcast = 1;
+    const int64_t for_product = adds_separately ? 1 : 0;
+    return registers_ - for_stationary - for_broadcast - for_product;
   }
 
-  int64_t most_rows(int64_t vectors) const {
-    return std::clamp<int64_t>(room(vectors) / vectors, 1, std::min<int64_t>(rows, 16));
+  Options widths() const {
+    Options options = from_to(vectors_.skips_zeros ? fewest_skipped_vectors : 1,
+                              std::min({full_width_, most_width, room(1)}));
+    std::erase_if(options, [&](int64_t width) { return width > 1 && room(width) < width; });
+    return options;
+  }
+
+  Options heights(int64_t width) const {
+    return from_to(1, std::min({room(width) / width, full_height_, most_height}));
+  }
+
+  int64_t best_width() const {
+    if (anatomy_.reducing.empty()) {
+      return elementwise_vectors;
+    }
+    return std::ranges::min(widths(), {},
+                            [&](int64_t width) { return cost(width, best_height(width)); });
+  }
+
+  int64_t best_height(int64_t width) const {
+    Options options = heights(width);
+    if (!vectors_.is_contraction) {
+      std::erase_if(options, [](int64_t height) { return height > accumulators_for_latency; });
+    }
+    return std::ranges::min(options, {}, [&](int64_t height) { return cost(width, height); });
+  }
+
+ private:
+  /// Of one term of the reduction, in all the tiles of a layer. Those at the edges are smaller.
+  double cost(int64_t width, int64_t height) const {
+    const int64_t whole_panels = full_width_ / width;
+    return (static_cast<double>(whole_panels) * panel_cost(width, height)) +
+           panel_cost(full_width_ % width, height) + wait_for_weights(width);
+  }
+
+  /// The same in a panel: the tiles that share their columns.
+  double panel_cost(int64_t width, int64_t height) const {
+    const int64_t whole_tiles = full_height_ / height;
+    return (static_cast<double>(whole_tiles) * tile_cost(width, height)) +
+           tile_cost(width, full_height_ % height);
+  }
+
+  /// The same in one tile: its arithmetic or its latency, and its loads.
+  double tile_cost(int64_t width, int64_t height) const {
+    if (width == 0 || height == 0) {
+      return 0;
+    }
+    const bool overlaps = iterations(anatomy_.reducing) <= most_terms_to_overlap;
+    const int64_t latency = overlaps ? accumulators_when_overlapping : accumulators_for_latency;
+    auto total = static_cast<double>(std::max(width * height, latency));
+    for (const Read& read : anatomy_.reads) {
+      const int64_t loads_per_row = vectors_.is_broadcast(read) ? 1 : width;
+      total += cost_of_load * static_cast<double>(loads_per_row) * rows_loaded(read, height);
+    }
+    return total;
+  }
+
+  /// A window that slides along the rows loads most of its vectors once for all its taps.
+  double rows_loaded(const Read& read, int64_t height) const {
+    if (vectors_.is_stationary(read)) {
+      return 1;
+    }
+    const auto taps = static_cast<double>(sliding_taps(read));
+    return (static_cast<double>(height) + taps - 1) / taps;
   }
 
   int64_t sliding_taps(const Read& read) const {
-    for (const Loop& tap : plan.anatomy.reducing) {
-      if (plan.rows && read.offset.stride(tap.var.id) == read.offset.stride(plan.rows->var.id)) {
-        return tap.var.extent;
+    if (vectors_.is_contraction || !vectors_.rows) {
+      return 1;
+    }
+    for (const Axis& tap : anatomy_.reducing) {
+      if (read.stride(tap) == read.stride(*vectors_.rows)) {
+        return tap.extent();
       }
     }
     return 1;
   }
 
-  /// Of one step of the reduction, in one tile: its arithmetic or its latency, and its loads.
-  double step_cost(int64_t vectors, int64_t height) const {
-    // The chains of a short reduction overlap with those of the next tile.
-    const int64_t latency = iterations(plan.anatomy.reducing) <= 32 ? 2 : accumulators_for_latency;
-    auto cost = static_cast<double>(std::max(vectors * height, latency));
-    for (const Read& read : plan.anatomy.reads) {
-      // A window that slides along the rows reads most of its vectors once for all its taps.
-      const auto taps = static_cast<double>(plan.is_contraction() ? 1 : sliding_taps(read));
-      const double rows_read =
-          plan.is_stationary(read) ? 1 : (static_cast<double>(height) + taps - 1) / taps;
-      cost += 0.4 * static_cast<double>(plan.is_broadcast(read) ? 1 : vectors) * rows_read;
-    }
-    return vectors * height == 0 ? 0 : cost;
-  }
-
-  double cost(int64_t vectors, int64_t height) const {
-    const auto strip = [&](int64_t width) {
-      const int64_t whole = rows / height;
-      return (static_cast<double>(whole) * step_cost(width, height)) +
-             step_cost(width, rows % height);
-    };
-    const int64_t whole = columns / vectors;
-    return (static_cast<double>(whole) * strip(vectors)) + strip(columns % vectors) +
-           wait_for_weights(vectors);
-  }
-
-  /// Threads that share out panels of weights each wait for their first, which nothing has fetched
-  /// ahead, and again for one that they split. A single thread's is fetched by the task before.
-  double wait_for_weights(int64_t vectors) const {
-    constexpr int64_t steps_to_fetch_vector = 32;
-    const Anatomy& anatomy = plan.anatomy;
-    if (threads == 1 || !plan.is_contraction() || !plan.rows || !plan.columns->is_spatial() ||
-        !anatomy.reads.back().is_constant) {
+  /// Threads that share out the panels each wait for the weights of their first, which nothing has
+  /// fetched ahead; and again if a panel is divided between them. A single thread's first weights
+  /// are fetched by the task before.
+  double wait_for_weights(int64_t width) const {
+    if (threads_ == 1 || !vectors_.is_contraction || !vectors_.rows || vectors_.reduces_lanes() ||
+        !anatomy_.weights().is_constant) {
       return 0;
     }
-    std::vector<Loop> loops = anatomy.reducing;
-    loops.push_back(*plan.columns);
-    if (anatomy.reads.back().bytes_touched(loops) < least_prefetched_bytes) {
+    Axes axes = anatomy_.reducing;
+    axes.push_back(*vectors_.columns);
+    if (anatomy_.weights().bytes_touched(axes) < least_prefetched_bytes) {
       return 0;
     }
-    const int64_t waits = ceil_div(columns, vectors) % threads == 0 ? threads : 2 * threads;
+    const bool divides_panels = ceil_div(full_width_, width) % threads_ != 0;
+    const int64_t waits = divides_panels ? 2 * threads_ : threads_;
     const int64_t layers =
-        iterations(anatomy.spatial) / plan.rows->var.extent / plan.columns->var.extent;
-    return static_cast<double>(waits * vectors * steps_to_fetch_vector) /
-           static_cast<double>(layers);
+        iterations(anatomy_.spatial) / vectors_.rows->extent() / vectors_.columns->extent();
+    return static_cast<double>(waits * width * cost_of_cache_miss) / static_cast<double>(layers);
   }
 
-  int64_t best_rows(int64_t vectors) const {
-    const int64_t most = plan.is_contraction()
-                             ? most_rows(vectors)
-                             : std::min(most_rows(vectors), accumulators_for_latency);
-    return std::ranges::min(from_to(1, most), {},
-                            [&](int64_t height) { return cost(vectors, height); });
-  }
+  const Anatomy& anatomy_;
+  const Vectors& vectors_;
+  int64_t registers_;
+  int64_t threads_;
+  int64_t full_width_;  ///< Of a tile that would cover its axes.
+  int64_t full_height_;
 };
 
-/// The new inner loop goes to the front of `into`.
-void split_off(Sketch& sketch, const Plan& plan, const Loop& axis, const Decided& factor,
-               const std::string& name, Names& into) {
-  into = joined({sketch.split_off(plan.stage(), axis.name, factor, name), into});
+/// A contraction whose rows and columns are too few to hide the latency makes up for it in layers.
+Number choose_layers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors, int64_t room,
+                     int64_t per_layer) {
+  if (!vectors.layers) {
+    return 1;
+  }
+  const int64_t most = std::min({room / per_layer, vectors.layers->extent(), most_layers});
+  const int64_t preferred =
+      vectors.is_contraction ? ceil_div(accumulators_for_latency, per_layer + 1) : 1;
+  return sketch.choose(anatomy.stage, layers_question, from_to(1, most), preferred);
 }
 
 }  // namespace
 
-void tile_registers(Sketch& sketch, Plan& plan) {
-  if (!plan.columns) {
-    return;
+RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
+  if (!vectors.columns) {
+    return {};
   }
-  const std::string& stage = plan.stage();
-  const int64_t fold = plan.lanes / plan.column_lanes;
-  const Tiling tiling{plan, ceil_div(plan.columns->var.extent, plan.column_lanes),
-                      plan.rows ? ceil_div(plan.rows->var.extent, fold) : 1,
-                      sketch.resources().vector_registers, sketch.target().threads};
+  const TileModel model(sketch, anatomy, vectors);
+  const Number width =
+      sketch.choose(anatomy.stage, width_question, model.widths(), model.best_width());
+  const Number height = sketch.choose(anatomy.stage, height_question, model.heights(width.value),
+                                      model.best_height(width.value));
+  const int64_t per_layer = width.value * height.value;
+  const Number layers = choose_layers(sketch, anatomy, vectors, model.room(width.value), per_layer);
 
-  std::vector<int64_t> widths = from_to(plan.skips_zeros ? fewest_skipped_vectors : 1,
-                                        std::min({tiling.columns, most_vectors, tiling.room(1)}));
-  std::erase_if(widths, [&](int64_t width) { return width > 1 && tiling.room(width) < width; });
-  const int64_t best =
-      plan.anatomy.reducing.empty() ? 4 : std::ranges::min(widths, {}, [&](int64_t width) {
-        return tiling.cost(width, tiling.best_rows(width));
-      });
-  const Decided vectors = sketch.choose(stage, "vectors", widths, best);
-  const Decided rows = sketch.choose(stage, "rows", from_to(1, tiling.most_rows(vectors.value)),
-                                     tiling.best_rows(vectors.value));
-  plan.accumulators = vectors.value * rows.value;
-  plan.tile_columns = vectors.value * plan.column_lanes;
+  const auto split_off = [&](const std::optional<Axis>& axis, const Number& factor,
+                             const std::string& name) {
+    return axis ? sketch.split_off(axis->loop, factor, name) : Loops();
+  };
+  const Loops lane = split_off(vectors.columns, vectors.column_lanes, "lane");
+  const Loops vector = split_off(vectors.columns, width, "vector");
+  const Loops fold = split_off(vectors.rows, vectors.folded_rows(), "fold");
+  const Loops row = split_off(vectors.rows, height, "row");
+  const Loops layer = split_off(vectors.layers, layers, "layer");
 
-  const bool reduces_lanes = !plan.columns->is_spatial();
-  split_off(sketch, plan, *plan.columns, plan.column_lanes, "lane", plan.vector);
-  split_off(sketch, plan, *plan.columns, vectors, "vector",
-            reduces_lanes ? plan.partial : plan.tile);
-  if (plan.rows) {
-    split_off(sketch, plan, *plan.rows, fold, "fold", plan.vector);
-    split_off(sketch, plan, *plan.rows, rows, "row", plan.tile);
+  RegisterTile tile{.spatial = joined({layer, row}),
+                    .lanes = joined({fold, lane}),
+                    .accumulators = per_layer * layers.value,
+                    .columns = width.value * vectors.column_lanes};
+  if (vectors.reduces_lanes()) {
+    tile.partial = vector;
+  } else {
+    tile.spatial = joined({tile.spatial, vector});
   }
-  if (plan.layers) {
-    const int64_t most = std::clamp<int64_t>(tiling.room(vectors.value) / plan.accumulators, 1,
-                                             std::min<int64_t>(plan.layers->var.extent, 6));
-    const Decided layers = sketch.choose(
-        stage, "layers", from_to(1, most),
-        plan.is_contraction() ? ceil_div(accumulators_for_latency, plan.accumulators + 1) : 1);
-    split_off(sketch, plan, *plan.layers, layers, "layer", plan.tile);
-    plan.accumulators *= layers.value;
-  }
+  return tile;
 }
 
-}  // namespace whet::rules
+}  // namespace rules
+
+float register_tile_size(const Decisions& decisions) {
+  float size = 1;
+  for (const std::string_view question :
+       {rules::width_question, rules::height_question, rules::layers_question}) {
+    const auto answer = decisions.find(rules::decision_of(anchor_stage, question).name);
+    if (answer != decisions.end()) {
+      size *= static_cast<float>(answer->second);
+    }
+  }
+  return size;
+}
+
+}  // namespace whet

@@ -8,93 +8,87 @@
 namespace whet::rules {
 namespace {
 
+/// The estimated cost, for each lane, of combining a vector's lanes into one result. Empirical.
+constexpr double cost_of_combining_lane = 12;
+/// Lanes that a short spatial axis leaves idle can take further rows, at the price of shuffles. So
+/// they are estimated to cost no more than this factor. Empirical.
+constexpr double most_waste_with_folding = 2;
+/// The most rows that are folded into one vector. Empirical.
+constexpr int64_t most_folded_rows = 16;
+/// Folding makes a shuffle of each broadcast. By default, a contraction without an intrinsic pays
+/// that only to fill so many times the lanes. Empirical.
+constexpr int64_t least_gain_of_folding = 4;
+/// Fewer column lanes are tried if they divide the axis, but fewer by this factor at most.
+/// Empirical.
+constexpr int64_t most_narrowing = 4;
+
+/// Intrinsics with one size of group: the fastest of each width, and the widest first.
+using Family = std::vector<const Intrinsic*>;
+
+bool has_matrix_lanes(const Family& family) {
+  return !family.empty() && family.front()->rows > 1;
+}
+
 /// Whether the axis moves just one operand of a product.
-bool is_one_sided(const Anatomy& anatomy, const Loop& axis) {
+bool is_one_sided(const Anatomy& anatomy, const Axis& axis) {
   return anatomy.reads[0].uses(axis) != anatomy.reads[1].uses(axis);
 }
 
-/// An instruction without lanes, or with a matrix of them, reads whole groups as they lie.
+/// An intrinsic with one lane, or with a matrix of them, loads its groups as they lie in memory.
 bool suits(const Intrinsic& intrinsic, const Anatomy& anatomy) {
-  if (intrinsic.lanes > 1 && intrinsic.rows == 1) {
+  const bool is_matrix = intrinsic.rows > 1;
+  if (intrinsic.lanes > 1 && !is_matrix) {
     return true;
   }
-  const Loop& inner = anatomy.reducing.back();
-  return anatomy.is_product && 2 * inner.var.extent > intrinsic.group &&
-         std::ranges::none_of(anatomy.reads,
-                              [&](const Read& read) { return read.is_strided(inner); }) &&
-         (intrinsic.rows == 1 || std::ranges::all_of(anatomy.reads, [&](const Read& read) {
-            return std::ranges::any_of(anatomy.spatial, [&](const Loop& axis) {
-              return read.uses(axis) && is_one_sided(anatomy, axis);
-            });
-          }));
+  const Axis& inner = anatomy.reducing.back();
+  const bool fills_most_of_group = 2 * inner.extent() > intrinsic.group;
+  const auto is_strided = [&](const Read& read) { return read.is_strided(inner); };
+  if (!anatomy.is_product || !fills_most_of_group ||
+      std::ranges::any_of(anatomy.reads, is_strided)) {
+    return false;
+  }
+  const auto has_own_axis = [&](const Read& read) {
+    return std::ranges::any_of(anatomy.spatial, [&](const Axis& axis) {
+      return read.uses(axis) && is_one_sided(anatomy, axis);
+    });
+  };
+  return !is_matrix || std::ranges::all_of(anatomy.reads, has_own_axis);
 }
 
-/// Chooses a size of group, and returns the fastest instruction of each width that has it.
-std::vector<const Intrinsic*> choose_intrinsics(Sketch& sketch, const Anatomy& anatomy) {
+/// Whether it has one lane, and sums fewer products than a plain vector has lanes.
+bool is_outclassed(const Intrinsic& intrinsic, const Resources& resources) {
+  return intrinsic.lanes == 1 && intrinsic.group * word_bytes < resources.vector_bytes;
+}
+
+/// Empty if no intrinsic serves the stage.
+Family choose_family(Sketch& sketch, const Anatomy& anatomy) {
   if (anatomy.reducing.empty() || anatomy.spatial.empty()) {
     return {};
   }
-  std::map<int64_t, std::vector<const Intrinsic*>> by_group;
-  std::vector<int64_t> groups;
+  std::map<int64_t, Family> families;
+  Options groups;
   for (const Intrinsic& intrinsic : intrinsics()) {
-    // Beside vectors, an instruction that fills a single scalar register is of no use.
-    const bool is_outclassed =
-        intrinsic.lanes * intrinsic.group * 4 < sketch.resources().vector_bytes &&
-        intrinsic.lanes == 1;
-    if (!is_outclassed && missing_features(sketch.target(), intrinsic.features).empty() &&
-        std::ranges::count(by_group[intrinsic.group], intrinsic.lanes, &Intrinsic::lanes) == 0 &&
-        primitives::matches(sketch.schedule(), sketch.schedule().nest(anatomy.stage), intrinsic) &&
+    Family& family = families[intrinsic.group];
+    const bool is_new_width = std::ranges::count(family, intrinsic.lanes, &Intrinsic::lanes) == 0;
+    if (is_new_width && sketch.target_has(intrinsic) &&
+        !is_outclassed(intrinsic, sketch.resources()) &&
+        primitives::matches(sketch.schedule(), sketch.nest_of(anatomy.stage), intrinsic) &&
         suits(intrinsic, anatomy)) {
-      by_group[intrinsic.group].push_back(&intrinsic);
+      family.push_back(&intrinsic);
       groups.push_back(intrinsic.group);
     }
   }
   if (groups.empty()) {
     return {};
   }
-  return by_group[sketch.choose(anatomy.stage, "group_size", groups, groups.front()).value];
+  return families[sketch.choose(anatomy.stage, "group_size", groups, groups.front()).value];
 }
 
-/// Roughly, the instructions for each useful vector of work, if lanes ran along `axis`.
-double cost_along(const Anatomy& anatomy, const Loop& axis, int64_t lanes) {
-  const auto width = static_cast<double>(std::min(lanes, power_of_two_above(axis.var.extent)));
-  const auto terms = static_cast<double>(iterations(anatomy.reducing));
-  double cost = 1;
-  for (const Read& read : anatomy.reads) {
-    // A strided operand is packed once, for all the rows that do not use it.
-    std::vector<Loop> sharing = anatomy.spatial;
-    std::erase_if(sharing,
-                  [&](const Loop& loop) { return read.uses(loop) || !anatomy.is_product; });
-    cost += read.is_strided(axis) ? width / static_cast<double>(iterations(sharing)) : 0;
+int64_t most_lanes(const Sketch& sketch, const Anatomy& anatomy, const Family& family) {
+  if (!family.empty()) {
+    return family.front()->lanes;
   }
-  if (!axis.is_spatial()) {
-    cost += (anatomy.is_product ? 1 : 0) + (12 * width / terms);
-  } else if (anatomy.store.stride(axis.var.id) != 1) {
-    cost += width / terms;
-  }
-  const auto waste =
-      static_cast<double>(round_up(axis.var.extent, lanes)) / static_cast<double>(axis.var.extent);
-  // Lanes that a short spatial axis leaves idle can take further rows, at the price of shuffles.
-  return cost * (axis.is_spatial() && anatomy.spatial.size() > 1 ? std::min(waste, 2.0) : waste);
-}
-
-std::optional<Loop> choose_columns(Sketch& sketch, const Anatomy& anatomy, int64_t lanes,
-                                   const Intrinsic* dot) {
-  std::vector<Loop> axes = anatomy.spatial;
-  if (!anatomy.reducing.empty() && dot == nullptr) {
-    axes.push_back(anatomy.reducing.back());
-  } else if (dot != nullptr && dot->rows > 1) {
-    std::erase_if(axes, [&](const Loop& axis) { return !is_one_sided(anatomy, axis); });
-  }
-  if (axes.empty()) {
-    return std::nullopt;
-  }
-  std::vector<double> costs(axes.size());
-  std::ranges::transform(axes, costs.begin(),
-                         [&](const Loop& axis) { return cost_along(anatomy, axis, lanes); });
-  const auto best = std::ranges::min_element(costs.rbegin(), costs.rend());
-  const int64_t preferred = costs.rend() - best - 1;
-  return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), preferred).value];
+  return std::max(sketch.resources().vector_bytes / anatomy.widest_bytes, 1);
 }
 
 /// A vector times a large matrix waits for the weights, and after a ReLU half of them are not
@@ -103,20 +97,77 @@ bool can_skip_weights(const Sketch& sketch, const Anatomy& anatomy, int64_t lane
   if (anatomy.spatial.size() != 1 || anatomy.reducing.size() != 1 || !anatomy.is_product) {
     return false;
   }
-  const Schedule& schedule = sketch.schedule();
-  const Nest& nest = schedule.nest(anatomy.stage);
-  return lanes > 1 && anatomy.spatial.front().var.extent >= fewest_skipped_vectors * lanes &&
-         anatomy.reads.back().bytes_touched(nest.loops) >= sketch.resources().l1_bytes / 2 &&
-         !anatomy.reads.front().uses(anatomy.spatial.front()) &&
-         schedule.common_factor(nest, anatomy.reducing.front());
+  const Axis& columns = anatomy.spatial.front();
+  const bool is_wide = lanes > 1 && columns.extent() >= fewest_skipped_vectors * lanes;
+  const bool is_large = anatomy.weights().bytes_touched(axes_of(sketch, anatomy.stage)) >=
+                        major_share(sketch.resources().l1_bytes);
+  const Nest& nest = sketch.nest_of(anatomy.stage);
+  return is_wide && is_large && !anatomy.reads.front().uses(columns) &&
+         sketch.schedule().common_factor(nest, nest.loop(anatomy.reducing.front().loop.name));
 }
 
-/// The innermost axes first, and before them those along which a vector operand is reused.
-std::vector<Loop> row_candidates(const Anatomy& anatomy, const Loop& columns) {
-  std::vector<Loop> axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
-  std::erase_if(axes, [&](const Loop& axis) { return axis.var == columns.var; });
+/// How many results share the work of packing an element of the operand.
+int64_t sharers_of(const Anatomy& anatomy, const Read& read) {
+  if (!anatomy.is_product) {
+    return 1;
+  }
+  Axes unused = anatomy.spatial;
+  std::erase_if(unused, [&](const Axis& axis) { return read.uses(axis); });
+  return iterations(unused);
+}
+
+/// Roughly, the operations for each useful vector of work, if lanes ran along `axis`.
+double cost_along(const Anatomy& anatomy, const Axis& axis, int64_t lanes) {
+  const auto width = static_cast<double>(std::min(lanes, power_of_two_above(axis.extent())));
+  const auto terms = static_cast<double>(iterations(anatomy.reducing));
+  double cost = 1;
+  for (const Read& read : anatomy.reads) {
+    if (read.is_strided(axis)) {
+      cost += width / static_cast<double>(sharers_of(anatomy, read));  // Gathering it.
+    }
+  }
+  if (!axis.is_spatial) {
+    const double second_load = anatomy.is_product ? 1 : 0;  // Neither operand is broadcast.
+    cost += second_load + (cost_of_combining_lane * width / terms);
+  } else if (anatomy.store_stride(axis) != 1) {
+    cost += width / terms;  // Scattering the results.
+  }
+
+  const auto waste =
+      static_cast<double>(round_up(axis.extent(), lanes)) / static_cast<double>(axis.extent());
+  const bool can_fold = axis.is_spatial && anatomy.spatial.size() > 1;
+  return cost * (can_fold ? std::min(waste, most_waste_with_folding) : waste);
+}
+
+std::optional<Axis> choose_columns(Sketch& sketch, const Anatomy& anatomy, const Family& family,
+                                   int64_t lanes) {
+  Axes axes = anatomy.spatial;
+  if (family.empty() && !anatomy.reducing.empty()) {
+    axes.push_back(anatomy.reducing.back());
+  } else if (has_matrix_lanes(family)) {
+    std::erase_if(axes, [&](const Axis& axis) { return !is_one_sided(anatomy, axis); });
+  }
+  if (axes.empty()) {
+    return std::nullopt;
+  }
+  std::vector<double> costs;
+  int64_t cheapest = 0;  // Of equals, the innermost.
+  for (const Axis& axis : axes) {
+    costs.push_back(cost_along(anatomy, axis, lanes));
+    if (costs.back() <= costs[cheapest]) {
+      cheapest = std::ssize(costs) - 1;
+    }
+  }
+  return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), cheapest).value];
+}
+
+/// The other spatial axes: first those along which a product reuses a vector operand, and among
+/// equals the innermost.
+Axes row_candidates(const Anatomy& anatomy, const Axis& columns) {
+  Axes axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
+  std::erase(axes, columns);
   if (anatomy.is_product) {
-    std::ranges::stable_partition(axes, [&](const Loop& axis) {
+    std::ranges::stable_partition(axes, [&](const Axis& axis) {
       return std::ranges::any_of(
           anatomy.reads, [&](const Read& read) { return read.uses(columns) && !read.uses(axis); });
     });
@@ -124,64 +175,104 @@ std::vector<Loop> row_candidates(const Anatomy& anatomy, const Loop& columns) {
   return axes;
 }
 
-}  // namespace
-
-bool Plan::is_contraction() const {
-  return anatomy.is_product &&
-         std::ranges::any_of(anatomy.reads, [&](const Read& read) { return is_broadcast(read); });
+/// Vectors of one lane, on the axes that follow from the columns.
+Vectors vectors_along(const Anatomy& anatomy, const std::optional<Axis>& columns) {
+  Vectors vectors{.columns = columns};
+  const Axes others = columns ? row_candidates(anatomy, *columns) : Axes();
+  if (!others.empty()) {
+    vectors.rows = others[0];
+  }
+  if (others.size() > 1 && !anatomy.reducing.empty()) {
+    vectors.layers = others[1];
+  }
+  const auto is_broadcast = [&](const Read& read) { return vectors.is_broadcast(read); };
+  vectors.is_contraction = anatomy.is_product && std::ranges::any_of(anatomy.reads, is_broadcast);
+  return vectors;
 }
 
-void choose_vectors(Sketch& sketch, Plan& plan) {
-  const Anatomy& anatomy = plan.anatomy;
-  const std::vector<const Intrinsic*> dots = choose_intrinsics(sketch, anatomy);
-  const int64_t widest = dots.empty()
-                             ? std::max(sketch.resources().vector_bytes / anatomy.widest_bytes, 1)
-                             : dots.front()->lanes;
-  plan.skips_zeros = can_skip_weights(sketch, anatomy, widest);
-  plan.columns = plan.skips_zeros ? anatomy.spatial.front()
-                                  : choose_columns(sketch, anatomy, widest,
-                                                   dots.empty() ? nullptr : dots.front());
-  if (!plan.columns) {
-    return;
-  }
-  const std::vector<Loop> others = row_candidates(anatomy, *plan.columns);
-  plan.rows = others.empty() ? std::nullopt : std::optional(others[0]);
-  plan.layers =
-      others.size() < 2 || anatomy.reducing.empty() ? std::nullopt : std::optional(others[1]);
+/// How many lanes the axes can keep busy.
+struct Filling {
+  int64_t widest = 1;   ///< What the target has.
+  int64_t columns = 1;  ///< The extent of that axis.
+  int64_t foldable_rows = 1;
 
-  if (!dots.empty() && dots.front()->rows > 1) {
-    plan.intrinsic = dots.front();
-    plan.lanes = plan.intrinsic->lanes;
-    plan.column_lanes = plan.lanes / plan.intrinsic->rows;
-    return;
+  int64_t by_columns() const { return std::min(widest, power_of_two_above(columns)); }
+  int64_t with_rows() const { return std::min(widest, by_columns() * foldable_rows); }
+};
+
+Filling filling_of(const Vectors& vectors, int64_t widest) {
+  Filling filling{widest, vectors.columns->extent()};
+  if (vectors.rows && !vectors.reduces_lanes()) {
+    filling.foldable_rows = std::min(power_of_two_above(vectors.rows->extent()), most_folded_rows);
+  }
+  return filling;
+}
+
+/// Half the width is tried too, where the widest vectors would leave a tail.
+Options lane_options(const Filling& filling, const Family& family) {
+  const bool has_tail = filling.columns % filling.widest != 0;
+  Options widths;
+  if (family.empty()) {
+    widths = {filling.with_rows(), filling.by_columns()};
+    if (has_tail) {
+      widths.push_back(std::max<int64_t>(filling.with_rows() / 2, 1));
+    }
+  }
+  const int64_t narrowest = has_tail ? filling.widest / 2 : filling.widest;
+  for (const Intrinsic* intrinsic : family) {
+    if (intrinsic->lanes >= narrowest) {
+      widths.push_back(intrinsic->lanes);
+    }
+  }
+  return widths;
+}
+
+int64_t preferred_lanes(const Filling& filling, const Family& family, bool is_contraction) {
+  const bool folds_well = !is_contraction || !family.empty() ||
+                          filling.with_rows() >= least_gain_of_folding * filling.by_columns();
+  return folds_well ? filling.with_rows() : filling.by_columns();
+}
+
+/// Either as many as the columns fill, or fewer that leave no tail.
+int64_t choose_column_lanes(Sketch& sketch, const StageHandle& stage, const Filling& filling,
+                            int64_t lanes) {
+  const int64_t fewest = std::max<int64_t>(lanes / filling.foldable_rows, 1);
+  const int64_t filled = std::clamp(filling.by_columns(), fewest, lanes);
+  const int64_t dividing = std::clamp(power_of_two_dividing(filling.columns),
+                                      std::max(fewest, filled / most_narrowing), filled);
+  return sketch.choose(stage, "column_lanes", {dividing, filled}, filled).value;
+}
+
+}  // namespace
+
+Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
+  const Family family = choose_family(sketch, anatomy);
+  const int64_t widest = most_lanes(sketch, anatomy, family);
+  const bool skips_zeros = can_skip_weights(sketch, anatomy, widest);
+  const std::optional<Axis> columns =
+      skips_zeros ? anatomy.spatial.front() : choose_columns(sketch, anatomy, family, widest);
+
+  Vectors vectors = vectors_along(anatomy, columns);
+  vectors.skips_zeros = skips_zeros;
+  if (!columns) {
+    return vectors;
+  }
+  if (has_matrix_lanes(family)) {
+    vectors.intrinsic = family.front();
+    vectors.lanes = vectors.intrinsic->lanes;
+    vectors.column_lanes = vectors.lanes / vectors.intrinsic->rows;
+    return vectors;
   }
 
-  const int64_t extent = plan.columns->var.extent;
-  const int64_t needed = std::min(widest, power_of_two_above(extent));
-  const int64_t folds = plan.rows && plan.columns->is_spatial()
-                            ? std::min<int64_t>(power_of_two_above(plan.rows->var.extent), 16)
-                            : 1;
-  const int64_t fillable = std::min(widest, needed * folds);
-  std::vector<int64_t> widths{
-      fillable, extent % widest == 0 ? fillable : std::max<int64_t>(fillable / 2, 1), needed};
-  if (!dots.empty()) {
-    widths.resize(dots.size());
-    std::ranges::transform(dots, widths.begin(), &Intrinsic::lanes);
-    std::erase_if(widths, [&](int64_t width) {
-      return width < widest && (extent % widest == 0 || width < widest / 2);
-    });
+  const Filling filling = filling_of(vectors, widest);
+  const int64_t preferred = preferred_lanes(filling, family, vectors.is_contraction);
+  const Options widths = lane_options(filling, family);
+  vectors.lanes = sketch.choose(anatomy.stage, "lanes", widths, preferred).value;
+  vectors.column_lanes = choose_column_lanes(sketch, anatomy.stage, filling, vectors.lanes);
+  if (!family.empty()) {
+    vectors.intrinsic = *std::ranges::find(family, vectors.lanes, &Intrinsic::lanes);
   }
-  // Folding rows into lanes makes a shuffle of each broadcast, which float products cannot afford.
-  const bool folds_well = !plan.is_contraction() || !dots.empty() || 4 * needed <= fillable;
-  plan.lanes = sketch.choose(plan.stage(), "lanes", widths, folds_well ? fillable : needed).value;
-  if (!dots.empty()) {
-    plan.intrinsic = *std::ranges::find(dots, plan.lanes, &Intrinsic::lanes);
-  }
-
-  const int64_t fewest = std::max<int64_t>(plan.lanes / folds, 1);
-  const int64_t snug = std::clamp(needed, fewest, plan.lanes);
-  const int64_t dividing = std::clamp(extent & -extent, std::max(fewest, snug / 4), snug);
-  plan.column_lanes = sketch.choose(plan.stage(), "column_lanes", {dividing, snug}, snug).value;
+  return vectors;
 }
 
 }  // namespace whet::rules

@@ -6,77 +6,104 @@
 namespace whet::rules {
 namespace {
 
-/// With fewer channels or filters, the transforms cost more than the products save.
+constexpr int64_t window_taps = 3;
+/// The answer to "winograd" that leaves the stage as it is.
+constexpr int64_t no_tile = 0;
+
+/// With few channels or filters, the transforms cost more than the products save. These are the
+/// fewest with which it is tried, and with which it can be the default. Both are empirical.
 constexpr int64_t fewest_channels = 8;
 constexpr int64_t usual_channels = 16;
+/// A size of tile is tried only on an image with the pixels of so many tiles. Empirical.
+constexpr int64_t fewest_tiles = 3;
+/// It is the default only with vectors at least this long.
+constexpr int shortest_vector_bytes = 16;
+
+/// The tiles in a strip. Each strip reads all the weights, so strips are long if those are not in
+/// cache. Both are empirical.
+constexpr int64_t short_strip = 12;
+constexpr int64_t long_strip = 64;
+
+/// Without padding, a row of the window and the channels are one axis.
+bool has_joined_channels(const Anatomy& anatomy) {
+  return anatomy.reducing.size() == 2;
+}
+
+int64_t channels_of(const Anatomy& anatomy) {
+  const int64_t innermost = anatomy.reducing.back().extent();
+  return has_joined_channels(anatomy) ? innermost / window_taps : innermost;
+}
+
+WinogradStages transform(TraceRecorder& recorder, const Anatomy& anatomy, const Number& tile) {
+  if (has_joined_channels(anatomy)) {
+    const LoopHandle& row = anatomy.reducing.back().loop;
+    recorder.split(row, channels_of(anatomy), row.name, "channel");
+  }
+  return recorder.winograd(anatomy.stage, tile);
+}
 
 /// Floats get it only from a search, which checks the larger rounding errors. Integers stay exact,
-/// but widen to 16 bits: a clear gain only where no instruction multiplies bytes.
+/// but widen to 16 bits: a clear gain only where no intrinsic multiplies bytes.
 bool is_clear_gain(const Sketch& sketch, const Anatomy& anatomy) {
   const auto takes_bytes = [&](const Intrinsic& intrinsic) {
-    return size_of(intrinsic.left) == 1 &&
-           missing_features(sketch.target(), intrinsic.features).empty();
+    return size_of(intrinsic.left) == 1 && sketch.target_has(intrinsic);
   };
-  return anatomy.reads.front().element_bytes == 1 && sketch.resources().vector_bytes >= 16 &&
+  return anatomy.reads.front().element_bytes == 1 &&
+         sketch.resources().vector_bytes >= shortest_vector_bytes &&
          std::ranges::none_of(intrinsics(), takes_bytes);
 }
 
-/// A strip of tiles goes through all three stages while it is in cache. Each strip reads all the
-/// weights, so they must be long if those are not in cache.
-void compute_in_strips(Sketch& sketch) {
-  const Schedule& schedule = sketch.schedule();
-  const Nest& output = schedule.nest("anchor.output");
-  const int64_t rows = output.loop("ty").var.extent;
-  const int64_t weights = schedule[schedule.tensor("anchor.weights")].type.bytes();
-  const int64_t tiles = weights <= sketch.resources().l2_bytes / 2 ? 12 : 64;
-  std::vector<int64_t> divisors = from_to(1, rows);
+Number choose_tile(Sketch& sketch, const Anatomy& anatomy) {
+  const int64_t filters = anatomy.spatial.back().extent();
+  const int64_t pixels = iterations(anatomy.spatial) / filters;
+  const int64_t narrowest = std::min(channels_of(anatomy), filters);
+  Options tiles{no_tile};
+  for (const int64_t tile : {2, 4}) {
+    if (narrowest >= fewest_channels && pixels >= fewest_tiles * tile * tile &&
+        sketch.allows([&](TraceRecorder& copy) { transform(copy, anatomy, tile); })) {
+      tiles.push_back(tile);
+    }
+  }
+  const bool gains = narrowest >= usual_channels && is_clear_gain(sketch, anatomy);
+  return sketch.choose(anatomy.stage, "winograd", tiles, gains ? tiles.back() : no_tile);
+}
+
+/// A strip, which is some whole rows of tiles, goes through all three stages while it is in cache.
+void compute_in_strips(Sketch& sketch, const WinogradStages& stages) {
+  const int64_t rows = sketch.extent_of(stages.output.tile_y);
+  Options divisors = from_to(1, rows);
   std::erase_if(divisors, [&](int64_t divisor) { return rows % divisor != 0; });
-  const int64_t enough = std::min(rows, ceil_div(tiles, output.loop("tx").var.extent));
-  const Decided strip =
-      sketch.choose("anchor", "strip", divisors, *std::ranges::lower_bound(divisors, enough));
-  if (strip.value < rows) {
-    sketch.step("split anchor.output ty {} -> strip ty", strip.text);
-    sketch.step("compute_at anchor anchor.output strip");
-    sketch.step("compute_at anchor.input anchor.output strip");
+
+  const bool weights_stay =
+      sketch.buffer_of(stages.weights).type.bytes() <= major_share(sketch.resources().l2_bytes);
+  const int64_t tiles = weights_stay ? short_strip : long_strip;
+  const int64_t enough = std::min(rows, ceil_div(tiles, sketch.extent_of(stages.output.tile_x)));
+  const Number height = sketch.choose(stages.products.stage, "strip", divisors,
+                                      *std::ranges::lower_bound(divisors, enough));
+  if (height.value < rows) {
+    const LoopHandle strips = sketch.split_outer(stages.output.tile_y, height, "strip");
+    sketch.compute_at(stages.products.stage, strips);
+    sketch.compute_at(stages.input.stage, strips);
   }
 }
 
 }  // namespace
 
 bool use_winograd(Sketch& sketch) {
-  const Anatomy anatomy = anatomy_of(sketch.schedule(), "anchor");
+  const Anatomy anatomy = anatomy_of(sketch, anchor_stage);
+  // An image has two axes and the filters one more, and a window has two.
   if (!anatomy.is_product || anatomy.spatial.size() < 3 || anatomy.reducing.size() < 2) {
     return false;
   }
-  // Without padding, a row of the window and the channels are one axis.
-  const Loop& inner = anatomy.reducing.back();
-  const bool is_joined = anatomy.reducing.size() == 2;
-  const int64_t depth = inner.var.extent / (is_joined ? 3 : 1);
-  const auto steps = [&](const std::string& tile) {
-    const std::string split = fmt::format("split anchor {0} {1} -> {0} channel", inner.name, depth);
-    return is_joined ? Names{split, "winograd anchor " + tile} : Names{"winograd anchor " + tile};
-  };
-  const int64_t channels = std::min(depth, anatomy.spatial.back().var.extent);
-  const int64_t pixels = iterations(anatomy.spatial) / anatomy.spatial.back().var.extent;
-  std::vector<int64_t> tiles{0};
-  for (const int64_t tile : {2, 4}) {
-    if (channels >= fewest_channels && pixels >= 3 * tile * tile &&
-        sketch.allows(steps(std::to_string(tile)))) {
-      tiles.push_back(tile);
-    }
-  }
-  const bool gains = channels >= usual_channels && is_clear_gain(sketch, anatomy);
-  const Decided tile = sketch.choose("anchor", "winograd", tiles, gains ? tiles.back() : 0);
-  if (tile.value == 0) {
+  const Number tile = choose_tile(sketch, anatomy);
+  if (tile.value == no_tile) {
     return false;
   }
-  for (const std::string& step : steps(tile.text)) {
-    sketch.step("{}", step);
-  }
-  compute_in_strips(sketch);
-  sketch.step("fuse anchor ty tx -> tile");
-  sketch.step("unroll anchor.input y x");
-  sketch.step("unroll anchor.output y x");
+  const WinogradStages stages = transform(sketch, anatomy, tile);
+  compute_in_strips(sketch, stages);
+  sketch.fuse(stages.products.tile_y, stages.products.tile_x, "tile");
+  sketch.unroll({stages.input.y, stages.input.x});
+  sketch.unroll({stages.output.y, stages.output.x});
   return true;
 }
 

@@ -1,10 +1,11 @@
 // The variable FAULT names the bug. A schedule with a loop named "planted" always has a wrong
 // weight.
+#include <atomic>
 #include <cstdlib>
 
-#include "codegen/threads.h"
-#include "deploy/memory_plan.h"
-#include "whet/lower/lower.h"
+#include "codegen/processor/threads.h"
+#include "whet/codegen/codegen.h"
+#include "whet/plan/workspace.h"
 
 namespace whet {
 namespace {
@@ -36,34 +37,51 @@ bool drop_last_store(ir::Block& block) {
 
 }  // namespace
 
+decltype(compile_program) sound_compile_program;
 decltype(lower) sound_lower;
-decltype(plan_memory) sound_plan_memory;
+decltype(pack_workspace) sound_pack_workspace;
 
 Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const Target& target,
-             const Storages& storages, size_t most_values) {
-  Kernel kernel = sound_lower(schedule, constants, target, storages, most_values);
+             const Interface& interface, size_t most_values, const Deadline& deadline) {
+  Kernel kernel = sound_lower(schedule, constants, target, interface, most_values, deadline);
   if (has_fault("kernel")) {
     drop_last_store(kernel.function.body);
   }
+  std::string weights = kernel.constants.joined();
   if (has_fault("stray")) {
-    kernel.constants.resize(kernel.constants.size() / 2);
+    weights.resize(weights.size() / 2);
   }
   const bool is_planted = to_string(schedule).find("planted") != std::string::npos;
-  if ((has_fault("constant") || is_planted) && !kernel.constants.empty()) {
+  if ((has_fault("constant") || is_planted) && !weights.empty()) {
     // The sign of one float in the middle of the weights. Zeros there may be a tile's padding.
-    const size_t byte = kernel.constants.find_first_not_of('\0', kernel.constants.size() / 2);
-    kernel.constants.at(byte | 3) ^= '\x80';
+    const size_t byte = weights.find_first_not_of('\0', weights.size() / 2);
+    weights.at(byte | 3) ^= '\x80';
   }
+  kernel.constants = Rope(std::move(weights));
   return kernel;
 }
 
+/// The fault makes the three programs after the first crash, hang and compute without weights.
+Program compile_program(Module module, const Target& target, Profiling profiling) {
+  static std::atomic<int> count = 0;
+  Program program = sound_compile_program(std::move(module), target, profiling);
+  const bool is_x86 = target.architecture() == "x86_64";
+  switch (has_fault("candidates") ? count++ : 0) {
+    case 1: return {is_x86 ? "\x0f\x0b" : std::string(4, '\0')};
+    case 2: return {is_x86 ? "\xeb\xfe" : std::string("\0\0\0\x14", 4)};
+    case 3: program.constants = Rope(std::string(program.constants.size(), '\0')); break;
+    default: break;
+  }
+  return program;
+}
+
 /// The fault lets each tensor's life end a step too soon.
-MemoryPlan plan_memory(std::span<const Lifetime> lifetimes) {
+Workspace pack_workspace(std::span<const Lifetime> lifetimes) {
   std::vector<Lifetime> believed(lifetimes.begin(), lifetimes.end());
   for (Lifetime& each : believed) {
     each.last -= has_fault("memory") && each.last > each.first ? 1 : 0;
   }
-  return sound_plan_memory(believed);
+  return sound_pack_workspace(believed);
 }
 
 namespace codegen {

@@ -1,0 +1,40 @@
+// How a kernel meets the rest of its model. The plan decides this before any schedule is chosen.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "whet/workload/expr.h"
+
+namespace whet {
+
+/// How a tensor lies in memory if it is not dense: its elements, seen in `shape`, are `strides`
+/// apart. What lies in the gaps belongs to other tensors.
+struct Layout {
+  Shape shape;
+  Shape strides;
+
+  /// The elements from the first to the last, gaps included.
+  int64_t span() const {
+    int64_t last = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      last += (shape[axis] - 1) * strides[axis];
+    }
+    return last + 1;
+  }
+
+  bool operator==(const Layout&) const = default;
+};
+
+/// A smaller table of constants is not worth a pointer of its own.
+inline constexpr int64_t smallest_shared_table = 1024;
+
+struct Interface {
+  /// Of those inputs, and that output, that are not dense; by the workload's numbers.
+  std::map<TensorId, Layout> layouts;
+  /// Whether each table of at least smallest_shared_table bytes is an argument of its own, so that
+  /// other kernels can be handed the same copy.
+  bool shares_tables = false;
+};
+
+}  // namespace whet

@@ -1,0 +1,49 @@
+// What a target can do. Code that serves all targets asks here, and never for an instruction set.
+#pragma once
+
+#include <cstdint>
+
+#include "whet/support/tensor.h"
+#include "whet/target/target.h"
+
+namespace whet {
+
+/// What runs the kernels. Each kind has its own rules in `search` and its back end in `codegen`.
+enum class Device : uint8_t { Processor, Gpu };
+
+/// How a multiply-add of floats can be made to round toward zero.
+enum class RoundingControl : uint8_t {
+  None,
+  ByMode,         ///< By switching the mode of the whole thread.
+  ByInstruction,  ///< Each instruction says how it rounds.
+};
+
+/// The initial values are those of a 32-bit processor with no extensions.
+struct Capabilities {
+  Device device = Device::Processor;
+
+  /// What indices are computed in.
+  DType index_type = DType::I32;
+  /// In bytes: what a kernel may assume of its inputs and its output, beyond their elements' own.
+  int argument_alignment = 1;
+
+  /// There are instructions for floor, ceiling and rounding to the nearest integer.
+  bool rounds_floats = false;
+  /// There are instructions that convert between float16 and float32.
+  bool converts_halves = false;
+  RoundingControl rounding_control = RoundingControl::None;
+  /// Loads and stores of any type can leave out lanes, at no cost.
+  bool masks_accesses = false;
+
+  /// Each outermost nest is started as a grid of blocks of threads, rather than called.
+  bool launches_grids = false;
+  /// Threads run in step, so one that leaves out an iteration only waits for the others.
+  bool runs_in_lockstep = false;
+  /// Shared memory can be filled while the threads go on computing.
+  bool copies_in_background = false;
+};
+
+/// A function of the target alone.
+Capabilities capabilities_of(const Target& target);
+
+}  // namespace whet

@@ -1,0 +1,66 @@
+// 32-bit Arm and Thumb, with NEON or Helium.
+#include "instruction_set.h"
+#include "symbols.h"
+
+namespace whet::codegen {
+namespace {
+
+constexpr ir::Type register_of_i32{DType::I32, 4};
+
+/// LLVM 19 joins a conversion and a scaling by 2^n into Helium's fixed-point vcvt, and where n is
+/// also wanted in a register, it encodes that register in place of n. A fence keeps the two apart.
+llvm::Value* fenced_conversion(Builder& builder, Operation conversion) {
+  const auto fenced = [&](llvm::Value* real) {
+    return builder.CreateArithmeticFence(real, real->getType());
+  };
+  if (conversion.operand_type == DType::F32) {
+    conversion.operands[0] = fenced(conversion.operands[0]);
+    return emit_operation(builder, conversion);
+  }
+  return fenced(emit_operation(builder, conversion));
+}
+
+llvm::Value* emit_special(Builder& builder, const Operation& operation, const Target& target) {
+  const auto& [op, type, operand_type, operands] = operation;
+  const bool converts_floats =
+      (op == Op::Cast || op == Op::Truncate) && (type == DType::F32 || operand_type == DType::F32);
+  if (converts_floats && operation.lanes() > 1 && target.has("mve.fp")) {
+    return fenced_conversion(builder, operation);
+  }
+  if (op == Op::MulHigh && operation.lanes() >= register_of_i32.lanes) {
+    if (target.has("neon")) {
+      return call_in_pieces(builder, "llvm.arm.neon.vqrdmulh.v4i32", register_of_i32, operands);
+    }
+    if (target.has("mve")) {
+      return call_in_pieces(builder, "llvm.arm.mve.vqrdmulh.v4i32", register_of_i32, operands);
+    }
+  }
+  return nullptr;
+}
+
+std::optional<ModeRegister> mode_register(const Target& target) {
+  const bool has_fpu = target.has("vfp2") || target.has("vfp3d16") || target.has("vfp4d16sp");
+  if (!has_fpu) {
+    return std::nullopt;
+  }
+  constexpr uint32_t traps = 0x9f00;
+  constexpr uint32_t rounding = 0xc00000;     // With both bits set, it is toward zero.
+  constexpr uint32_t departures = 0x7000000;  // From IEEE 754: flushing, one NaN, other halves.
+  return ModeRegister{
+      .mode_bits = traps | rounding | departures,
+      .nearest = 0,
+      .toward_zero = rounding,
+      .read = [](Builder& builder) { return read_register(builder, "vmrs $0, fpscr"); },
+      .write = [](Builder& builder,
+                  llvm::Value* bits) { write_register(builder, "vmsr fpscr, $0", bits); }};
+}
+
+}  // namespace
+
+constexpr InstructionSet isa::arm{
+    .llvm_prefix = "arm",
+    .emit_special = emit_special,
+    .mode_register = mode_register,
+};
+
+}  // namespace whet::codegen

@@ -1,0 +1,102 @@
+#include "accumulators.h"
+
+#include <algorithm>
+
+#include "loops.h"
+
+namespace whet::lowering {
+
+Accumulators::Accumulators(const Context& context, const Nest& nest, const Tile& tile,
+                           Walker& walker, Start start)
+    : context_(context),
+      nest_(nest),
+      tile_(tile),
+      start_(std::move(start)),
+      is_in_parts_(!tile.partial_loops.empty() ||
+                   !std::ranges::all_of(tile.vector_loops, &Loop::is_spatial) ||
+                   nest.shared_reduction() != nullptr),
+      point_(iteration_of(tile.point_loops)),
+      partial_(iteration_of(tile.partial_loops)) {
+  const Expr identity = identity_of(nest.reduction->reducer, nest.reduction->initial->type);
+  walker.for_each_point(tile, [&](const Lanes& lanes) {
+    walker.iterate(tile.partial_loops, [&] {
+      const ir::Value first =
+          is_in_parts_ ? context.point(lanes).value_of(identity) : start_(lanes);
+      places_[{current(point_), current(partial_)}] = values_.size();
+      values_.push_back(context.builder.broadcast(first, tile.accumulator_lanes.count()));
+    });
+  });
+}
+
+void Accumulators::update(const std::function<ir::Value(ir::Value)>& next) {
+  const auto place = places_.find({current(point_), current(partial_)});
+  if (place != places_.end()) {
+    values_[place->second] = next(values_[place->second]);
+  }
+}
+
+void Accumulators::add_subtotals(const std::function<void()>& body) {
+  ir::Builder& builder = context_.builder;
+  const std::vector<ir::Value> before = values_;
+  const auto [element, lanes] = builder.type_of(values_.front());
+  std::ranges::fill(values_, builder.broadcast(builder.scalar(element, 0), lanes));
+  body();
+  for (size_t i = 0; i < values_.size(); ++i) {
+    values_[i] = combine(before[i], values_[i]);
+  }
+}
+
+ir::Value Accumulators::total(const Lanes& lanes) const {
+  const std::span own =
+      std::span(values_).subspan(places_.at({current(point_), 0}), iterations(tile_.partial_loops));
+  ir::Value total = combine_partial_lanes(combine(own));
+  if (nest_.shared_reduction() != nullptr) {
+    total = context_.grid.combine(nest_, total);
+  }
+  return is_in_parts_ ? combine(start_(lanes), total) : total;
+}
+
+/// The loops are unrolled, so the frame has them at constants.
+int64_t Accumulators::current(const Index& iteration) const {
+  return context_.frame.resolve(iteration).constant();
+}
+
+ir::Value Accumulators::combine(ir::Value left, ir::Value right) const {
+  return context_.builder.compute(op_of(nest_.reduction->reducer), {left, right});
+}
+
+/// As a balanced tree.
+ir::Value Accumulators::combine(std::span<const ir::Value> values) const {
+  if (values.size() == 1) {
+    return values.front();
+  }
+  const ir::Value left = combine(values.first(values.size() / 2));
+  const ir::Value right = combine(values.subspan(values.size() / 2));
+  return combine(left, right);
+}
+
+/// Halves each partial vector loop until it has one lane, by combining its two halves.
+ir::Value Accumulators::combine_partial_lanes(ir::Value value) const {
+  std::vector<Var> vars = tile_.accumulator_lanes.vars;
+  for (size_t i = 0; i < vars.size(); ++i) {
+    if (tile_.vector_loops[i].is_spatial()) {
+      continue;
+    }
+    for (; vars[i].extent > 1; vars[i].extent /= 2) {
+      const Lanes lanes(vars);
+      std::vector<int> front;
+      std::vector<int> back;
+      for (int lane = 0; lane < lanes.count(); ++lane) {
+        std::vector<int>& half =
+            lanes.coordinate(lane, vars[i]) < vars[i].extent / 2 ? front : back;
+        half.push_back(lane);
+      }
+      const ir::Value left = context_.builder.shuffle({value}, std::move(front));
+      const ir::Value right = context_.builder.shuffle({value}, std::move(back));
+      value = combine(left, right);
+    }
+  }
+  return value;
+}
+
+}  // namespace whet::lowering

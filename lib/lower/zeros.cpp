@@ -1,0 +1,47 @@
+#include "zeros.h"
+
+#include <cmath>
+
+namespace whet::lowering {
+namespace {
+
+bool is_surely_finite(const Expr& factor, const Constants& constants) {
+  if (factor->type != DType::F32) {
+    return true;
+  }
+  if (factor->op != Op::Load || factor->access.fill || !constants.schedule().is_constant(factor)) {
+    return false;
+  }
+  const Tensor& weights = constants[factor->access.tensor];
+  for (int64_t i = 0, size = weights.size(); i < size; ++i) {
+    if (!std::isfinite(weights.number(i))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool Zeros::make_zero_products() {
+  if (!right_is_finite_) {
+    const Expr& product = std::get<Expr>(nest_.reduction->term);
+    right_is_finite_ = is_surely_finite(product->operands[1], context_.constants);
+  }
+  return *right_is_finite_;
+}
+
+Walker::Filter Zeros::filter_for(const Loop& loop) {
+  if (!loop.skips_zeros || context_.capabilities.runs_in_lockstep) {
+    return {};
+  }
+  const std::optional<Expr> factor = context_.schedule.common_factor(nest_, loop);
+  if (!factor || !make_zero_products()) {
+    return {};
+  }
+  return [this, is_zero = equal(*factor, 0)](const Lanes& lanes) {
+    return context_.builder.logical_not(context_.point(lanes).value_of(is_zero));
+  };
+}
+
+}  // namespace whet::lowering

@@ -1,0 +1,81 @@
+#include "whet/measure/machines.h"
+
+#include <fmt/format.h>
+
+#include "whet/support/error.h"
+#include "whet/support/log.h"
+
+namespace whet {
+namespace {
+
+std::vector<WorkerOptions> runners_of(const MachineRequest& request) {
+  std::vector<WorkerOptions> places;
+  places.reserve(request.runners.size());
+  for (const std::string& runner : request.runners) {
+    places.push_back({.runner = runner, .executable = request.executable});
+  }
+  return places;
+}
+
+}  // namespace
+
+std::vector<Worker> start_workers(const MachineRequest& request) {
+  std::vector<Worker> workers;
+  for (const WorkerOptions& runner : runners_of(request)) {
+    workers.emplace_back(runner);
+  }
+  if (workers.empty()) {
+    workers.emplace_back(WorkerOptions{.executable = request.executable,
+                                       .on_gpu = request.target && names_gpu(*request.target)});
+  }
+  return workers;
+}
+
+Target target_of(const MachineRequest& request, std::span<const Worker> workers) {
+  const bool is_open = request.target ? names_any_gpu(*request.target) : !request.runners.empty();
+  if (!is_open || workers.empty()) {
+    return parse_target(request.target.value_or("host"), request.threads);
+  }
+  Target target = target_of(workers.front().info(), request.threads);
+  if (request.target && !target.is_gpu()) {
+    throw UserError("the runner has no GPU\n  have it start 'whet-worker --gpu'");
+  }
+  log::note("the {} is --target '{}'", target.is_gpu() ? "GPU" : "runner's machine",
+            to_string(target));
+  return target;
+}
+
+std::vector<WorkerOptions> places_to_run(const Target& target, const MachineRequest& request) {
+  std::vector<WorkerOptions> places = runners_of(request);
+  places.push_back({.executable = request.executable, .on_gpu = target.is_gpu()});
+  return places;
+}
+
+Target target_of(const WorkerInfo& worker, std::optional<int> threads) {
+  return reported_target(worker.architecture, worker.features, worker.cpu_brand, threads);
+}
+
+void require_runnable(const Target& target, const WorkerInfo& worker) {
+  const std::string_view way_out = target.is_gpu()
+                                       ? "give --runner a command that starts 'whet-worker --gpu' "
+                                         "beside such a GPU, or --runner emulate"
+                                       : "give --runner a command that starts whet-worker on such "
+                                         "a machine, or under an emulator";
+  if (target.architecture() != worker.architecture) {
+    throw UserError("the target is {}, but code would run on {}\n  {}", target.architecture(),
+                    worker.architecture, way_out);
+  }
+  Features missing = target.features;
+  if (target.is_gpu()) {
+    missing = missing_features(target_of(worker, std::nullopt), missing);
+  }
+  for (const std::string& feature : worker.features) {
+    missing.erase(feature);
+  }
+  if (!missing.empty()) {
+    throw UserError("the target has {}, which the machine that would run the code lacks\n  {}",
+                    fmt::join(missing, ", "), way_out);
+  }
+}
+
+}  // namespace whet

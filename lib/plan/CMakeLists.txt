@@ -1,0 +1,1 @@
+whet_layer(plan LAYERS graph lower)

@@ -1,0 +1,17 @@
+// The decisions that make an outline. Each takes the outline so far, and outline.cpp has their
+// order.
+#pragma once
+
+#include "whet/plan/outline.h"
+
+namespace whet {
+
+/// Has the parts of a concatenation computed straight into it, and drops its assignment. That is
+/// done for all of its inputs or for none, and only where nothing else reads them.
+void concatenate_in_place(Outline& outline, const Model& model);
+
+/// Where several tasks have a constant with the same bytes, has their kernels take each large table
+/// as an argument of its own. Those that pack it alike then get one copy between them.
+void share_tables(Outline& outline);
+
+}  // namespace whet

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "rules/rules.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::rules {
+namespace {
+
+std::optional<Expr> large_weights(const Sketch& sketch, const StageHandle& stage) {
+  const Schedule& schedule = sketch.schedule();
+  for (const Expr& read : sketch.nest_of(stage).loads()) {
+    if (schedule.is_constant(read) &&
+        schedule[read->access.tensor].type.bytes() >= least_prefetched_bytes) {
+      return read;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The innermost loop that moves to other weights, and has several tiles read them in an iteration.
+std::optional<LoopHandle> loop_over_panels(const Sketch& sketch, const Loops& loops,
+                                           const Expr& weights) {
+  bool are_reread = false;
+  for (const LoopHandle& loop : reversed(loops)) {
+    const Var var = sketch.var_of(loop);
+    if (!uses(weights, var.id)) {
+      are_reread = are_reread || var.extent > 1;
+    } else if (are_reread) {
+      return loop;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_input_or_output(const Buffer& buffer) {
+  return buffer.kind == Buffer::Kind::Input || buffer.kind == Buffer::Kind::Output;
+}
+
+int64_t input_and_output_bytes(const Schedule& schedule) {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : schedule.buffers) {
+    if (is_input_or_output(buffer)) {
+      bytes += buffer.type.bytes();
+    }
+  }
+  return bytes;
+}
+
+/// The inputs and the output that the stage touches itself.
+std::vector<TensorHandle> streamed_tensors(const Sketch& sketch, const StageHandle& stage) {
+  std::vector<TensorHandle> tensors{sketch.result_of(stage)};
+  for (const Expr& read : sketch.nest_of(stage).loads()) {
+    tensors.push_back(sketch.handle_of(read->access.tensor));
+  }
+  std::erase_if(tensors, [&](const TensorHandle& tensor) {
+    return !is_input_or_output(sketch.buffer_of(tensor));
+  });
+  return tensors;
+}
+
+/// Lowering fetches ahead only in dense tensors, whose rows follow each other.
+bool layouts_prevent_streaming(const Sketch& sketch, const StageHandle& stage) {
+  const std::vector<TensorHandle> tensors = streamed_tensors(sketch, stage);
+  const auto has_layout = [&](const TensorHandle& tensor) {
+    return sketch.layout_of(tensor) != nullptr;
+  };
+  return !tensors.empty() && std::ranges::all_of(tensors, has_layout);
+}
+
+}  // namespace
+
+void prefetch_weights(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                      const OuterLoops& outer) {
+  if (!vectors.is_contraction || outer.reducing.empty()) {
+    return;
+  }
+  const std::optional<Expr> weights = large_weights(sketch, anatomy.stage);
+  if (!weights) {
+    return;
+  }
+  const std::optional<LoopHandle> loop = loop_over_panels(sketch, outer.around_tile, *weights);
+  if (loop && sketch.choose_flag(anatomy.stage, "prefetch", true)) {
+    sketch.prefetch(*loop);
+  }
+}
+
+void stream_rows(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
+  if (!vectors.is_contraction || !vectors.rows || !anatomy.pinned.empty() ||
+      input_and_output_bytes(sketch.schedule()) <= sketch.resources().l2_bytes ||
+      layouts_prevent_streaming(sketch, anatomy.stage)) {
+    return;
+  }
+  if (sketch.choose_flag(anatomy.stage, "stream", true)) {
+    sketch.stream(vectors.rows->loop);
+  }
+}
+
+}  // namespace whet::rules

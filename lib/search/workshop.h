@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "whet/plan/outline.h"
+#include "whet/search/compiler.h"
+#include "whet/search/space.h"
+#include "whet/support/hash.h"
+
+namespace whet {
+
+/// For each of some proposals, its program, unless it was dropped.
+using Programs = std::vector<std::optional<Program>>;
+
+/// Turns one task's proposals into programs, on all cores. All here throws OutOfTime.
+class Workshop {
+ public:
+  Workshop(const Assignment& assignment, Compiler& compiler)
+      : assignment_(assignment), compiler_(compiler) {}
+
+  /// Throws UserError if it is past a limit of lowering.
+  Program make_default(const Proposal& proposal, const Deadline& deadline);
+  /// Drops those whose code has been made before, or has over `most_values` values of the IR.
+  Programs make_new(std::span<const Proposal> proposals, size_t most_values,
+                    const Deadline& deadline);
+  /// Drops only those that are past a limit of lowering.
+  Programs make_again(std::span<const Proposal> proposals, const Deadline& deadline);
+
+  /// How long the default took to lower, which is mostly the packing of its weights.
+  Seconds lowering_time() const { return lowering_time_; }
+  /// The values of the IR in the kernel of a trace. 0 if that no longer applies.
+  size_t size_of(const std::string& trace, const Deadline& deadline);
+
+ private:
+  using Kernels = std::vector<std::optional<Kernel>>;
+
+  Kernel lower_one(const Schedule& schedule, size_t most_values, const Deadline& deadline) const;
+  Kernels lower_all(std::span<const Proposal> proposals, size_t most_values,
+                    const Deadline& deadline) const;
+  Programs compile_all(Kernels kernels, const Deadline& deadline);
+  /// Returns whether no kernel so far had the same code and constants.
+  bool take_note(const Trace& trace, const Kernel& kernel);
+
+  const Assignment& assignment_;
+  Compiler& compiler_;
+  std::unordered_set<Hash> fingerprints_;
+  std::map<Hash, size_t> sizes_;  ///< By the hash of a trace's text.
+  Seconds lowering_time_{};
+};
+
+}  // namespace whet

@@ -1,0 +1,64 @@
+#include "whet/target/capabilities.h"
+
+#include <algorithm>
+#include <array>
+
+#include "whet/support/text.h"
+#include "whet/target/gpu.h"
+
+namespace whet {
+namespace {
+
+/// What a target can do if it has all the `signs`.
+struct Row {
+  std::string_view signs;  ///< Features or an architecture, separated by spaces.
+  void (*grant)(Capabilities& can);
+};
+
+/// Every row that fits applies, and a later one overrules an earlier one.
+constexpr auto rows = std::to_array<Row>({
+    {"x86_64", [](Capabilities& can) { can.index_type = DType::I64; }},
+    {"sse4.1", [](Capabilities& can) { can.rounds_floats = true; }},
+    {"avx2 fma", [](Capabilities& can) { can.rounding_control = RoundingControl::ByMode; }},
+    {"avx512f", [](Capabilities& can) { can.rounding_control = RoundingControl::ByInstruction; }},
+    {"avx512bw", [](Capabilities& can) { can.masks_accesses = true; }},
+
+    {"aarch64",
+     [](Capabilities& can) {
+       can.index_type = DType::I64;
+       can.rounds_floats = true;
+     }},
+
+    {"riscv64", [](Capabilities& can) { can.index_type = DType::I64; }},
+
+    // Its pointers are long, but its registers are short, and so its indices stay so.
+    {"nvptx64",
+     [](Capabilities& can) {
+       can.device = Device::Gpu;
+       can.argument_alignment = gpu::widest_access;
+       can.rounds_floats = true;
+       can.converts_halves = true;
+       can.rounding_control = RoundingControl::ByInstruction;
+       can.launches_grids = true;
+       can.runs_in_lockstep = true;
+     }},
+    {"sm_80", [](Capabilities& can) { can.copies_in_background = true; }},
+});
+
+}  // namespace
+
+Capabilities capabilities_of(const Target& target) {
+  const std::string architecture = target.architecture();
+  const auto is_shown = [&](const std::string& sign) {
+    return sign == architecture || target.has(sign);
+  };
+  Capabilities capabilities;
+  for (const Row& row : rows) {
+    if (std::ranges::all_of(split(row.signs, " "), is_shown)) {
+      row.grant(capabilities);
+    }
+  }
+  return capabilities;
+}
+
+}  // namespace whet

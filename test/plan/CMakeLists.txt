@@ -1,0 +1,1 @@
+whet_test(plan whet_test_kit)
