@@ -20,14 +20,12 @@ Json step_json(const Plan::Step& step, const Assignment& assignment) {
   if (const Layout* layout = assignment.output_layout()) {
     output["layout"] = {{"shape", layout->shape}, {"strides", layout->strides}};
   }
-  std::vector<size_t> constants = step.tables;
-  constants.insert(constants.begin(), step.constants);
   return {{"task", assignment.task.name},
           {"kernel", step.function},
           {"inputs", inputs},
           {"output", output},
           {"scratch", step.scratch},
-          {"constants", constants},
+          {"constants", step.all_constants()},
           {"trace", to_string(step.trace)}};
 }
 

@@ -56,11 +56,9 @@ StepResult StepRunner::run(const Plan& plan, size_t step, const Inputs& inputs) 
 }
 
 Hash StepRunner::fingerprint(const Plan& plan, size_t step) {
-  const Plan::Step& call = plan.steps[step];
   std::string text = key_of(module_of(plan.kernel_of(step))).hex();
-  text += plan.constants[call.constants].hash.hex();
-  for (const size_t table : call.tables) {
-    text += plan.constants[table].hash.hex();
+  for (const size_t constant : plan.steps[step].all_constants()) {
+    text += plan.constants[constant].hash.hex();
   }
   return Hash::of(text);
 }

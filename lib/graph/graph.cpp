@@ -11,9 +11,6 @@
 namespace whet {
 namespace {
 
-/// Folding interprets every point, so a larger stage of constants is left to run with the model.
-constexpr double most_points_folded = 1 << 28;
-
 std::vector<int> row_major(size_t rank) {
   std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);

@@ -77,6 +77,12 @@ Plan make_plan(const Model& model, Outline outline, std::vector<Implementation> 
   return plan;
 }
 
+std::vector<size_t> Plan::Step::all_constants() const {
+  std::vector<size_t> all = tables;
+  all.insert(all.begin(), constants);
+  return all;
+}
+
 Rope Plan::weights() const {
   Rope all;
   for (const Constant& constant : constants) {

@@ -19,8 +19,7 @@ std::string name_of(const Plan::Location& location) {
 
 /// Those of a step's constants that have any bytes.
 std::vector<size_t> constants_of(const Plan::Step& step, const Plan& plan) {
-  std::vector<size_t> constants = step.tables;
-  constants.insert(constants.begin(), step.constants);
+  std::vector<size_t> constants = step.all_constants();
   std::erase_if(constants, [&](size_t each) { return plan.constants[each].bytes.empty(); });
   return constants;
 }

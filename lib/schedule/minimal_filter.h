@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "whet/schedule/handles.h"
 #include "whet/support/deadline.h"
 #include "whet/workload/expr.h"
 
 namespace whet {
 
-/// Along each side of the window.
-inline constexpr int64_t window_taps = 3;
 inline constexpr int64_t window_area = window_taps * window_taps;
 
 using Line = std::vector<Expr>;

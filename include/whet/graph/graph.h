@@ -13,6 +13,9 @@
 
 namespace whet {
 
+/// Folding interprets every point, so a larger stage of constants is left to run with the model.
+inline constexpr int64_t most_points_folded = 1 << 28;
+
 /// real = scale * (stored - zero point), with one pair for the tensor or for each index of `axis`.
 struct Quantization {
   std::vector<float> scales;

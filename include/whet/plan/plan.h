@@ -57,6 +57,9 @@ struct Plan {
     size_t constants = 0;
     size_t scratch = 0;
     std::vector<size_t> tables;
+
+    /// Its own constants, and then its tables.
+    std::vector<size_t> all_constants() const;
   };
 
   Outline outline;

@@ -63,6 +63,9 @@ const StageHandle& stage_of(const Loops& loops);
 /// The stage that `cache_read` adds.
 StageHandle cache_of(const StageHandle& reader, const TensorHandle& tensor);
 
+/// Along each side of the window that `winograd` takes.
+inline constexpr int64_t window_taps = 3;
+
 /// What `winograd` makes of a stage.
 struct WinogradStages {
   struct Part {

@@ -5,9 +5,8 @@
 namespace whet::onnx {
 namespace {
 
-/// An operator narrows no weights with a NaN, and the graph folds no larger stage than this.
+/// An operator narrows no weights with a NaN, and the graph folds no stage that is too large.
 bool is_narrowed_back(const Tensor& halves) {
-  constexpr int64_t most_elements_folded = 1 << 28;
   constexpr Word magnitude_bits = 0x7fff;
   constexpr Word infinity_bits = 0x7c00;
   const char* array = halves.bytes().data();
@@ -16,7 +15,7 @@ bool is_narrowed_back(const Tensor& halves) {
     has_nan |= (read_word(array, DType::F16, offset) & magnitude_bits) > infinity_bits;
   }
   halves.shared_bytes().page_out();
-  return !has_nan && halves.size() <= most_elements_folded;
+  return !has_nan && halves.size() <= most_points_folded;
 }
 
 }  // namespace

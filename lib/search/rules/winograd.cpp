@@ -6,7 +6,6 @@
 namespace whet::rules {
 namespace {
 
-constexpr int64_t window_taps = 3;
 /// The answer to "winograd" that leaves the stage as it is.
 constexpr int64_t no_tile = 0;
 
