@@ -1,7 +1,7 @@
 // The rules for processors, in the order in which space.cpp applies them. A rule takes what earlier
 // ones have returned, and returns what later ones need. Lists of loops go from the outermost in.
 //
-// A number that is called empirical has no derivation: it did best in measurements.
+// A number that is called empirical has no derivation: only timing can say what is best.
 #pragma once
 
 #include <cstdint>

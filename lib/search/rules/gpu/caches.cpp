@@ -8,7 +8,7 @@
 namespace whet::rules {
 namespace {
 
-/// In each pass, every thread copies one piece. More passes than this stay a loop. Empirical.
+/// In each pass, every thread copies one piece. More passes than this stay a loop. A guess.
 constexpr int64_t most_unrolled_passes = 16;
 
 /// The longest vector along an axis of the cache that is an aligned row of its source.

@@ -13,7 +13,7 @@
 namespace whet::rules {
 namespace {
 
-/// The sizes that suit a kind of worker. All are empirical.
+/// The sizes that suit a kind of worker. All are guesses.
 struct WorkerSizes {
   int64_t usual_workers;  ///< Along a side of a block.
   int64_t most_workers;
@@ -40,14 +40,14 @@ constexpr int64_t longest_thread_side_bytes = 8 * word_bytes;
 /// A thread's vector is the words of one widest access.
 constexpr int64_t most_thread_lanes = gpu::widest_access / word_bytes;
 
-/// Warps share a reduction only if each has no more atoms than this. Empirical.
+/// Warps share a reduction only if each has no more atoms than this. A guess.
 constexpr int64_t most_atoms_to_share = 4;
-/// The groups that each of them then sums: at least, and at least by default. Both are empirical.
+/// The groups that each of them then sums: at least, and at least by default. Both are guesses.
 constexpr int64_t fewest_groups_per_sharer = 2;
 constexpr int64_t usual_groups_per_sharer = 8;
 
 /// By default a pipeline is double buffered, and one deeper if that fits in so many bytes.
-/// Empirical, as is the deepest that is tried.
+/// A guess, as is the deepest that is tried.
 constexpr int64_t usual_shared_bytes = 64 << 10;
 constexpr int64_t double_buffered = 2;
 constexpr int64_t deepest_pipeline = 5;

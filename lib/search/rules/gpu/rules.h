@@ -1,6 +1,6 @@
 // The rules for GPUs. Each stage is a launch of its own.
 //
-// A number that is called empirical has no derivation: it did best in measurements.
+// A number that is called a guess has no derivation, and has not been measured on a GPU.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace whet::rules {
 
-/// The most threads that a block is tried with. Empirical.
+/// The most threads that a block is tried with. A guess.
 inline constexpr int64_t largest_block = 256;
 
 /// Schedules every stage.

@@ -7,7 +7,7 @@
 namespace whet::rules {
 namespace {
 
-// All the numbers here are empirical.
+// All the numbers here are guesses.
 
 /// The threads of a block, by default.
 constexpr int64_t usual_block = 128;
