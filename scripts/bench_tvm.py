@@ -26,7 +26,7 @@ import numpy as np
 import onnx
 import tflite
 import tvm
-from benchmark_runtimes import Array, Loaded, aligned_copy, aligned_zeros, load_whet
+from benchmark_runtimes import Inputs, Loaded, load_whet
 from tvm import relax
 from tvm.ir.utils import derived_object
 from tvm.relax.frontend.onnx import from_onnx
@@ -97,7 +97,7 @@ def tune_for(seconds: float, module: Any, target: Any, folder: Path) -> None:
             raise
 
 
-def load_tvm(path: Path, inputs: list[Array], seconds: float, folder: Path) -> Loaded:
+def load_tvm(path: Path, inputs: Inputs, seconds: float, folder: Path) -> Loaded:
     if path.suffix == ".onnx":
         module = from_onnx(onnx.load(path))
     else:
@@ -112,23 +112,27 @@ def load_tvm(path: Path, inputs: list[Array], seconds: float, folder: Path) -> L
         module = passes.MetaScheduleApplyDatabase(str(folder))(module)
         module = passes.FoldConstant()(passes.SplitLayoutRewritePreproc()(module))
     machine = relax.VirtualMachine(tvm.compile(module, target=target), tvm.cpu())
-    run = functools.partial(machine["main"], *map(tvm.runtime.tensor, inputs))
-    return Loaded(run, lambda: None, [run().numpy()])
+    tensors = [tvm.runtime.tensor(array) for array in inputs]
+    run = functools.partial(machine["main"], *tensors)
+
+    def feed(arrays: Inputs) -> None:
+        for tensor, array in zip(tensors, arrays, strict=True):
+            tensor.copyfrom(array)
+
+    return Loaded(feed, run, lambda: None, [run().numpy()])
 
 
 def race(path: Path, options: argparse.Namespace, scratch: Path) -> str:
     model = benchmark.Model(path.stem, path, None)
     ports = json.loads(benchmark.whet(options, "tasks", path, "--json"))
-    random = np.random.default_rng(0)
-    inputs = [aligned_copy(benchmark.random_input(port, random)) for port in ports["inputs"]]
-    outputs = [aligned_zeros(tuple(port["shape"]), port["dtype"]) for port in ports["outputs"]]
+    sets = benchmark.input_sets(model, ports["inputs"])
     folder = (options.tvm_db or scratch) / path.stem
     with contextlib.redirect_stdout(sys.stderr):
-        theirs = load_tvm(path, inputs, options.tvm_time, folder)
-    ours = load_whet(benchmark.compile_model(model, options, scratch), inputs, outputs)
+        theirs = load_tvm(path, sets[0], options.tvm_time, folder)
+    ours = load_whet(benchmark.compile_model(model, options, scratch), sets, ports["outputs"])
     benchmark.check_outputs(model, ours.outputs, {"tvm": theirs})
 
-    times = benchmark.race({"whet": ours, "tvm": theirs}, 21, 1)
+    times = benchmark.race({"whet": ours, "tvm": theirs}, sets, 21, 1)
     speedup = statistics.median(b / a for a, b in zip(times["whet"], times["tvm"], strict=True))
     trials = (folder / RECORDS).read_text().count("\n")
     medians = " | ".join(f"{statistics.median(rounds):,.0f}" for rounds in times.values())

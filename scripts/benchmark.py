@@ -1,13 +1,14 @@
 """Races whet's compiled models against other runtimes, in one process, and prints a table.
 
-Outputs are compared first. Then the runtimes take short turns, and the speed-up is the median over
-the rounds of the fastest peer's time divided by whet's. Each runtime's time is less that of the
-same call on an empty model. Run nothing else meanwhile.
+Outputs are compared first. Then the runtimes take short turns, with inputs that change from call to
+call, and the speed-up is the median over the rounds of the fastest peer's time divided by whet's.
+Each runtime's time is less that of the same call on an empty model. Run nothing else meanwhile.
 """
 
 import argparse
 import dataclasses
 import importlib.metadata
+import itertools
 import json
 import platform
 import re
@@ -22,10 +23,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from benchmark_runtimes import PEERS, Array, Loaded, aligned_copy, aligned_zeros, load_whet
+from benchmark_runtimes import PEERS, Array, Inputs, Loaded, load_whet
 
 TURN_SECONDS = 0.02
 IDLE_SECONDS = 0.2
+# A processor learns the branches that one input takes, so calls cycle through sets of inputs:
+# as many as fit in a small part of its cache, within these bounds.
+INPUT_SETS_BYTES = 256 << 10
+FEWEST_INPUT_SETS = 2
+MOST_INPUT_SETS = 64
 # How far a peer may be from whet and still count as agreeing, as a share of the largest output.
 # Optimized int8 kernels round differently from the reference, and later layers amplify that.
 PEER_FLOAT_TOLERANCE = 1e-3
@@ -95,6 +101,25 @@ def random_input(port: dict[str, Any], random: np.random.Generator) -> Array:
     return np.asarray(random.integers(values, size=port["shape"])).astype(dtype)
 
 
+def shuffled(array: Array, random: np.random.Generator) -> Array:
+    """Another input with the same values, which are thus as valid and as typical."""
+    if array.dtype.kind in "iu" and array.itemsize > 1 and array.ndim > 1:
+        # These may be lists of coordinates, each of which must stay whole.
+        return np.ascontiguousarray(random.permutation(array, axis=int(np.argmax(array.shape))))
+    return random.permutation(array.ravel()).reshape(array.shape)
+
+
+def input_sets(model: Model, ports: list[dict[str, Any]]) -> list[Inputs]:
+    """The case's inputs, or else random ones, and then shuffles of them. Always the same."""
+    random = np.random.default_rng(0)
+    first = model.arrays("input") or [random_input(port, random) for port in ports]
+    if [(x.dtype.name, list(x.shape)) for x in first] != [(p["dtype"], p["shape"]) for p in ports]:
+        raise Failure("the case's inputs do not fit the model")
+    fitting = INPUT_SETS_BYTES // max(sum(array.nbytes for array in first), 1)
+    count = min(max(fitting, FEWEST_INPUT_SETS), MOST_INPUT_SETS)
+    return [first, *([shuffled(array, random) for array in first] for _ in range(count - 1))]
+
+
 def agree(got: list[Array], wanted: list[Array], allowed: Callable[[Array], float]) -> bool:
     return len(got) == len(wanted) and all(
         a.size == b.size
@@ -143,27 +168,35 @@ def load_peers(model: Model, inputs: list[Array], options: argparse.Namespace) -
     return loaded
 
 
-def take_turn(run: Callable[[], object], seconds: float) -> float:
-    """The median microseconds of a call, after one that warms the caches."""
+def take_turn(
+    run: Callable[[], object], feed: Callable[[Inputs], object], sets: list[Inputs], seconds: float
+) -> float:
+    """The median microseconds of a call, after one that warms the caches. Feeding is not timed."""
     clock = time.perf_counter
+    upcoming = itertools.cycle(sets)
+    feed(next(upcoming))
     run()
     times: list[float] = []
     end = clock() + seconds
-    while (start := clock()) < end or not times:
+    while clock() < end or not times:
+        feed(next(upcoming))
+        start = clock()
         run()
         times.append(clock() - start)
     return 1e6 * statistics.median(times)
 
 
-def race(runtimes: dict[str, Loaded], rounds: int, threads: int) -> dict[str, list[float]]:
+def race(
+    runtimes: dict[str, Loaded], sets: list[Inputs], rounds: int, threads: int
+) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in runtimes}
     order = list(runtimes.items())
     for _ in range(rounds):
         for name, loaded in order:
             if threads > 1:
                 time.sleep(IDLE_SECONDS)  # The previous runtime's threads are still spinning.
-            whole_us = take_turn(loaded.run, TURN_SECONDS)
-            overhead_us = take_turn(loaded.run_empty, TURN_SECONDS / 10)
+            whole_us = take_turn(loaded.run, loaded.feed, sets, TURN_SECONDS)
+            overhead_us = take_turn(loaded.run_empty, loaded.feed, sets, TURN_SECONDS / 10)
             # A difference that is lost in the noise of the overhead is not believed.
             times[name].append(max(whole_us - overhead_us, whole_us / 10))
         order.reverse()
@@ -172,19 +205,11 @@ def race(runtimes: dict[str, Loaded], rounds: int, threads: int) -> dict[str, li
 
 def benchmark(model: Model, options: argparse.Namespace, scratch: Path) -> Result:
     ports = json.loads(whet(options, "tasks", model.file, "--json"))
-    random = np.random.default_rng(0)
-    given = model.arrays("input") or [random_input(port, random) for port in ports["inputs"]]
-    inputs = [aligned_copy(array) for array in given]
-    outputs = [aligned_zeros(tuple(port["shape"]), port["dtype"]) for port in ports["outputs"]]
-    if [(x.dtype.name, list(x.shape)) for x in inputs] != [
-        (port["dtype"], port["shape"]) for port in ports["inputs"]
-    ]:
-        raise Failure("the case's inputs do not fit the model")
-
-    ours = load_whet(compile_model(model, options, scratch), inputs, outputs)
-    peers = load_peers(model, inputs, options)
+    sets = input_sets(model, ports["inputs"])
+    ours = load_whet(compile_model(model, options, scratch), sets, ports["outputs"])
+    peers = load_peers(model, sets[0], options)
     differing = check_outputs(model, ours.outputs, peers)
-    times = race({"whet": ours, **peers}, options.rounds, options.threads)
+    times = race({"whet": ours, **peers}, sets, options.rounds, options.threads)
 
     medians = {name: statistics.median(rounds) for name, rounds in times.items()}
     fastest = min(peers, key=medians.__getitem__)

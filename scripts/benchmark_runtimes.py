@@ -13,12 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# An array for each input of a model.
+Inputs = list[Array]
 
 
 @dataclass
 class Loaded:
     """A model, bound to its inputs."""
 
+    # Copies other values into the inputs that `run` reads.
+    feed: Callable[[Inputs], object]
     run: Callable[[], object]
     # The same call into the same runtime, for a model that does next to nothing.
     run_empty: Callable[[], object]
@@ -38,21 +42,34 @@ def aligned_copy(array: Array) -> Array:
     return copy
 
 
-def load_whet(library: Path, inputs: list[Array], outputs: list[Array]) -> Loaded:
+def copy_into(buffers: Inputs, arrays: Inputs) -> None:
+    for buffer, array in zip(buffers, arrays, strict=True):
+        buffer[...] = array
+
+
+def load_whet(library: Path, sets: list[Inputs], output_ports: list[dict[str, Any]]) -> Loaded:
+    """Runs it on every set of inputs, since a race ignores statuses. Keeps the first's outputs."""
+
     def pointers(arrays: list[Array]) -> Any:
         table: Any = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
         table.keep_alive = arrays
         return table
 
+    inputs = [aligned_copy(array) for array in sets[0]]
+    outputs = [aligned_zeros(tuple(port["shape"]), port["dtype"]) for port in output_ports]
     code = ctypes.CDLL(str(library))
     workspace_size = code[f"{library.stem}_workspace_size"]
     workspace_size.restype = ctypes.c_size_t
     workspace = aligned_zeros((workspace_size(),), np.uint8).ctypes.data_as(ctypes.c_void_p)
     arguments = pointers(inputs), pointers(outputs), workspace
     run = functools.partial(code[f"{library.stem}_run"], *arguments)
-    if status := run():
-        raise RuntimeError(f"the compiled model returned the status {status}")
-    return Loaded(run, functools.partial(workspace_size, *arguments), [x.copy() for x in outputs])
+    feed = functools.partial(copy_into, inputs)
+    for arrays in reversed(sets):
+        feed(arrays)
+        if status := run():
+            raise RuntimeError(f"the compiled model returned the status {status}")
+    run_empty = functools.partial(workspace_size, *arguments)
+    return Loaded(feed, run, run_empty, [output.copy() for output in outputs])
 
 
 def empty_tflite_model() -> bytes:
@@ -88,7 +105,13 @@ def load_litert(model: Path, inputs: list[Array], threads: int) -> Loaded:
     real = start(model.read_bytes(), inputs)
     empty = start(empty_tflite_model(), [np.zeros(1, np.float32)])
     outputs = [real.get_tensor(port["index"]) for port in real.get_output_details()]
-    return Loaded(real.invoke, empty.invoke, outputs)
+    indices = [port["index"] for port in real.get_input_details()]
+
+    def feed(arrays: Inputs) -> None:
+        for index, array in zip(indices, arrays, strict=True):
+            real.set_tensor(index, array)
+
+    return Loaded(feed, real.invoke, empty.invoke, outputs)
 
 
 def empty_onnx_model() -> bytes:
@@ -121,8 +144,11 @@ def load_onnxruntime(model: Path, inputs: list[Array], threads: int) -> Loaded:
         session.run_with_iobinding(binding)
         return functools.partial(session.run_with_iobinding, binding), binding.copy_outputs_to_cpu()
 
-    run, outputs = start(str(model), inputs)
-    return Loaded(run, start(empty_onnx_model(), [np.zeros(1, np.float32)])[0], outputs)
+    # The binding reads these in place.
+    buffers = [aligned_copy(array) for array in inputs]
+    run, outputs = start(str(model), buffers)
+    run_empty, _ = start(empty_onnx_model(), [np.zeros(1, np.float32)])
+    return Loaded(functools.partial(copy_into, buffers), run, run_empty, outputs)
 
 
 def load_openvino(model: Path, inputs: list[Array], threads: int) -> Loaded:
@@ -154,7 +180,8 @@ def load_openvino(model: Path, inputs: list[Array], threads: int) -> Loaded:
     real = start(model, inputs)
     empty = start(empty_onnx_model(), [np.zeros(1, np.float32)])
     outputs = [tensor.data.copy() for tensor in real.output_tensors]
-    return Loaded(bare_call(real), bare_call(empty), outputs)
+    feed = functools.partial(copy_into, [tensor.data for tensor in real.input_tensors])
+    return Loaded(feed, bare_call(real), bare_call(empty), outputs)
 
 
 @dataclass(frozen=True)
