@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import benchmark
+from benchmark_models import Model
 from onnx import parser, save
 
 Json = dict[str, Any]
@@ -113,7 +114,7 @@ def reductions(bench: Bench) -> Iterator[Row]:
             path,
         )
         with tempfile.TemporaryDirectory() as scratch:
-            result = benchmark.benchmark(benchmark.Model("r", path, None), options, Path(scratch))
+            result = benchmark.benchmark(Model("r", path, None), options, Path(scratch))
         yield f"Speed over ONNX Runtime's, {name} of {shape}", result.speedup, 1, UNBOUNDED
 
 

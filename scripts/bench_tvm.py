@@ -9,7 +9,6 @@ import argparse
 import contextlib
 import functools
 import importlib
-import json
 import logging
 import os
 import statistics
@@ -26,7 +25,10 @@ import numpy as np
 import onnx
 import tflite
 import tvm
+from benchmark_models import Model, check_outputs, input_sets
+from benchmark_race import race, speedup
 from benchmark_runtimes import Inputs, Loaded, load_whet
+from benchmark_whet import Whet
 from tvm import relax
 from tvm.ir.utils import derived_object
 from tvm.relax.frontend.onnx import from_onnx
@@ -122,21 +124,22 @@ def load_tvm(path: Path, inputs: Inputs, seconds: float, folder: Path) -> Loaded
     return Loaded(feed, run, lambda: None, [run().numpy()])
 
 
-def race(path: Path, options: argparse.Namespace, scratch: Path) -> str:
-    model = benchmark.Model(path.stem, path, None)
-    ports = json.loads(benchmark.whet(options, "tasks", path, "--json"))
-    sets = benchmark.input_sets(model, ports["inputs"])
+def race_model(path: Path, options: argparse.Namespace, scratch: Path) -> str:
+    model = Model(path.stem, path, None)
+    whet = Whet(options.whet, model, options)
+    ports = whet.run("tasks")
+    sets = input_sets(model, ports["inputs"])
     folder = (options.tvm_db or scratch) / path.stem
     with contextlib.redirect_stdout(sys.stderr):
         theirs = load_tvm(path, sets[0], options.tvm_time, folder)
-    ours = load_whet(benchmark.compile_model(model, options, scratch), sets, ports["outputs"])
-    benchmark.check_outputs(model, ours.outputs, {"tvm": theirs})
+    ours = load_whet(benchmark.tune_and_compile(whet, options, scratch), sets, ports["outputs"])
+    check_outputs(model, ours.outputs, {"tvm": theirs})
 
-    times = benchmark.race({"whet": ours, "tvm": theirs}, sets, 21, 1)
-    speedup = statistics.median(b / a for a, b in zip(times["whet"], times["tvm"], strict=True))
+    times = race({"whet": ours, "tvm": theirs}, sets, 21, 1)
+    ratio, _ = speedup(times["whet"], times["tvm"])
     trials = (folder / RECORDS).read_text().count("\n")
     medians = " | ".join(f"{statistics.median(rounds):,.0f}" for rounds in times.values())
-    return f"| {path.name} | {medians} | {trials} | {speedup:.2f} |"
+    return f"| {path.name} | {medians} | {trials} | {ratio:.2f} |"
 
 
 def main() -> None:
@@ -154,7 +157,7 @@ def main() -> None:
         for name in options.models or KERNELS:
             path = write_kernel(name, Path(kernels)) if name in KERNELS else Path(name)
             with tempfile.TemporaryDirectory() as scratch:
-                print(race(path, options, Path(scratch)), flush=True)
+                print(race_model(path, options, Path(scratch)), flush=True)
 
 
 if __name__ == "__main__":

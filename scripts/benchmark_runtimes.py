@@ -58,6 +58,8 @@ def load_whet(library: Path, sets: list[Inputs], output_ports: list[dict[str, An
     inputs = [aligned_copy(array) for array in sets[0]]
     outputs = [aligned_zeros(tuple(port["shape"]), port["dtype"]) for port in output_ports]
     code = ctypes.CDLL(str(library))
+    if not hasattr(code, f"{library.stem}_run"):
+        raise RuntimeError("only a model with fixed sizes and no state can be raced")
     workspace_size = code[f"{library.stem}_workspace_size"]
     workspace_size.restype = ctypes.c_size_t
     workspace = aligned_zeros((workspace_size(),), np.uint8).ctypes.data_as(ctypes.c_void_p)
