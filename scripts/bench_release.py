@@ -27,7 +27,7 @@ from benchmark_options import (
 )
 from benchmark_race import race, speedup
 from benchmark_runtimes import Inputs, Loaded, load_whet
-from benchmark_table import cpu_name, format_range, format_us, print_header, print_row
+from benchmark_table import cpu_name, format_model, format_range, format_us, print_header, print_row
 from benchmark_whet import Whet
 
 # The most that one side's copies take together, unless a single one is larger.
@@ -141,10 +141,10 @@ def summarize(results: list[Result], options: argparse.Namespace) -> dict[str, A
 def print_table(results: list[Result], summary: dict[str, Any]) -> None:
     print_header("Model", "Before µs", "Now µs", "Speed-up", "Range")
     for result in results:
-        note = f" (threads: {result.threads})" if result.threads != summary["threads"] else ""
+        model = format_model(result.model, result.threads, summary["threads"])
         times = format_us(result.before_us), format_us(result.now_us)
         ratios = f"{result.speedup:.2f}", format_range(result.speedup_range)
-        print_row(result.model + note, *times, *ratios)
+        print_row(model, *times, *ratios)
     print_row("Geometric mean", "", "", f"{summary['geometric_mean']:.2f}", "")
     print("\n{cpu}; threads: {threads}.".format_map(summary))
     before, now = summary["before_tuning_seconds"], summary["tuning_seconds"]

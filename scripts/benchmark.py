@@ -25,7 +25,7 @@ from benchmark_options import (
 )
 from benchmark_race import race, speedup
 from benchmark_runtimes import PEERS, Inputs, Loaded, load_whet
-from benchmark_table import cpu_name, format_range, format_us, print_header, print_row
+from benchmark_table import cpu_name, format_model, format_range, format_us, print_header, print_row
 from benchmark_whet import Whet
 
 
@@ -37,6 +37,7 @@ class Result:
     speedup: float
     speedup_range: tuple[float, float]
     disagreeing_peers: list[str]
+    threads: int
 
 
 def load_peers(model: Model, inputs: Inputs, names: list[str], threads: int) -> dict[str, Loaded]:
@@ -70,7 +71,8 @@ def benchmark(model: Model, options: argparse.Namespace, scratch: Path) -> Resul
 
     medians = {name: statistics.median(rounds) for name, rounds in times.items()}
     fastest = min(peers, key=medians.__getitem__)
-    return Result(model.name, medians, fastest, *speedup(times["whet"], times[fastest]), differing)
+    ratio, spread = speedup(times["whet"], times[fastest])
+    return Result(model.name, medians, fastest, ratio, spread, differing, whet.threads)
 
 
 def summarize(results: list[Result], options: argparse.Namespace) -> dict[str, Any]:
@@ -97,7 +99,8 @@ def print_table(results: list[Result], summary: dict[str, Any]) -> None:
     )
     for result in results:
         times = (time_cell(result, name) for name in ["whet", *peers])
-        print_row(result.model, *times, f"{result.speedup:.2f}", format_range(result.speedup_range))
+        model = format_model(result.model, result.threads, summary["threads"])
+        print_row(model, *times, f"{result.speedup:.2f}", format_range(result.speedup_range))
     print_row("Geometric mean", *[""] * (len(peers) + 1), f"{summary['geometric_mean']:.2f}", "")
 
     versions = ", ".join(f"{PEERS[name].title} {version}" for name, version in peers.items())

@@ -14,6 +14,10 @@ def print_header(first: str, *others: str) -> None:
     print_row("---", *["--:"] * len(others))
 
 
+def format_model(name: str, threads: int, usual_threads: int) -> str:
+    return name if threads == usual_threads else f"{name} (threads: {threads})"
+
+
 def format_us(us: float) -> str:
     decimals = 2 if us < 10 else 1 if us < 1000 else 0
     return f"{us:,.{decimals}f}"
