@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
@@ -53,17 +55,25 @@ Json json_of(const Model& model, const Result& result) {
   return object;
 }
 
-Summary summary_of(const Model& model, const Result& result) {
+Summary summary_of(const Model& model, const Result& result, const Options& options) {
+  const std::vector<TaskGroup> rows =
+      benchmark_rows(model, result.benchmark,
+                     options.sum ? std::optional(options.equality) : std::nullopt, options.sort);
   const Standing& whole = result.benchmark.whole;
   const Limits& limits = result.benchmark.limits;
   Summary summary{
-      benchmark_table(model, result.benchmark, result.baseline.value_or(Baseline()).task_us),
+      benchmark_table(model, result.benchmark, rows, result.baseline.value_or(Baseline()).task_us),
       {fmt::format("whole model: {} median, {} at best{}", format_latency(whole.median_us),
                    format_latency(whole.min_us), result.emulated ? ", under emulation" : ""),
        fmt::format("floor: {}, at {} GOP/s in float, {} in int8, and {} GB/s of weights",
                    format_latency(result.benchmark.sum_of(&Benchmark::Row::floor_us)),
                    format_number(limits.float_gops), format_number(limits.integer_gops),
                    format_number(limits.weights_gbps))}};
+  if (std::ranges::any_of(rows, [&](const TaskGroup& row) {
+        return is_under_floor(model, result.benchmark, row);
+      })) {
+    summary.lines.emplace_back("*: under its floor, because it skips work");
+  }
   if (result.baseline) {
     summary.lines.push_back(describe(result.judgement, result.limit));
   }
@@ -119,7 +129,7 @@ Status run_bench(const Options& options) {
   object.update({{"machine", conditions.machine}, {"structure", conditions.structure}});
   results.give(
       fmt::format("whet bench: {} on {}", options.models.front().string(), conditions.machine),
-      summary_of(setting.model, result), object);
+      summary_of(setting.model, result, options), object);
   return status_of(result);
 }
 

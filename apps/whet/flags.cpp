@@ -47,6 +47,19 @@ std::chrono::duration<double> parse_duration(std::string_view text) {
   return std::chrono::duration<double>(seconds);
 }
 
+/// "256K", "2M" or plain bytes.
+int64_t parse_bytes(std::string_view text) {
+  const std::map<std::string, int> shifts{{"", 0}, {"k", 10}, {"m", 20}, {"g", 30}};
+  constexpr int64_t most = int64_t{1} << 60;
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::optional<int64_t> count = parse_integer(text.substr(0, digits));
+  const auto shift = shifts.find(lower_case(std::string(text.substr(digits))));
+  if (!count || shift == shifts.end() || *count > most >> shift->second) {
+    throw UserError("'{}' is not a number of bytes\n  write it like 32768, 256K or 2M", text);
+  }
+  return *count << shift->second;
+}
+
 /// The two sides of the last `separator`. A model's names may hold any character.
 std::pair<std::string, std::string> parse_pair(const std::string& text, char separator,
                                                std::string_view example) {
@@ -143,6 +156,11 @@ void assign_count(Options& options, const std::string& text) {
 }
 
 template <auto field>
+void assign_ceiling(Options& options, const std::string& text) {
+  options.ceilings.*field = parse_bytes(text);
+}
+
+template <auto field>
 void switch_on(Options& options, const std::string& /*text*/) {
   options.*field = true;
 }
@@ -159,6 +177,10 @@ namespace flags {
 const Flag model{"MODEL", "FILE", "A TFLite, ONNX or JSON model", append<&Options::models>};
 const Flag dim{"--dim", "NAME=N", "The value of a symbolic size", store_dimension};
 const Flag shape{"--shape", "INPUT=1x3x8", "The shape of an input", store_shape};
+const Flag max_size{"--max-size", "BYTES", "A limit on code plus weights, like 256K",
+                    assign_ceiling<&Ceilings::size>};
+const Flag max_workspace{"--max-workspace", "BYTES", "A limit on the workspace, like 32K",
+                         assign_ceiling<&Ceilings::workspace>};
 
 const Flag db{"--db", "LOG", "A tuning log", append<&Options::logs>};
 const Flag log{"LOG", "FILE", "The tuning logs to read", append<&Options::logs>};
@@ -217,6 +239,8 @@ const Flag baseline{"--baseline", "FILE", "What 'whet bench --json' printed befo
 const Flag max_regression{"--max-regression", "N%",
                           "Exit with status 1 if so much slower (default 5%)",
                           store_max_regression};
+const Flag sum{"--sum", "", "Add up equal tasks in one row", switch_on<&Options::sum>};
+const Flag sort{"--sort", "", "List the slowest first", switch_on<&Options::sort>};
 const Flag markdown{"--markdown", "FILE", "Append a summary, for a CI job's page",
                     assign<&Options::markdown>};
 const Flag log_only{"--log-only", "", "Measure nothing: take all times from the logs",

@@ -24,13 +24,13 @@ struct Flag {
 
 namespace flags {
 
-extern const Flag model, dim, shape;
+extern const Flag model, dim, shape, max_size, max_workspace;
 extern const Flag db, log, equality, target, threads, task, runner;
 extern const Flag time, trials, seed, shard, strategy;
 extern const Flag workload, top, failed, summary;
 extern const Flag trace, emit, plan, require_tuned, output, input, output_dir;
 extern const Flag no_check, library, expect, tolerance;
-extern const Flag duration, baseline, max_regression, markdown, log_only, kind;
+extern const Flag duration, baseline, max_regression, sum, sort, markdown, log_only, kind;
 extern const Flag json, quiet, verbose, config;
 
 }  // namespace flags

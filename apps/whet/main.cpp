@@ -2,6 +2,8 @@
 #include <exception>
 #include <system_error>
 
+#include <nlohmann/json.hpp>
+
 #include "command_line.h"
 #include "output.h"
 #include "whet/support/error.h"
@@ -17,11 +19,24 @@ Status fail(Status status, std::string_view message) {
   return status;
 }
 
+Status run_within_ceilings(const Invocation& invocation) {
+  try {
+    return invocation.command->run(invocation.options);
+  } catch (const DoesNotFit& error) {
+    if (invocation.options.json) {
+      print_json({{"fits", false},
+                  {"least_size", error.least().size},
+                  {"least_workspace", error.least().workspace}});
+    }
+    return fail(Status::GateFailed, error.what());
+  }
+}
+
 Status run(std::span<char*> arguments) {
   try {
     const FileRoles job;
     const std::optional<Invocation> invocation = parse_command_line(arguments);
-    const Status status = invocation ? invocation->command->run(invocation->options) : Status::Done;
+    const Status status = invocation ? run_within_ceilings(*invocation) : Status::Done;
     finish_output();
     return status;
   } catch (const UserError& error) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "whet/database/record.h"
+#include "whet/deploy/ceilings.h"
 #include "whet/frontend/model.h"
 #include "whet/measure/machines.h"
 #include "whet/search/groups.h"
@@ -23,6 +24,7 @@ struct Options {
   Equality equality = Equality::Structure;
   std::optional<std::string> target;  ///< As typed; target_of() reads it.
   std::optional<int> threads;
+  Ceilings ceilings;
   std::vector<std::string> tasks;
   std::vector<std::string> runners;
 
@@ -53,6 +55,8 @@ struct Options {
   std::optional<std::filesystem::path> baseline;
   std::optional<double> max_regression;  ///< 0.05 for 5%.
   std::optional<std::filesystem::path> markdown;
+  bool sum = false;
+  bool sort = false;
   bool log_only = false;
   std::string kind;  ///< "bash", "zsh" or "man".
 

@@ -8,6 +8,7 @@
 #include "commands.h"
 #include "output.h"
 #include "whet/database/lookup.h"
+#include "whet/deploy/choices.h"
 #include "whet/plan/outline.h"
 #include "whet/report/records.h"
 #include "whet/report/units.h"
@@ -29,6 +30,19 @@ std::optional<Model> model_of(const Options& options) {
     throw UserError("--task needs a MODEL, since logs hold no names\n  or select by --workload");
   }
   return std::nullopt;
+}
+
+/// Those that are named, and those that alternatives have in their place.
+std::vector<Task> tasks_of(const Model& model, const Database& database, const Options& options) {
+  const Target target = target_of(machines_of(options));
+  const Variant variant = variant_of(model, {database, target, options.equality});
+  std::vector<std::string> names = options.tasks;
+  for (const Task& task : variant.model.tasks) {
+    if (std::ranges::count(options.tasks, model.tasks[task.origins.front()].name) > 0) {
+      names.push_back(task.name);
+    }
+  }
+  return select_tasks(all_tasks(model, variant), names);
 }
 
 Query query_of(const Options& options, const std::vector<Task>& tasks) {
@@ -133,10 +147,9 @@ void explain_misses(const Database& database, const Query& query, const Model& m
 
 Status run_query(const Options& options) {
   const std::optional<Model> model = model_of(options);
-  const std::vector<Task> tasks =
-      model ? select_tasks(model->tasks, options.tasks) : std::vector<Task>();
-  const Query query = query_of(options, tasks);
   const Database database(options.logs);
+  const std::vector<Task> tasks = model ? tasks_of(*model, database, options) : std::vector<Task>();
+  const Query query = query_of(options, tasks);
   if (options.summary ? list_targets(database, query, options)
                       : list_records(database, query, tasks, options)) {
     return Status::Done;

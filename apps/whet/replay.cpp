@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "output.h"
 #include "setting.h"
+#include "whet/deploy/choices.h"
 #include "whet/lower/print.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
@@ -18,13 +19,17 @@ constexpr uint64_t largest_trace_file = 1 << 20;
 
 /// The task as the model has it. One that gets no kernel there is taken by itself.
 Assignment assignment_of(const Setting& setting, const Options& options) {
-  const Task task = select_tasks(setting.model.tasks, options.tasks).front();
-  for (Assignment& each : outline_of(setting.model, capabilities_of(setting.target)).assignments) {
-    if (each.task.output == task.output) {
+  const Variant variant = variant_of(setting.model, setting.source());
+  const Task task = select_tasks(all_tasks(setting.model, variant), options.tasks).front();
+  for (Assignment& each : outline_of(variant.model, capabilities_of(setting.target)).assignments) {
+    if (each.task.name == task.name) {
       return std::move(each);
     }
   }
-  log::note("{} has no kernel in the model, where its parts are written in place", task.name);
+  const Task& compiled = variant.model.tasks[variant.places_of_origins()[task.origins.front()]];
+  log::note("{} has no kernel in the model, where {}", task.name,
+            compiled.name == task.name ? "its parts are written in place"
+                                       : compiled.name + " takes its place");
   return alone(task);
 }
 
@@ -36,7 +41,7 @@ Trace trace_of(const Assignment& assignment, const Setting& setting, const Optio
     const std::string text = read_file(*options.trace, largest_trace_file);
     return in_context(options.trace->string(), [&] { return parse_trace(text); });
   }
-  const Selection selection = select_schedule(assignment, setting.source());
+  const Selection selection = select_schedule(assignment, setting.model, setting.source());
   if (!options.logs.empty()) {
     log::note("{}: {}", assignment.task.name, describe(selection));
   }

@@ -5,6 +5,7 @@ namespace whet::cli {
 Setting::Setting(const Options& options, std::span<const Worker> workers)
     : target(target_of(machines_of(options), workers)),
       equality(options.equality),
+      ceilings(options.ceilings),
       model(read_model(options.models.front(), options.sizes)),
       database(options.logs) {}
 

@@ -11,10 +11,11 @@ namespace whet::cli {
 struct Setting {
   explicit Setting(const Options& options, std::span<const Worker> workers = {});
 
-  Source source() const { return {database, target, equality}; }
+  Source source() const { return {database, target, equality, ceilings}; }
 
   Target target;
   Equality equality;
+  Ceilings ceilings;
   Model model;
   Database database;
 };

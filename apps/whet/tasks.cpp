@@ -52,8 +52,7 @@ Status run_tasks(const Options& options) {
     build = build_model(model, setting.source());
   }
   if (!options.logs.empty()) {
-    of_tasks = build ? by_task(build->selections, model, build->plan.outline)
-                     : select_schedules(model, setting.source());
+    of_tasks = build ? by_task(*build) : select_schedules(model, setting.source());
   }
   std::vector<Selection> selections;
   selections.reserve(groups.size());

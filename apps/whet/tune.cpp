@@ -104,8 +104,13 @@ Status run_tune(const Options& options) {
                            .time = options.time,
                            .start = Clock::now(),
                            .interrupted = &interrupted};
-  Tuning tuning({options.models, options.sizes, options.logs.front(), machines_of(options),
-                 options.equality, options.tasks, options.shard});
+  Tuning tuning({options.models,
+                 options.sizes,
+                 options.logs.front(),
+                 machines_of(options),
+                 {options.equality, options.tasks, options.shard},
+                 options.top,
+                 options.ceilings});
   Results results(options);
 
   const std::string machine = name_of(tuning.target(), tuning.is_emulated());

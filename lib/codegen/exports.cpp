@@ -31,6 +31,18 @@ void require_whole(const llvm::object::ELFObjectFileBase& library) {
 
 }  // namespace
 
+int64_t loaded_bytes_of(const LibraryObject& object) {
+  const std::unique_ptr<llvm::object::ObjectFile> file =
+      llvm::cantFail(llvm::object::ObjectFile::createELFObjectFile({object.bytes, "object"}));
+  int64_t bytes = object.weights.size();
+  for (const llvm::object::ELFSectionRef section : file->sections()) {
+    bytes += (section.getFlags() & llvm::ELF::SHF_ALLOC) != 0
+                 ? static_cast<int64_t>(section.getSize())
+                 : 0;
+  }
+  return bytes;
+}
+
 LibraryExports read_exports(std::string_view library) {
   const std::unique_ptr<llvm::object::Binary> file =
       unless_damaged(llvm::object::createBinary({library, "library"}));

@@ -103,8 +103,11 @@ Records prune(const Records& records, const Pruning& pruning) {
   Records kept;
   for (const auto& [hash, members] : by_workload) {
     for (const Records& group : group_by_target(members)) {
-      Records best = rank(group);
-      best.resize(std::min(best.size(), pruning.top));
+      const std::optional<Pruning::Scope>& scope = pruning.scope;
+      const bool stays = scope && (!scope->workloads.contains(hash) ||
+                                   !same_machine(*group.front()->target, scope->target));
+      Records best = stays ? group : rank(group);
+      best.resize(stays ? best.size() : std::min(best.size(), pruning.top));
       kept.insert(kept.end(), best.begin(), best.end());
     }
   }

@@ -29,17 +29,12 @@ std::vector<std::string> names_of(std::span<const Path> paths) {
 
 }  // namespace
 
-Batch::Batch(std::span<const Path> paths, const SizeBindings& sizes, const Target& target)
-    : names(names_of(paths)) {
+Batch::Batch(std::span<const Path> paths, const SizeBindings& sizes) : names(names_of(paths)) {
   for (size_t i = 0; i < paths.size(); ++i) {
     // Tuning takes long enough for the model to be exported again meanwhile.
     Model& model = models.emplace_back(detached_from_files(Model(read_model(paths[i], sizes))));
     for (Task& task : model.tasks) {
       task.name.insert(0, paths.size() > 1 ? names[i] + "/" : "");
-    }
-    for (Assignment& assignment : outline_of(model, capabilities_of(target)).assignments) {
-      assignments.push_back(std::move(assignment));
-      owners.push_back(i);
     }
   }
 }

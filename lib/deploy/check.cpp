@@ -95,8 +95,8 @@ CheckResult judge_fresh_build(const Model& model, const Source& source, const Pr
     throw bad_index_error();
   }
   const Program linked = program_of(compile_library(module_of(build.plan), source.target, "model"));
-  CheckResult result =
-      judge_outputs(check_linked(model, build.plan, linked, *witness, worker), problem, options);
+  CheckResult result = judge_outputs(
+      check_linked(build.variant->model, build.plan, linked, *witness, worker), problem, options);
   result.rejected = build.rejections();
   return result;
 }

@@ -18,16 +18,6 @@ constexpr double runs_in_second_race = 7;
 /// A loss by less, even in three rounds out of four, may be down to where the code happens to lie.
 constexpr double clear_loss = 1.03;
 
-bool agree(const RunOutcome& one, const RunOutcome& other) {
-  const auto* first = std::get_if<RunResult>(&one);
-  const auto* second = std::get_if<RunResult>(&other);
-  const auto is_close = [](const Tensor& got, const Tensor& expected) {
-    return compare(got, expected).fault.empty();
-  };
-  return first != nullptr && second != nullptr && first->status == second->status &&
-         std::ranges::equal(first->outputs, second->outputs, is_close);
-}
-
 class Contest {
  public:
   Contest(const Model& model, const Source& source, Worker& worker, Compiler& compiler,
@@ -56,6 +46,7 @@ class Contest {
     }
     // Outputs can differ with no kernel wrong, where a model magnifies what rounding leaves open.
     // So the search for one must leave time for the race.
+    const std::shared_ptr<const Variant> tried = build_.variant;
     const Deadline halfway = deadline_.earlier_by(deadline_.left() / 2);
     try {
       worker_.set_deadline(halfway);
@@ -69,7 +60,7 @@ class Contest {
       }
     }
     worker_.set_deadline(deadline_);
-    if (build_.rejections() > 0) {
+    if (build_.rejections() > 0 || build_.variant != tried) {
       tuned() = compile(build_);
     }
     return build_.rejections();
@@ -107,6 +98,16 @@ class Contest {
 };
 
 }  // namespace
+
+bool agree(const RunOutcome& one, const RunOutcome& other) {
+  const auto* first = std::get_if<RunResult>(&one);
+  const auto* second = std::get_if<RunResult>(&other);
+  const auto is_close = [](const Tensor& got, const Tensor& expected) {
+    return compare(got, expected).fault.empty();
+  };
+  return first != nullptr && second != nullptr && first->status == second->status &&
+         std::ranges::equal(first->outputs, second->outputs, is_close);
+}
 
 Comparison compare_with_default(const Model& model, const Source& source, Worker& worker,
                                 Compiler& compiler, const Deadline& deadline) {

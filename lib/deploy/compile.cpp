@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "fitting.h"
 #include "link_check.h"
 #include "whet/deploy/check.h"
 #include "whet/support/error.h"
@@ -46,10 +47,10 @@ class Inspector {
     });
   }
 
-  void inspect(const Plan& plan, const LibraryObject& object) {
+  void inspect(const Build& build, const LibraryObject& object) {
     attempt([&](Worker& worker) {
       const Program program = program_of(object);
-      check_linked(model_, plan, program, witness_.value(), worker);
+      check_linked(build.variant->model, build.plan, program, witness_.value(), worker);
       shared_library_ = program.library;
     });
   }
@@ -103,7 +104,7 @@ Compilation compile_model(const Model& model, const Source& source, const Librar
   Build build = build_model(model, source);
   Compilation compilation;
   const auto passes_gate = [&] {
-    compilation.selections = by_task(build.selections, model, build.plan.outline);
+    compilation.selections = by_task(build);
     return !options.require_tuned ||
            std::ranges::none_of(compilation.selections, &Selection::is_default);
   };
@@ -124,7 +125,11 @@ Compilation compile_model(const Model& model, const Source& source, const Librar
   compilation.weight_bytes = module.constants.size();
   compilation.workspace_bytes = workspace_bytes_on(source.target, module);
   const LibraryObject object = compile_library(std::move(module), source.target, paths.name);
-  inspector.inspect(build.plan, object);
+  // A record that has given way may have added to the plan that fitted.
+  if (const Footprint footprint = footprint_of(object); !source.ceilings.allow(footprint)) {
+    throw DoesNotFit(source.ceilings, footprint);
+  }
+  inspector.inspect(build, object);
 
   const bool is_at_hand =
       paths.format == LibraryFormat::Shared && !inspector.shared_library().empty();

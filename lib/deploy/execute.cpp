@@ -101,11 +101,14 @@ Benchmark bench_model(const Model& model, const Source& source, Worker& worker, 
   const std::vector<double> step_us = worker.profile(problem, profiled, duration / 2);
   benchmark.limits = measure_limits(model, source.target, worker);
 
-  const std::vector<Writers> writers = writers_of(model, build.plan.outline);
-  std::vector<Selection> selections = by_task(build.selections, model, build.plan.outline);
+  const Model& compiled = build.variant->model;
+  const std::vector<Writers> writers = writers_of(compiled, build.plan.outline);
+  const std::vector<size_t> places = build.variant->places_of_origins();
+  std::vector<Selection> selections = by_task(build);
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     Benchmark::Row& row = benchmark.tasks.emplace_back(Benchmark::Row{std::move(selections[i])});
-    if (const std::optional<size_t> step = writers[i].own) {
+    const std::optional<size_t> step = writers[places[i]].own;
+    if (step && compiled.tasks[places[i]].origins.front() == i) {
       row.us = step_us.at(*step);
       row.floor_us = floor_us(model.tasks[i], benchmark.limits);
     }

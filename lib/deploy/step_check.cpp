@@ -5,6 +5,7 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include "alternative_check.h"
 #include "step_runner.h"
 #include "whet/deploy/check.h"
 #include "whet/search/problem.h"
@@ -53,34 +54,19 @@ std::optional<Problem> unless_bad_index(Make make) {
   }
 }
 
-Inputs inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive) {
-  Inputs inputs;
-  for (const Parameter& parameter : task.workload.parameters) {
-    if (!parameter.constant) {
-      // No task makes an empty tensor.
-      inputs.push_back(parameter.type.bytes() == 0 ? Tensor(parameter.type, "")
-                                                   : alive.at(task.inputs[inputs.size()]));
-    }
-  }
-  return inputs;
-}
-
 class StepChecker {
  public:
   StepChecker(const Model& model, const Source& source, Build& build, Worker& worker,
               const Deadline& deadline)
-      : model_(model),
+      : original_(model),
+        model_(build.variant->model),
         source_(source),
         build_(build),
         deadline_(deadline),
         runner_(source.target, worker, deadline),
-        writers_(writers_of(model, build.plan.outline)) {
+        writers_(writers_of(model_, build.plan.outline)),
+        readers_(readers_in(model_)) {
     runner_.prepare(build.plan);
-    for (const Task& task : model.tasks) {
-      for (const TensorId input : task.inputs) {
-        last_readers_[input] = &task;
-      }
-    }
   }
 
   /// Gives up at an index that is out of range, and at a NaN unless `bears_nan`.
@@ -103,7 +89,7 @@ class StepChecker {
       witness.results.emplace(task.output, Hash::of(result->bytes()));
       alive.emplace(task.output, *result);
       for (const TensorId input : task.inputs) {
-        if (last_readers_.at(input) == &task) {
+        if (readers_.at(input).back() == place) {
           alive.erase(input);
         }
       }
@@ -171,7 +157,7 @@ class StepChecker {
         "{}: a record fails its check, so the next best is taken: {}\n  this is a bug in whet: "
         "please report it",
         task.name, fault);
-    build_ = give_way(build_, step, model_, source_);
+    build_ = give_way(build_, step, original_, source_);
     runner_.prepare(build_.plan);
   }
 
@@ -186,13 +172,14 @@ class StepChecker {
     return result;
   }
 
-  const Model& model_;
+  const Model& original_;
+  const Model& model_;  ///< The variant's, which outlasts any record that gives way.
   const Source& source_;
   Build& build_;
   Deadline deadline_;
   StepRunner runner_;
   std::vector<Writers> writers_;
-  std::map<TensorId, const Task*> last_readers_;
+  std::map<TensorId, std::vector<size_t>> readers_;
   /// A step that is the same in all this is run, but not judged again.
   std::set<Identity> passed_;
 };
@@ -202,6 +189,14 @@ class StepChecker {
 std::optional<Witness> check_steps(const Model& model, const Source& source, Build& build,
                                    std::span<const Inputs> samples, Worker& worker,
                                    const Deadline& deadline) {
+  if (const std::string fault = fault_in_alternatives(*build.variant, deadline); !fault.empty()) {
+    log::warning(
+        "an alternative fails its check, so the model's own tasks are taken: {}\n  this is a bug "
+        "in "
+        "whet: please report it",
+        fault);
+    build = build_variant({model}, model, source, deadline);
+  }
   StepChecker checker(model, source, build, worker, deadline);
   for (const Inputs& inputs : samples) {
     if (std::optional<Witness> witness = checker.walk(inputs, &inputs == &samples.back())) {

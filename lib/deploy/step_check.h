@@ -21,8 +21,8 @@ struct Witness {
 /// makes neither a NaN nor an index that is out of range; failing that, from the last. If that too
 /// has a bad index, there is no witness.
 ///
-/// A record that fails gives way in `build`, with a warning. If a default schedule does, throws
-/// WrongCode. Throws OutOfTime.
+/// An alternative or a record that fails gives way in `build`, with a warning. If a default
+/// schedule does, throws WrongCode. Throws OutOfTime.
 std::optional<Witness> check_steps(const Model& model, const Source& source, Build& build,
                                    std::span<const Inputs> samples, Worker& worker,
                                    const Deadline& deadline = {});

@@ -1,13 +1,17 @@
 #include "whet/deploy/tuning.h"
 
 #include <algorithm>
-#include <set>
 
+#include "whet/database/merge.h"
+#include "whet/deploy/choices.h"
 #include "whet/support/log.h"
 #include "whet/support/text.h"
 
 namespace whet {
 namespace {
+
+/// Of the time, the most that goes to the races of alternatives.
+constexpr double most_for_alternatives = 0.3;
 
 constexpr std::string_view more_time = "\n  tune again, or with a longer --time";
 
@@ -17,36 +21,16 @@ Target runnable_target(const MachineRequest& request, std::span<const Worker> wo
   return target;
 }
 
-std::vector<TaskGroup> chosen_groups(const Batch& batch, const TuningJob& job) {
-  std::vector<Task> tasks;
-  for (const Model& model : batch.models) {
-    tasks.insert(tasks.end(), model.tasks.begin(), model.tasks.end());
-  }
-  const auto hash_of = [&](const Task& task) { return hashes_of(task.key).under(job.equality); };
-  std::set<Hash> with_kernel;
-  for (const Assignment& assignment : batch.assignments) {
-    with_kernel.insert(hash_of(assignment.task));
-  }
-  // A name stands for its workload, whichever tasks have that.
-  std::set<Hash> wanted;
-  for (const Task& task : select_tasks(std::move(tasks), job.tasks)) {
-    wanted.insert(hash_of(task));
-    if (!job.tasks.empty() && !with_kernel.contains(hash_of(task))) {
-      log::note("{} has no kernel to tune: its parts are written in place", task.name);
-    }
-  }
-  std::vector<TaskGroup> groups = group_tasks(batch.assignments, job.equality);
-  std::erase_if(groups, [&](const TaskGroup& group) {
-    return !wanted.contains(hash_of(batch.assignments[group.front()].task));
-  });
-  return shard_of(batch.assignments, groups, job.shard);
+/// A log is not created before the job is known to be sound.
+Database read_if_present(const std::filesystem::path& log) {
+  return std::filesystem::is_regular_file(log) ? Database({&log, 1}) : Database();
 }
 
 template <typename Test>
 std::vector<std::string> names_where(const Progress& progress, Test test) {
   std::vector<std::string> names;
   for (const TaskProgress& task : progress.tasks) {
-    if (test(task)) {
+    if (!task.is_spare() && test(task)) {
       names.push_back(task.task->name);
     }
   }
@@ -75,21 +59,75 @@ std::vector<std::string> TuningResult::unconfirmed() const {
 }
 
 Tuning::Tuning(const TuningJob& job)
-    : equality_(job.equality),
+    : choice_(job.choice),
+      top_(job.top),
+      ceilings_(job.ceilings),
+      log_path_(job.log),
       workers_(start_workers(job.machines)),
       target_(runnable_target(job.machines, workers_)),
       compiler_(target_),
-      batch_(job.models, job.sizes, target_),
-      groups_(chosen_groups(batch_, job)),
-      log_(job.log),
-      database_({&job.log, 1}) {}
+      batch_(job.models, job.sizes),
+      database_(read_if_present(job.log)),
+      agenda_(agenda_by_the_log()),
+      log_(job.log) {
+  for (const std::string& name : agenda_.in_place) {
+    log::note("{} has no kernel to tune: its parts are written in place", name);
+  }
+}
+
+Agenda Tuning::agenda_by_the_log() const {
+  std::vector<Variant> variants;
+  variants.reserve(batch_.models.size());
+  for (const Model& model : batch_.models) {
+    variants.push_back(variant_of(model, source()));
+  }
+  return {batch_, variants, target_, choice_};
+}
+
+void Tuning::choose_alternatives(const Laboratory& laboratory, const TuneOptions& options) {
+  // Runs that share the tasks must agree on what those are, and an emulator's times say nothing.
+  if (!choice_.is_everything() || is_emulated() || options.trials == 0) {
+    return;
+  }
+  const Deadline deadline = options.deadline_of_share(most_for_alternatives);
+  std::vector<Variant> variants;
+  for (const Model& model : batch_.models) {
+    const auto arbiter = [&](const Alternative& alternative) {
+      try {
+        if (!options.is_interrupted()) {
+          race_alternative(alternative, model, laboratory, options, deadline);
+        }
+      } catch (const OutOfTime&) {
+        log::detail("there is no time to try '{}'", alternative.kind);
+      }
+      return is_chosen(alternative, source());
+    };
+    variants.push_back(vary(model, arbiter));
+  }
+  agenda_ = {batch_, variants, target_, choice_};
+}
+
+void Tuning::prune_log() const {
+  Pruning pruning{
+      .top = top_.value(), .equality = choice_.equality, .scope = {{.target = target_}}};
+  const auto add = [&](const Assignment& assignment) {
+    pruning.scope->workloads.insert(hashes_of(assignment.task.key).under(choice_.equality));
+  };
+  for (const TaskGroup& group : agenda_.groups) {
+    add(agenda_.assignments[group.front()]);
+  }
+  std::ranges::for_each(agenda_.spares, add);
+  merge_logs({&log_path_, 1}, log_path_, pruning);
+}
 
 TuningResult Tuning::run(TuneOptions options) {
   options.target = target_;
-  options.equality = equality_;
+  options.equality = choice_.equality;
   options.models_to_race = static_cast<int>(batch_.models.size());
+  const Laboratory laboratory{compiler_, workers_, database_, log_};
+  choose_alternatives(laboratory, options);
   TuningResult result{
-      tune(batch_.assignments, groups_, {compiler_, workers_, database_, log_}, options)};
+      tune(agenda_.assignments, agenda_.groups, laboratory, options, agenda_.spares)};
   for (size_t model = 0; model < batch_.models.size(); ++model) {
     const std::optional<Comparison>& whole =
         result.wholes.emplace_back(compare(model, result.progress, options));
@@ -98,6 +136,10 @@ TuningResult Tuning::run(TuneOptions options) {
   }
   if (options.time && !options.is_interrupted() && !result.progress.was_called_off) {
     warn_of_omissions(result);
+  }
+  // An interrupted run has no verdicts, and its trials are what the next one goes on from.
+  if (top_ && !options.is_interrupted()) {
+    prune_log();
   }
   result.progress.seconds = Seconds(Clock::now() - options.start).count();
   return result;
@@ -109,9 +151,8 @@ std::optional<Comparison> Tuning::compare(size_t model, const Progress& progress
     return std::nullopt;
   }
   try {
-    const Comparison whole =
-        compare_with_default(batch_.models[model], {database_, target_, equality_},
-                             workers_.front(), compiler_, options.deadline());
+    const Comparison whole = compare_with_default(batch_.models[model], source(), workers_.front(),
+                                                  compiler_, options.deadline());
     if (whole.is_clearly_slower) {
       log::warning(
           "{}: the whole model is slower with these records than without\n  tune again when the "
@@ -126,11 +167,11 @@ std::optional<Comparison> Tuning::compare(size_t model, const Progress& progress
 
 std::optional<Comparison> Tuning::estimate(size_t model, const Progress& progress) const {
   Comparison sum{.is_estimate = true};
-  auto missing = std::ranges::count(batch_.owners, model);
-  for (size_t i = 0; i < groups_.size(); ++i) {
+  auto missing = std::ranges::count(agenda_.owners, model);
+  for (size_t i = 0; i < agenda_.groups.size(); ++i) {
     const TaskProgress& task = progress.tasks[i];
-    for (const size_t place : groups_[i]) {
-      if (batch_.owners[place] == model && task.is_measured()) {
+    for (const size_t place : agenda_.groups[i]) {
+      if (agenda_.owners[place] == model && task.is_measured()) {
         sum.default_us += task.default_us;
         sum.tuned_us += task.best_us;
         --missing;

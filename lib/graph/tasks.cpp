@@ -5,35 +5,35 @@
 #include "whet/workload/rewrite.h"
 
 namespace whet {
-namespace {
 
-/// The workload's tensors are numbered by first use, whatever the graph calls them.
-Task task_of(const Graph& graph, Group group) {
-  Task task{.output = group.stages.rbegin()->first};
+// The workload's tensors are numbered by first use, whatever the graph calls them.
+Task task_of(std::vector<NamedStage> stages,
+             const std::function<const Tensor*(TensorId)>& constant_of) {
+  Task task{.output = stages.back().tensor};
   std::map<TensorId, TensorId> numbers;
   const auto number = [&](TensorId tensor) {
     return numbers.emplace(tensor, static_cast<TensorId>(numbers.size())).second;
   };
 
-  for (auto& [name, stage] : group.stages) {
+  for (auto& [name, stage] : stages) {
     stage = canonical_form(stage);
     for (const Expr& read : loads_in(stage.body)) {
       const TensorId tensor = read->access.tensor;
-      if (group.stages.contains(tensor) || !number(tensor)) {
+      if (std::ranges::count(stages, tensor, &NamedStage::tensor) > 0 || !number(tensor)) {
         continue;
       }
-      const Graph::Entry& entry = graph[tensor];
-      const TensorType flat{entry.type.dtype, {entry.type.elements()}};
-      task.workload.parameters.push_back({flat, entry.constant.has_value()});
-      if (entry.constant) {
-        task.constants.push_back(entry.constant->reshaped(flat.shape));
+      const Tensor* constant = constant_of(tensor);
+      const TensorType flat{read->type, {element_count(read->access.shape())}};
+      task.workload.parameters.push_back({flat, constant != nullptr});
+      if (constant != nullptr) {
+        task.constants.push_back(constant->reshaped(flat.shape));
       } else {
         task.inputs.push_back(tensor);
       }
     }
   }
 
-  for (auto& [name, stage] : group.stages) {
+  for (auto& [name, stage] : stages) {
     number(name);
     stage.body = rewrite(stage.body, [&](const Expr& node) {
       if (node->op != Op::Load) {
@@ -49,8 +49,6 @@ Task task_of(const Graph& graph, Group group) {
   return task;
 }
 
-}  // namespace
-
 int64_t constant_bytes(const Task& task) {
   int64_t bytes = 0;
   for (const Tensor& constant : task.constants) {
@@ -60,12 +58,21 @@ int64_t constant_bytes(const Task& task) {
 }
 
 std::vector<Task> extract_tasks(const Graph& graph) {
+  const auto constant_of = [&](TensorId tensor) {
+    const std::optional<Tensor>& constant = graph[tensor].constant;
+    return constant ? &*constant : nullptr;
+  };
   std::vector<Task> tasks;
-  for (Group& group : fuse(graph)) {
-    const std::string name =
-        fmt::format("{}_{}", graph.operations()[group.operation], tasks.size());
-    tasks.push_back(task_of(graph, std::move(group)));
-    tasks.back().name = name;
+  for (const Group& group : fuse(graph)) {
+    std::vector<NamedStage> stages;
+    stages.reserve(group.stages.size());
+    for (const auto& [tensor, stage] : group.stages) {
+      stages.push_back({tensor, stage});
+    }
+    Task task = task_of(std::move(stages), constant_of);
+    task.name = fmt::format("{}_{}", graph.operations()[group.operation], tasks.size());
+    task.origins = {tasks.size()};
+    tasks.push_back(std::move(task));
   }
   return tasks;
 }

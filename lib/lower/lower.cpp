@@ -11,6 +11,7 @@
 #include "passes/hoist_bias.h"
 #include "passes/pack_constants.h"
 #include "passes/shorten_sums.h"
+#include "passes/unfold_gathers.h"
 #include "whet/support/error.h"
 #include "whet/target/capabilities.h"
 
@@ -39,6 +40,8 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
     // First, so that every other pass sees literals where there can be any.
     fold_uniform_constants(nest, values);
 
+    // Before packing, which would lay its tables out along the loops.
+    unfold_gathers(nest, values);
     // It splits loops, and so comes before any table is laid out along them.
     shorten_sums(nest, specialized);
 

@@ -43,18 +43,22 @@ void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
   }
   Memory& memory = context_.memory;
   const Access& store = nest_.store;
-  const bool can_wait = wide_ && lanes.count() > 1;
   const std::optional<Spread> own =
-      can_wait ? memory.locate(store.tensor, store.offset(), lanes) : std::nullopt;
-  if (!own) {
+      lanes.count() > 1 ? memory.locate(store.tensor, store.offset(), lanes) : std::nullopt;
+  if (!own || (!wide_ && !is_scattered(*own))) {
     memory.store(store.tensor, store.offset(), lanes, point.value_of(nest_.result));
     return;
   }
   if (own->base != places_.base) {
     flush();
   }
-  waiting_.push_back(context_.builder.broadcast(point.value_of(*wide_), lanes.count()));
   places_.base = own->base;
+  if (!wide_) {
+    scattered_.push_back(
+        {context_.builder.broadcast(point.value_of(nest_.result), lanes.count()), *own});
+    return;
+  }
+  waiting_.push_back(context_.builder.broadcast(point.value_of(*wide_), lanes.count()));
   places_.deltas.insert(places_.deltas.end(), own->deltas.begin(), own->deltas.end());
   places_.active.insert(places_.active.end(), own->active.begin(), own->active.end());
   const int full = std::min(memory.register_lanes(DType::I8), vectors_per_pack * lanes.count());
@@ -64,6 +68,17 @@ void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
 }
 
 void Results::flush() {
+  store_narrowed();
+  store_transposed();
+}
+
+void Results::store_transposed() {
+  for (const auto& [value, places] : transposed(std::exchange(scattered_, {}), context_.builder)) {
+    context_.memory.store(nest_.store.tensor, places, value);
+  }
+}
+
+void Results::store_narrowed() {
   if (waiting_.empty()) {
     return;
   }

@@ -50,29 +50,15 @@ bool writes_rows(const Task& task, const Slot& slot) {
   return shape.size() == 1 || (!axes.empty() && axes.back() == shape.back());
 }
 
-/// How many tasks read each tensor. The caller reads the model's outputs.
-std::map<TensorId, int> readers_in(const Model& model) {
-  std::map<TensorId, int> readers;
-  for (const Task& task : model.tasks) {
-    for (const TensorId input : task.inputs) {
-      ++readers[input];
-    }
-  }
-  for (const Model::Port& port : model.outputs) {
-    ++readers[port.tensor];
-  }
-  return readers;
-}
-
 }  // namespace
 
 void concatenate_in_place(Outline& outline, const Model& model) {
-  const std::map<TensorId, int> readers = readers_in(model);
+  const std::map<TensorId, std::vector<size_t>> readers = readers_in(model);
   // Of the tensors that could be parts: a concatenation is never a part of another.
   std::map<TensorId, Assignment*> producers;
   const auto can_move = [&](const Slots::value_type& entry) {
     const auto& [tensor, slot] = entry;
-    return readers.at(tensor) == 1 && producers.contains(tensor) &&
+    return readers.at(tensor).size() == 1 && producers.contains(tensor) &&
            writes_rows(producers.at(tensor)->task, slot);
   };
   for (Assignment& assignment : outline.assignments) {

@@ -6,6 +6,7 @@
 #include "whet/support/error.h"
 #include "whet/support/mapping.h"
 #include "whet/support/text.h"
+#include "whet/workload/evaluate.h"
 
 namespace whet {
 namespace {
@@ -25,6 +26,81 @@ Model::Model(const Graph& graph)
     : inputs(ports_of(graph.inputs())),
       outputs(ports_of(graph.outputs())),
       tasks(extract_tasks(graph)) {}
+
+Model::Model(std::vector<Task> part, std::span<const TensorId> wanted) : tasks(std::move(part)) {
+  std::map<TensorId, Port> made;
+  std::map<TensorId, Port> read;
+  for (const Task& task : tasks) {
+    auto input = task.inputs.begin();
+    for (const auto& [type, is_constant] : task.workload.parameters) {
+      if (!is_constant) {
+        read.emplace(*input, Port{.name = task.name, .type = type, .tensor = *input});
+        ++input;
+      }
+    }
+    const TensorType type = task.workload.output_type();
+    made[task.output] = {
+        .name = task.name, .type = {type.dtype, {type.elements()}}, .tensor = task.output};
+  }
+  for (const auto& [tensor, port] : read) {
+    if (!made.contains(tensor)) {
+      inputs.push_back(port);
+    }
+  }
+  for (const TensorId tensor : wanted) {
+    outputs.push_back(made.at(tensor));
+  }
+}
+
+std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive) {
+  std::vector<Tensor> inputs;
+  for (const Parameter& parameter : task.workload.parameters) {
+    if (!parameter.constant) {
+      // No task makes an empty tensor.
+      inputs.push_back(parameter.type.bytes() == 0 ? Tensor(parameter.type, "")
+                                                   : alive.at(task.inputs[inputs.size()]));
+    }
+  }
+  return inputs;
+}
+
+std::vector<Tensor> evaluate(const Model& model, std::span<const Tensor> inputs,
+                             const Deadline& deadline) {
+  const std::map<TensorId, std::vector<size_t>> readers = readers_in(model);
+  std::map<TensorId, Tensor> alive;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    alive.emplace(model.inputs[i].tensor, inputs[i]);
+  }
+  for (size_t place = 0; place < model.tasks.size(); ++place) {
+    const Task& task = model.tasks[place];
+    alive.emplace(task.output,
+                  evaluate(task.workload, inputs_of(task, alive), task.constants, deadline));
+    for (const TensorId input : task.inputs) {
+      if (readers.at(input).back() == place) {
+        alive.erase(input);
+      }
+    }
+  }
+  std::vector<Tensor> outputs;
+  outputs.reserve(model.outputs.size());
+  for (const Model::Port& port : model.outputs) {
+    outputs.push_back(alive.at(port.tensor).reshaped(port.type.shape));
+  }
+  return outputs;
+}
+
+std::map<TensorId, std::vector<size_t>> readers_in(const Model& model) {
+  std::map<TensorId, std::vector<size_t>> readers;
+  for (size_t place = 0; place < model.tasks.size(); ++place) {
+    for (const TensorId input : model.tasks[place].inputs) {
+      readers[input].push_back(place);
+    }
+  }
+  for (const Model::Port& port : model.outputs) {
+    readers[port.tensor].push_back(model.tasks.size());
+  }
+  return readers;
+}
 
 int64_t Model::constant_bytes() const {
   int64_t bytes = 0;

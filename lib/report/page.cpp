@@ -7,6 +7,7 @@
 #include "whet/report/report.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
+#include "whet/support/text.h"
 
 namespace whet::report {
 namespace {
@@ -130,7 +131,7 @@ Markup descent_section(const Report& report) {
   Markup folded;
   int64_t count = 0;
   for (const Entry* entry : timed_entries(report)) {
-    if (is_tuned(*entry)) {
+    if (!entry->trials.empty()) {
       (count++ < most_shown ? shown : folded) += descent_of(*entry);
     }
   }
@@ -181,14 +182,17 @@ Markup roofline_section(const Report& report) {
       details += fmt::format(", {} its floor",
                              format_speed_up(entry->tuned_us / floor_us(task, *report.limits)));
     }
-    dots.push_back({place, total(*entry, &Entry::tuned_us) / whole, task.name, details});
+    const bool skips = skips_work(task, entry->selection);
+    dots.push_back({place, total(*entry, &Entry::tuned_us) / whole, task.name + (skips ? "*" : ""),
+                    details + (skips ? "; it skips work" : "")});
   }
   if (dots.empty()) {
     return {};
   }
   return section(
       "roofline", "Roofline",
-      html("<p>A dot for each task, sized by its share of the time. {}</p>\n"
+      html("<p>A dot for each task, sized by its share of the time. One with a * skips some of the "
+           "work that is counted here, and so may lie above the roof. {}</p>\n"
            "<div class='wide'>{}</div>\n",
            report.limits ? "The roofs are the rates that matrix products reached on this machine; "
                            "a large dot far below them has the most left to gain."
@@ -227,6 +231,27 @@ Markup machines_section(const Report& report) {
                  html("<p>Each target's best records in the logs: their sum, and each task's time "
                       "and speed-up.</p>\n<div class='wide'>{}</div>\n{}",
                       bar_plot("Each target's time", pairs), html_of(table)));
+}
+
+std::string reason_for(const Report::Choice& choice) {
+  if (choice.is_sure) {
+    return "it saves much work";
+  }
+  if (choice.verdict == nullptr) {
+    return "it has not been measured";
+  }
+  return choice.is_taken
+             ? fmt::format("it was {} as fast", format_speed_up(1 / choice.verdict->ratio))
+             : "it was not clearly faster";
+}
+
+Markup choices_section(const Report& report) {
+  Table table{{{"alternative"}, {"for"}, {"taken"}, {"why"}}};
+  for (const Report::Choice& choice : report.choices) {
+    table.rows.push_back({choice.kind, join(choice.tasks, ", "), choice.is_taken ? "yes" : "no",
+                          reason_for(choice)});
+  }
+  return table.rows.empty() ? Markup() : section("choices", "The plan's choices", html_of(table));
 }
 
 Markup untuned_section(const Report& report) {
@@ -275,8 +300,8 @@ Markup page(const Report& report) {
   Markup body;
   for (const Markup& part :
        {summary(report), time_section(report), descent_section(report), roofline_section(report),
-        machines_section(report), untuned_section(report), tasks_section(report),
-        ports_section(report.model)}) {
+        machines_section(report), choices_section(report), untuned_section(report),
+        tasks_section(report), ports_section(report.model)}) {
     body += part;
   }
   return html(R"(<!DOCTYPE html>

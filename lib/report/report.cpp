@@ -1,8 +1,10 @@
 #include "whet/report/report.h"
 
+#include <algorithm>
 #include <map>
 
 #include "whet/database/query.h"
+#include "whet/deploy/choices.h"
 #include "whet/report/records.h"
 
 namespace whet {
@@ -11,10 +13,11 @@ namespace {
 Report::Entry entry_of(const Task& task, const TaskGroup& group, const Selection& selection,
                        const Source& source) {
   Report::Entry entry{&task, group, std::ssize(group), selection};
-  entry.loops = to_string(replay(entry.selection.trace, task.workload));
-  if (const Record* record = entry.selection.candidate.record) {
-    entry.trials = history(source.database, hashes_of(task.key), source.equality, *record->target,
-                           record->emulated);
+  entry.loops = to_string(replay(entry.selection.trace, entry.kernel().workload));
+  if (const Record* record = selection.candidate.record;
+      record != nullptr && !selection.is_borrowed) {
+    entry.trials = history(source.database, hashes_of(entry.kernel().key), source.equality,
+                           *record->target, record->emulated);
     entry.default_us = record->latency_us / record->ratio;
     entry.tuned_us = record->latency_us;
   }
@@ -25,7 +28,7 @@ std::vector<Report::Machine> machines_of(std::span<const Report::Entry> entries,
                                          const Source& source) {
   std::map<std::pair<bool, Target>, Records> best;
   for (size_t i = 0; i < entries.size(); ++i) {
-    const Query query{source.equality, std::vector{hashes_of(entries[i].task->key)}};
+    const Query query{source.equality, std::vector{hashes_of(entries[i].kernel().key)}};
     for (const Records& ranking : find_best(source.database, query)) {
       const Record* record = ranking.front();
       best.try_emplace({record->emulated, *record->target}, entries.size()).first->second[i] =
@@ -37,6 +40,32 @@ std::vector<Report::Machine> machines_of(std::span<const Report::Entry> entries,
     machines.push_back({name_of(key.second, key.first), std::move(records)});
   }
   return machines;
+}
+
+std::vector<Report::Choice> choices_of(const Model& model, const Source& source) {
+  std::vector<Report::Choice> choices;
+  const auto add = [&](const Alternative& alternative, bool is_taken) {
+    Report::Choice choice{.kind = alternative.kind,
+                          .is_sure = alternative.is_sure,
+                          .is_taken = is_taken,
+                          .verdict = verdict_on(alternative, source)};
+    for (const Task& task : alternative.before.tasks) {
+      choice.tasks.push_back(model.tasks[task.origins.front()].name);
+    }
+    choices.push_back(std::move(choice));
+  };
+  const auto arbiter = [&](const Alternative& alternative) {
+    const bool is_taken = is_chosen(alternative, source);
+    if (!is_taken) {
+      add(alternative, /*is_taken=*/false);
+    }
+    return is_taken;
+  };
+  for (const Alternative& alternative : vary(model, arbiter).taken) {
+    add(alternative, /*is_taken=*/true);
+  }
+  std::ranges::stable_partition(choices, &Report::Choice::is_taken);
+  return choices;
 }
 
 /// The mean of the group's tasks, scaled so that all tasks add up to `whole_us`.
@@ -54,13 +83,21 @@ double time_of(const TaskGroup& group, const Benchmark& benchmark, double whole_
 Report gather_report(const Model& model, std::string title, const Source& source) {
   Report report{model, std::move(title), source.target};
   const std::vector<Selection> selections = select_schedules(model, source);
-  for (TaskGroup& group : group_tasks(model.tasks, source.equality)) {
-    std::erase_if(group, [&](size_t task) { return selections[task].is_in_place; });
+  std::vector<Task> kernels;
+  kernels.reserve(model.tasks.size());
+  for (size_t task = 0; task < model.tasks.size(); ++task) {
+    kernels.push_back(selections[task].stand_in.value_or(model.tasks[task]));
+  }
+  for (TaskGroup& group : group_tasks(kernels, source.equality)) {
+    std::erase_if(group, [&](size_t task) {
+      return selections[task].is_in_place || kernels[task].origins.front() != task;
+    });
     if (!group.empty()) {
       const size_t first = group.front();
       report.entries.push_back(entry_of(model.tasks[first], group, selections[first], source));
     }
   }
+  report.choices = choices_of(model, source);
   report.machines = machines_of(report.entries, source);
   return report;
 }
@@ -78,8 +115,9 @@ void measure_report(Report& report, const Source& source, Worker& worker, Second
     entry.default_us = time_of(entry.group, before, whole.default_us);
     entry.tuned_us = time_of(entry.group, after, whole.tuned_us);
     // Between two times of the same code there is only noise.
-    if (to_string(entry.selection.trace) ==
-        to_string(before.tasks[entry.group.front()].selection.trace)) {
+    const Selection& untuned = before.tasks[entry.group.front()].selection;
+    if (to_string(entry.selection.trace) == to_string(untuned.trace) &&
+        entry.kernel().key.structure == untuned.stand_in.value_or(*entry.task).key.structure) {
       entry.default_us = entry.tuned_us = std::min(entry.default_us, entry.tuned_us);
     }
   }

@@ -1,5 +1,7 @@
 #include "whet/report/tasks.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "whet/report/units.h"
@@ -15,7 +17,33 @@ std::string kind_of(const Selection& selection) {
   if (selection.is_in_place) {
     return "in place";
   }
-  return selection.is_default() ? "default" : "tuned";
+  const std::string kind = selection.is_default() ? "default" : "tuned";
+  return selection.stand_in ? kind + ", " + selection.stand_in->alternative : kind;
+}
+
+double sum_over(const TaskGroup& group, const Benchmark& benchmark, double Benchmark::Row::* time) {
+  double sum = 0;
+  for (const size_t task : group) {
+    sum += benchmark.tasks[task].*time;
+  }
+  return sum;
+}
+
+std::string describe_record(const Selection& selection) {
+  const auto& [record, match, label] = selection.candidate;
+  if (selection.is_in_place) {
+    return "no kernel: its parts are written in place";
+  }
+  if (match == Match::None) {
+    return "default: " + selection.miss;
+  }
+  if (selection.is_borrowed) {
+    return fmt::format("{} '{}', by the decisions of the task's own record", to_string(match),
+                       label);
+  }
+  return fmt::format("{} '{}', {}{}{}", to_string(match), label, format_latency(record->latency_us),
+                     record->confirmed ? "" : ", unconfirmed",
+                     record->emulated ? ", emulated" : "");
 }
 
 }  // namespace
@@ -29,16 +57,17 @@ std::string describe(const Workload& workload) {
 }
 
 std::string describe(const Selection& selection) {
-  const auto& [record, match, label] = selection.candidate;
-  if (selection.is_in_place) {
-    return "no kernel: its parts are written in place";
-  }
-  if (match == Match::None) {
-    return "default: " + selection.miss;
-  }
-  return fmt::format("{} '{}', {}{}{}", to_string(match), label, format_latency(record->latency_us),
-                     record->confirmed ? "" : ", unconfirmed",
-                     record->emulated ? ", emulated" : "");
+  const std::optional<Task>& stand_in = selection.stand_in;
+  return describe_record(selection) + (stand_in ? fmt::format("; as {}", stand_in->name) : "");
+}
+
+bool skips_work(const Task& task, const Selection& selection) {
+  const auto skips = [](const Instruction& instruction) {
+    return instruction.words.front() == "winograd" || instruction.words.front() == "skip_zeros";
+  };
+  const std::optional<Task>& stand_in = selection.stand_in;
+  return (stand_in && stand_in->workload.operations() < task.workload.operations()) ||
+         std::ranges::any_of(selection.trace.instructions, skips);
 }
 
 Table task_table(const Model& model, std::span<const TaskGroup> groups, Equality equality,
@@ -77,7 +106,29 @@ Table tuning_table(const Progress& progress) {
   return table;
 }
 
+std::vector<TaskGroup> benchmark_rows(const Model& model, const Benchmark& benchmark,
+                                      std::optional<Equality> summed, bool slowest_first) {
+  std::vector<TaskGroup> rows =
+      summed ? group_tasks(model.tasks, *summed) : std::vector<TaskGroup>();
+  for (size_t task = 0; !summed && task < model.tasks.size(); ++task) {
+    rows.push_back({task});
+  }
+  if (slowest_first) {
+    std::ranges::stable_sort(rows, std::greater(), [&](const TaskGroup& row) {
+      return sum_over(row, benchmark, &Benchmark::Row::us);
+    });
+  }
+  return rows;
+}
+
+bool is_under_floor(const Model& model, const Benchmark& benchmark, const TaskGroup& row) {
+  return sum_over(row, benchmark, &Benchmark::Row::us) <
+             sum_over(row, benchmark, &Benchmark::Row::floor_us) &&
+         skips_work(model.tasks[row.front()], benchmark.tasks[row.front()].selection);
+}
+
 Table benchmark_table(const Model& model, const Benchmark& benchmark,
+                      std::span<const TaskGroup> rows,
                       const std::map<std::string, double>& baseline_us) {
   Table table{{{"task"},
                {"computes"},
@@ -90,15 +141,24 @@ Table benchmark_table(const Model& model, const Benchmark& benchmark,
     table.columns.push_back({"change", Align::Right});
   }
   const double total = benchmark.sum_of(&Benchmark::Row::us);
-  for (size_t i = 0; i < model.tasks.size(); ++i) {
-    const Task& task = model.tasks[i];
-    const auto& [selection, time, floor] = benchmark.tasks[i];
-    table.rows.push_back(
-        {task.name, describe(task.workload), kind_of(selection), format_latency(time),
-         fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0), rate(task.workload, time),
-         floor > 0 ? format_speed_up(time / floor) : "-"});
+  for (const TaskGroup& row : rows) {
+    const Task& task = model.tasks[row.front()];
+    const Selection& selection = benchmark.tasks[row.front()].selection;
+    const double time = sum_over(row, benchmark, &Benchmark::Row::us);
+    const double floor = sum_over(row, benchmark, &Benchmark::Row::floor_us);
+    table.rows.push_back({row.size() > 1 ? fmt::format("{} x{}", task.name, row.size()) : task.name,
+                          describe(task.workload), kind_of(selection), format_latency(time),
+                          fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
+                          rate(task.workload, time / static_cast<double>(row.size())),
+                          floor > 0 ? (is_under_floor(model, benchmark, row) ? "*" : "") +
+                                          format_speed_up(time / floor)
+                                    : "-"});
     if (!baseline_us.empty()) {
-      const double before = baseline_us.contains(task.name) ? baseline_us.at(task.name) : 0;
+      double before = 0;
+      for (const size_t each : row) {
+        const std::string& name = model.tasks[each].name;
+        before += baseline_us.contains(name) ? baseline_us.at(name) : 0;
+      }
       table.rows.back().push_back(before > 0 && time > 0 ? format_change(time / before) : "-");
     }
   }

@@ -105,7 +105,7 @@ bool Budget::allows_default() const {
 Seconds Budget::for_verdicts() const {
   Seconds total{};
   for (size_t i = 0; i < efforts_.size(); ++i) {
-    if (const TaskProgress& task = progress_.tasks[i]; task.is_measured()) {
+    if (const TaskProgress& task = progress_.tasks[i]; task.is_measured() && !task.is_spare()) {
       const Effort& effort = efforts_[i];
       total += race_time(task.default_us, effort.rivals) + (effort.per_attempt() * effort.rivals);
     }

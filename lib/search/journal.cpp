@@ -55,14 +55,14 @@ std::optional<std::string> Journal::standing_trace() const {
 }
 
 void Journal::write_trial(const Proposal& proposal, const TrialResult& result) {
-  write(record_of(proposal, result));
+  laboratory_.keep(key_, record_of(proposal, result));
 }
 
 void Journal::write_verdict(const Proposal& winner, const Timing& timing) {
   Record record = record_of(winner, timing);
   record.confirmed = true;
   record.date = date_of_verdict(laboratory_.database, record.workload, options_.equality, *target_);
-  write(std::move(record));
+  laboratory_.keep(key_, std::move(record));
 }
 
 Record Journal::record_of(const Proposal& proposal, const TrialResult& result) const {
@@ -85,12 +85,6 @@ Record Journal::record_of(const Proposal& proposal, const TrialResult& result) c
     record.failure = {causes[static_cast<size_t>(cause)], message};
   }
   return record;
-}
-
-void Journal::write(Record record) {
-  laboratory_.log.append(key_, record);
-  laboratory_.database.add(key_);
-  laboratory_.database.add(std::move(record));
 }
 
 }  // namespace whet

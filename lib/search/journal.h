@@ -34,7 +34,6 @@ class Journal {
  private:
   bool is_emulated() const { return laboratory_.workers.front().info().emulated; }
   Record record_of(const Proposal& proposal, const TrialResult& result) const;
-  void write(Record record);
 
   const WorkloadKey& key_;
   const Laboratory& laboratory_;

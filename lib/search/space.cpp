@@ -74,6 +74,23 @@ Proposal propose(const Assignment& assignment, const Target& target, const Decis
   return rules::apply_rules(assignment.task.workload, assignment.interface, target, wanted, random);
 }
 
+Proposal propose_thrifty(const Assignment& assignment, const Target& target, Thrift thrift) {
+  // An answer that is changed may lead to new questions.
+  Decisions wanted;
+  while (true) {
+    Proposal proposal = propose(assignment, target, wanted);
+    const size_t before = wanted.size();
+    for (const auto& [name, answer] : made_thrifty(proposal.trace.decisions, thrift)) {
+      if (answer != proposal.trace.decisions.at(name)) {
+        wanted.emplace(name, answer);
+      }
+    }
+    if (wanted.size() == before) {
+      return proposal;
+    }
+  }
+}
+
 Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted,
                  Random* random) {
   return rules::apply_rules(workload, {}, target, wanted, random);

@@ -12,14 +12,20 @@
 namespace whet {
 namespace {
 
+/// The share of the time that spares may take.
+constexpr double most_for_spares = 0.15;
+/// A spare with more would run for many seconds. That may be why it was replaced.
+constexpr double most_spare_operations = 1e10;
+
 class Tuner {
  public:
   Tuner(std::span<const Assignment> assignments, std::span<const TaskGroup> groups,
-        const Laboratory& laboratory, const TuneOptions& options)
+        const Laboratory& laboratory, const TuneOptions& options,
+        std::span<const Assignment> spares)
       : options_(options),
         run_{.laboratory = laboratory,
              .options = options,
-             .efforts = std::vector<Effort>(groups.size())},
+             .efforts = std::vector<Effort>(groups.size() + spares.size())},
         budget_(options, run_.progress, run_.efforts,
                 bystanders_of(assignments, groups, options.equality), laboratory.workers.size()),
         order_(heaviest_first(assignments, groups)) {
@@ -31,6 +37,10 @@ class Tuner {
       const Assignment& first = assignments[group.front()];
       run_.progress.tasks.push_back({&first.task, std::ssize(group)});
       tuners_.emplace_back(run_, tuners_.size(), first, model_bytes - constant_bytes(first.task));
+    }
+    for (const Assignment& spare : spares) {
+      run_.progress.tasks.push_back({&spare.task, /*count=*/0});
+      tuners_.emplace_back(run_, tuners_.size(), spare, model_bytes);
     }
   }
 
@@ -48,11 +58,34 @@ class Tuner {
     std::vector<size_t> new_first = order_;
     std::ranges::stable_partition(new_first,
                                   [&](size_t task) { return !tuners_[task].has_record(); });
-    for (const size_t task : new_first) {
-      if (!is_stopped() && budget_.allows_default()) {
-        finishes_by(options_.deadline(), [&](const Deadline& end) { tuners_[task].start(end); });
-        observe();
+    // A record of a model's own task serves its stand-in too, so scarce trials go to those first.
+    const auto is_own = [&](size_t task) {
+      return run_.progress.tasks[task].task->alternative.empty();
+    };
+    const auto later = options_.trials ? std::ranges::stable_partition(new_first, is_own).begin()
+                                       : new_first.end();
+    const auto start = [&](size_t task) { measure_default(task, options_.deadline()); };
+    std::for_each(new_first.begin(), later, start);
+    measure_spares();
+    std::for_each(later, new_first.end(), start);
+  }
+
+  void measure_spares() {
+    const Deadline deadline = options_.deadline_of_share(most_for_spares);
+    for (size_t task = order_.size(); task < tuners_.size(); ++task) {
+      const bool is_feasible =
+          run_.progress.tasks[task].task->workload.operations() <= most_spare_operations;
+      if (is_feasible && !tuners_[task].has_record() && !deadline.has_passed()) {
+        measure_default(task, deadline);
+        run_.efforts[task] = {};  // Nothing more is spent on it.
       }
+    }
+  }
+
+  void measure_default(size_t task, const Deadline& deadline) {
+    if (!is_stopped() && budget_.allows_default()) {
+      finishes_by(deadline, [&](const Deadline& end) { tuners_[task].start(end); });
+      observe();
     }
   }
 
@@ -118,15 +151,22 @@ Strategy parse_strategy(std::string_view name) {
   return static_cast<Strategy>(found - names.begin());
 }
 
+void Laboratory::keep(const WorkloadKey& workload, Record record) const {
+  log.append(workload, record);
+  database.add(workload);
+  database.add(std::move(record));
+}
+
 Progress tune(std::span<const Assignment> assignments, std::span<const TaskGroup> groups,
-              const Laboratory& laboratory, const TuneOptions& options) {
+              const Laboratory& laboratory, const TuneOptions& options,
+              std::span<const Assignment> spares) {
   for (const Worker& worker : laboratory.workers) {
     require_runnable(options.target, worker.info());
     if (worker.info().emulated != laboratory.workers.front().info().emulated) {
       throw UserError("only some of the runners are emulated\n  tune with each kind by itself");
     }
   }
-  Progress progress = Tuner(assignments, groups, laboratory, options).run();
+  Progress progress = Tuner(assignments, groups, laboratory, options, spares).run();
   for (Worker& worker : laboratory.workers) {
     worker.set_deadline({});
   }

@@ -9,6 +9,7 @@
 #include "products.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/rope.h"
+#include "whet/workload/running_sum.h"
 
 namespace whet {
 namespace {
@@ -30,10 +31,14 @@ class Total {
     }
   }
 
+  Word so_far() const { return is_float_sum() ? word_of(static_cast<float>(sum_)) : word_; }
+
   /// The result; the next term starts a new reduction.
   Word take() {
-    return is_float_sum() ? word_of(static_cast<float>(std::exchange(sum_, 0)))
-                          : std::exchange(word_, identity_);
+    const Word result = so_far();
+    sum_ = 0;
+    word_ = identity_;
+    return result;
   }
 
  private:
@@ -67,6 +72,25 @@ void evaluate_elements(const Stage& stage, Interpreter& body, int64_t first, int
   });
 }
 
+/// In one pass, where the definition takes one for each element.
+Tensor evaluate_running_sum(const RunningSum& sum, const TensorLookup& tensors,
+                            const Deadline& deadline) {
+  const Tensor terms = evaluate_point_by_point(sum.terms, tensors, deadline);
+  const int64_t length = terms.shape()[sum.axis];
+  const int64_t stride = dense_strides(terms.shape())[sum.axis];
+  std::string bytes = zero_bytes(terms.type().bytes(), deadline);
+  for (int64_t line = 0; line < terms.size() / length; ++line) {
+    const int64_t start = (line / stride * stride * length) + (line % stride);
+    Total total(Reducer::Sum, terms.dtype());
+    for (int64_t step = 0; step < length; ++step) {
+      const int64_t offset = start + (stride * (sum.is_reversed ? length - 1 - step : step));
+      total.add(terms.word(offset));
+      write_word(bytes.data(), terms.dtype(), offset, total.so_far());
+    }
+  }
+  return {terms.type(), std::move(bytes)};
+}
+
 }  // namespace
 
 Tensor evaluate_point_by_point(const Stage& stage, const TensorLookup& tensors,
@@ -84,6 +108,9 @@ Tensor evaluate_point_by_point(const Stage& stage, const TensorLookup& tensors,
 }
 
 Tensor evaluate(const Stage& stage, const TensorLookup& tensors, const Deadline& deadline) {
+  if (const std::optional<RunningSum> sum = as_running_sum(stage)) {
+    return evaluate_running_sum(*sum, tensors, deadline);
+  }
   std::optional<Tensor> product = evaluate_as_product(stage, tensors, deadline);
   return product ? *std::move(product) : evaluate_point_by_point(stage, tensors, deadline);
 }

@@ -33,6 +33,9 @@ struct LibraryObject {
 /// The library of a GPU is called on this machine's architecture.
 LibraryObject compile_library(Module module, const Target& target, const std::string& name);
 
+/// All that a program gains by linking it: code, weights and other data.
+int64_t loaded_bytes_of(const LibraryObject& object);
+
 enum class LibraryFormat : uint8_t { Object, Archive, Shared };
 
 /// The bytes of a file.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "whet/database/record.h"
@@ -11,8 +12,14 @@ namespace whet {
 
 /// Keeps only the best `top` records of each workload and target, and no failed trials.
 struct Pruning {
+  struct Scope {
+    Target target;
+    std::set<Hash> workloads;
+  };
+
   size_t top = 1;
   Equality equality = Equality::Structure;
+  std::optional<Scope> scope;  ///< If given, all records outside it stay.
 };
 
 struct MergeCounts {

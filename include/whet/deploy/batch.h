@@ -7,19 +7,16 @@
 #include <vector>
 
 #include "whet/frontend/model.h"
-#include "whet/plan/outline.h"
+#include "whet/plan/model.h"
 
 namespace whet {
 
 struct Batch {
-  Batch(std::span<const std::filesystem::path> paths, const SizeBindings& sizes,
-        const Target& target);
+  Batch(std::span<const std::filesystem::path> paths, const SizeBindings& sizes);
 
   /// If they are several, their tasks are named like "kws/conv_0".
   std::vector<Model> models;
   std::vector<std::string> names;  ///< Of the models: as little of their paths as tells them apart.
-  std::vector<Assignment> assignments;  ///< Of all the models.
-  std::vector<size_t> owners;           ///< The model of each assignment.
 };
 
 }  // namespace whet

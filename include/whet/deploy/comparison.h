@@ -15,6 +15,9 @@ struct Comparison {
   int64_t wrong = 0;  ///< Records whose code is wrong in this model. Each has given a warning.
 };
 
+/// Whether both runs ended alike, with outputs that are equal within the usual tolerance.
+bool agree(const RunOutcome& one, const RunOutcome& other);
+
 /// Races the two. If their outputs differ, each step is checked to find which is to blame; a
 /// default is a WrongCode. Throws OutOfTime, and leaves the worker with the deadline.
 Comparison compare_with_default(const Model& model, const Source& source, Worker& worker,

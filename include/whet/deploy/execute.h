@@ -27,7 +27,8 @@ std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& 
                               std::vector<Tensor> inputs);
 
 struct Benchmark {
-  /// One of the model's, inside the whole. Its times are 0 if it has no kernel.
+  /// One of the model's, inside the whole. Its times are 0 if it has no kernel, or shares
+  /// another's. The floor is that of all its work, of which an alternative may skip some.
   struct Row {
     Selection selection;
     double us = 0;

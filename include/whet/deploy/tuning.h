@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "whet/deploy/batch.h"
+#include "whet/deploy/agenda.h"
 #include "whet/deploy/comparison.h"
 #include "whet/measure/machines.h"
 #include "whet/search/tuner.h"
@@ -19,9 +19,9 @@ struct TuningJob {
   SizeBindings sizes;
   std::filesystem::path log;
   MachineRequest machines;
-  Equality equality = Equality::Structure;
-  std::vector<std::string> tasks;
-  Shard shard;
+  TaskChoice choice;
+  std::optional<size_t> top;
+  Ceilings ceilings;
 };
 
 struct TuningResult {
@@ -44,26 +44,33 @@ class Tuning {
   const Batch& batch() const { return batch_; }
   const Target& target() const { return target_; }
   bool is_emulated() const { return workers_.front().info().emulated; }
-  size_t task_count() const { return groups_.size(); }
+  size_t task_count() const { return agenda_.groups.size(); }
 
-  /// Tunes, and then races each model against its default. The job gives the options their target
-  /// and equality. Warns of whatever the time did not suffice for.
+  /// Chooses among alternatives, tunes, and then races each model against its default. The job
+  /// gives the options their target and equality. Warns of whatever the time did not suffice for.
   TuningResult run(TuneOptions options);
 
  private:
+  Source source() const { return {database_, target_, choice_.equality, ceilings_}; }
+  Agenda agenda_by_the_log() const;
+  void choose_alternatives(const Laboratory& laboratory, const TuneOptions& options);
+  void prune_log() const;
   std::optional<Comparison> compare(size_t model, const Progress& progress,
                                     const TuneOptions& options);
   std::optional<Comparison> estimate(size_t model, const Progress& progress) const;
   void warn_of_omissions(const TuningResult& result) const;
 
-  Equality equality_;
+  TaskChoice choice_;
+  std::optional<size_t> top_;
+  Ceilings ceilings_;
+  std::filesystem::path log_path_;
   std::vector<Worker> workers_;
   Target target_;
   Compiler compiler_;
   Batch batch_;
-  std::vector<TaskGroup> groups_;
-  LogWriter log_;
   Database database_;
+  Agenda agenda_;
+  LogWriter log_;
 };
 
 }  // namespace whet

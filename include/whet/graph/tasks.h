@@ -1,6 +1,7 @@
 // A graph, cut into the pieces that are tuned and compiled one by one.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,22 @@ struct Task {
   std::vector<Tensor> constants;  ///< The values of the constant parameters, in order.
   std::vector<TensorId> inputs;   ///< The graph's tensors for the other parameters, in order.
   TensorId output{};
+  /// The places among the model's own tasks of those that this one computes, the main one first.
+  std::vector<size_t> origins;
+  /// The kind of the last alternative that has rewritten it. Empty for a model's own task.
+  std::string alternative;
 };
+
+/// A stage with the number that others read its result by.
+struct NamedStage {
+  TensorId tensor{};
+  Stage stage;
+};
+
+/// The task, as yet without a name, that computes the stages in order. The last is its output.
+/// `constant_of` gives null for a tensor that arrives at run time.
+Task task_of(std::vector<NamedStage> stages,
+             const std::function<const Tensor*(TensorId)>& constant_of);
 
 int64_t constant_bytes(const Task& task);
 

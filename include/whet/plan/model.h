@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "whet/graph/tasks.h"
+#include "whet/support/deadline.h"
 
 namespace whet {
 
@@ -19,6 +21,9 @@ struct Model {
   };
 
   explicit Model(const Graph& graph);
+  /// A part of a model by itself, with flat ports for what the tasks read and do not make, and for
+  /// the tensors that are `wanted` of them.
+  Model(std::vector<Task> part, std::span<const TensorId> wanted);
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;
@@ -27,6 +32,17 @@ struct Model {
   /// Of all the tasks. A constant that several have counts for each.
   int64_t constant_bytes() const;
 };
+
+/// The tensors among `alive` that the task reads, in order.
+std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive);
+
+/// The outputs by the reference evaluator, task by task. Throws as that does.
+std::vector<Tensor> evaluate(const Model& model, std::span<const Tensor> inputs,
+                             const Deadline& deadline = {});
+
+/// The places of the tasks that read each tensor. The caller, who reads the model's outputs, has
+/// the place after the last task.
+std::map<TensorId, std::vector<size_t>> readers_in(const Model& model);
 
 /// The tasks that --task names, or all if it names none. Throws UserError for an unknown name.
 std::vector<Task> select_tasks(std::vector<Task> tasks, std::span<const std::string> names);

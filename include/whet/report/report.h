@@ -23,6 +23,18 @@ struct Report {
     /// Of one run; 0 if neither a measurement nor a record tells.
     double default_us = 0;
     double tuned_us = 0;
+
+    /// The task that is compiled.
+    const Task& kernel() const { return selection.stand_in ? *selection.stand_in : *task; }
+  };
+
+  /// An alternative that the model has.
+  struct Choice {
+    std::string kind;
+    std::vector<std::string> tasks;  ///< Those that it would replace.
+    bool is_sure = false;
+    bool is_taken = false;
+    const Record* verdict = nullptr;
   };
 
   /// A target that the logs have, with its best record, or null, for each entry.
@@ -36,6 +48,7 @@ struct Report {
   Target target;
   std::vector<Entry> entries;
   std::vector<Machine> machines;
+  std::vector<Choice> choices;
 
   /// Only for a report that was measured.
   std::optional<Comparison> whole;

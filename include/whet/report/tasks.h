@@ -23,8 +23,19 @@ Table task_table(const Model& model, std::span<const TaskGroup> groups, Equality
 
 Table tuning_table(const Progress& progress);
 
+/// The tasks of each row of a benchmark's table: one, or all that are equal.
+std::vector<TaskGroup> benchmark_rows(const Model& model, const Benchmark& benchmark,
+                                      std::optional<Equality> summed, bool slowest_first);
+
+/// Whether the kernel does less arithmetic than the task has, and so can beat the task's floor.
+bool skips_work(const Task& task, const Selection& selection);
+
+/// Whether that is what a row has done.
+bool is_under_floor(const Model& model, const Benchmark& benchmark, const TaskGroup& row);
+
 /// `baseline_us` has earlier times by the task's name, or is empty.
 Table benchmark_table(const Model& model, const Benchmark& benchmark,
+                      std::span<const TaskGroup> rows,
                       const std::map<std::string, double>& baseline_us);
 
 }  // namespace whet

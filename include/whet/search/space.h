@@ -8,6 +8,7 @@
 
 #include "whet/plan/outline.h"
 #include "whet/schedule/trace.h"
+#include "whet/search/thrift.h"
 #include "whet/support/random.h"
 
 namespace whet {
@@ -31,6 +32,9 @@ struct Proposal {
 /// if the decisions lead past a limit, which the formula's never do.
 Proposal propose(const Assignment& assignment, const Target& target, const Decisions& wanted = {},
                  Random* random = nullptr);
+/// The formula's decisions, as far as they are thrifty enough.
+Proposal propose_thrifty(const Assignment& assignment, const Target& target, Thrift thrift);
+
 /// For a workload whose tensors are all dense.
 Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted = {},
                  Random* random = nullptr);

@@ -34,6 +34,7 @@ struct TaskProgress {
   double best_us = 0;
   bool is_confirmed = false;
 
+  bool is_spare() const { return count == 0; }
   bool is_measured() const { return best_us > 0; }
 };
 
@@ -67,6 +68,10 @@ struct TuneOptions {
   std::function<bool(const Progress&)> observe;
 
   Deadline deadline() const { return time ? Deadline(start, *time) : Deadline(); }
+  /// When that share of `time` has passed from now.
+  Deadline deadline_of_share(double share) const {
+    return time ? Deadline(Clock::now(), std::min(share * *time, deadline().left())) : Deadline();
+  }
   bool is_interrupted() const { return interrupted != nullptr && *interrupted; }
 };
 
@@ -76,6 +81,9 @@ struct Laboratory {
   std::span<Worker> workers;  ///< Machines of one kind, which share each batch of trials.
   Database& database;         ///< What the log held before; trials are added to it too.
   LogWriter& log;
+
+  /// Adds a record to both.
+  void keep(const WorkloadKey& workload, Record record) const;
 };
 
 /// The fastest of those that clearly beat the first; or else the first.
@@ -84,7 +92,10 @@ size_t clear_winner(std::span<const Standing> standings);
 /// Tunes the first of each group; `assignments` are all those of the models. Every trial is logged
 /// at once. At the end, each task's finalists are raced against its default, and the winner is
 /// logged as confirmed. What is under way when the time is up is given up.
+///
+/// The models do not run the `spares`, of which only the default is measured.
 Progress tune(std::span<const Assignment> assignments, std::span<const TaskGroup> groups,
-              const Laboratory& laboratory, const TuneOptions& options);
+              const Laboratory& laboratory, const TuneOptions& options,
+              std::span<const Assignment> spares = {});
 
 }  // namespace whet

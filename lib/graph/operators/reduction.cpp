@@ -153,7 +153,7 @@ std::vector<Operator> reduction_operators() {
        .attributes = {{"axis", int64_t{-1}, "The axis to sum along."},
                       {"exclusive", false, "Leave each element out of its own sum."},
                       {"reverse", false, "Sum from the end."}},
-       .summary = "Running sums. The work grows with the square of the axis's extent.",
+       .summary = "Running sums.",
        .define = define_cumulative_sum},
   };
 }

@@ -44,19 +44,22 @@ int widest_bytes_of(const Nest& nest) {
 
 /// Leaves out the loads that no loop moves.
 std::vector<Read> reads_in(const TraceRecorder& recorder, const Expr& expr) {
+  const auto is_known = [&](const Expr& node) { return recorder.schedule().is_constant(node); };
   std::vector<Read> reads;
   for (const Expr& read : loads_in(expr)) {
     const Access& access = read->access;
-    if (access.offset().is_constant()) {
+    const bool is_looked_up = access.is_gather() && std::ranges::all_of(children(read), is_known);
+    if (access.offset().is_constant() && !is_looked_up) {
       continue;
     }
-    const bool is_constant = recorder.schedule().is_constant(read);
+    const bool is_constant = is_known(read);
     reads.push_back({.tensor = recorder.handle_of(access.tensor),
                      .offset = access.offset(),
                      .element_bytes = size_of(read->type),
                      .is_constant = is_constant,
                      .is_padded = access.fill.has_value(),
                      .is_cacheable = !is_constant && is_regular(access),
+                     .is_looked_up = is_looked_up,
                      .borders = borders_of(access)});
   }
   return reads;

@@ -34,6 +34,7 @@ struct Read {
   bool is_constant = false;
   bool is_padded = false;
   bool is_cacheable = false;
+  bool is_looked_up = false;  ///< It gathers by tables of constants.
   int64_t borders = 1;  ///< Roughly, the copies of the body that peeling its padding would make.
 
   bool uses(const Axis& axis) const { return offset.uses(axis.var.id); }

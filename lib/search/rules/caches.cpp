@@ -191,7 +191,8 @@ Operands cache_operands(Sketch& sketch, const Anatomy& anatomy, const Vectors& v
 void peel_borders(Sketch& sketch, const Anatomy& anatomy, const OuterLoops& outer,
                   const Operands& operands) {
   const auto is_worth_peeling = [&](const Read& read) {
-    return read.is_padded && (read.borders <= most_borders || anatomy.reducing.empty());
+    return anatomy.reducing.empty() ? read.is_padded || read.is_looked_up
+                                    : read.is_padded && read.borders <= most_borders;
   };
   if (sketch.nest_of(anatomy.stage).is_cache ||
       std::ranges::any_of(operands.direct, is_worth_peeling)) {

@@ -54,7 +54,7 @@ class TileModel {
     if (anatomy_.reducing.empty()) {
       const bool is_long =
           anatomy_.operations > most_operations_to_repeat || !anatomy_.unrolled.empty();
-      return is_long ? 1 : elementwise_vectors;
+      return is_long ? 1 : std::max(elementwise_vectors, vectors_.transposes ? square() : 1);
     }
     if (!vectors_.is_contraction) {
       return registers_ / 2;  // The other half is left to the operands.
@@ -87,7 +87,7 @@ class TileModel {
 
   int64_t best_width() const {
     if (anatomy_.reducing.empty()) {
-      return elementwise_vectors;
+      return vectors_.transposes ? 1 : elementwise_vectors;
     }
     return std::ranges::min(widths(), {},
                             [&](int64_t width) { return cost(width, best_height(width)); });
@@ -95,6 +95,9 @@ class TileModel {
 
   int64_t best_height(int64_t width) const {
     Options options = heights(width);
+    if (vectors_.transposes && anatomy_.reducing.empty()) {
+      return options.back();
+    }
     if (!vectors_.is_contraction) {
       std::erase_if(options, [](int64_t height) { return height > accumulators_for_latency; });
     }
@@ -102,6 +105,9 @@ class TileModel {
   }
 
  private:
+  /// The height at which a transposed tile is stored in whole vectors.
+  int64_t square() const { return std::min(vectors_.lanes, most_height); }
+
   /// Of one term of the reduction, in all the tiles of a layer. Those at the edges are smaller.
   double cost(int64_t width, int64_t height) const {
     const int64_t whole_panels = full_width_ / width;

@@ -34,6 +34,8 @@ struct Vectors {
   std::optional<Axis> layers;   ///< A third.
   /// Whether the stage is a product with a broadcast operand, as a product of matrices is.
   bool is_contraction = false;
+  /// Whether the result lies along the rows, so that a tile is transposed to be stored.
+  bool transposes = false;
   bool skips_zeros = false;
   const Intrinsic* intrinsic = nullptr;
   int64_t lanes = 1;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "rules/rules.h"
@@ -116,6 +117,22 @@ int64_t sharers_of(const Anatomy& anatomy, const Read& read) {
   return iterations(unused);
 }
 
+/// The axis that the result lies along, if it is another than the columns.
+std::optional<Axis> axis_of_transposition(const Anatomy& anatomy, const Axis& columns) {
+  const auto found = std::ranges::find_if(
+      anatomy.spatial, [&](const Axis& axis) { return anatomy.store_stride(axis) == 1; });
+  const bool is_other = columns.is_spatial && found != anatomy.spatial.end() && *found != columns;
+  return is_other ? std::optional(*found) : std::nullopt;
+}
+
+/// For each vector, if its lanes are not neighbours in the result: a store for each run of the
+/// transposed tile, and a shuffle for each doubling of the runs.
+double cost_of_scattering(const Anatomy& anatomy, const Axis& axis, double width) {
+  const std::optional<Axis> rows = axis_of_transposition(anatomy, axis);
+  const double run = rows ? std::min(width, static_cast<double>(rows->extent())) : 1;
+  return (width / run) + std::log2(run);
+}
+
 /// Roughly, the operations for each useful vector of work, if lanes ran along `axis`.
 double cost_along(const Anatomy& anatomy, const Axis& axis, int64_t lanes) {
   const auto width = static_cast<double>(std::min(lanes, power_of_two_above(axis.extent())));
@@ -130,7 +147,7 @@ double cost_along(const Anatomy& anatomy, const Axis& axis, int64_t lanes) {
     const double second_load = anatomy.is_product ? 1 : 0;  // Neither operand is broadcast.
     cost += second_load + (cost_of_combining_lane * width / terms);
   } else if (anatomy.store_stride(axis) != 1) {
-    cost += width / terms;  // Scattering the results.
+    cost += cost_of_scattering(anatomy, axis, width) / terms;
   }
 
   const auto waste =
@@ -162,10 +179,12 @@ std::optional<Axis> choose_columns(Sketch& sketch, const Anatomy& anatomy, const
 }
 
 /// The other spatial axes: first those along which a product reuses a vector operand, and among
-/// equals the innermost.
+/// equals the one that the result lies along, or else the innermost.
 Axes row_candidates(const Anatomy& anatomy, const Axis& columns) {
   Axes axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
   std::erase(axes, columns);
+  std::ranges::stable_partition(axes,
+                                [&](const Axis& axis) { return anatomy.store_stride(axis) == 1; });
   if (anatomy.is_product) {
     std::ranges::stable_partition(axes, [&](const Axis& axis) {
       return std::ranges::any_of(
@@ -181,6 +200,7 @@ Vectors vectors_along(const Anatomy& anatomy, const std::optional<Axis>& columns
   const Axes others = columns ? row_candidates(anatomy, *columns) : Axes();
   if (!others.empty()) {
     vectors.rows = others[0];
+    vectors.transposes = vectors.rows == axis_of_transposition(anatomy, *columns);
   }
   if (others.size() > 1 && !anatomy.reducing.empty()) {
     vectors.layers = others[1];

@@ -1,0 +1,43 @@
+// The kinds of alternative. Each looks through a model, and offers to replace some of its tasks. No
+// two offers of one call touch the same task. variant.cpp has their order.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "draft.h"
+
+namespace whet::alternatives {
+
+struct Replacement {
+  Task task;
+  std::vector<size_t> sources;  ///< The places of the tasks that it stands for, the main one first.
+};
+
+struct Offer {
+  /// By the place of the task that goes. There is none where a later one does its work too.
+  using Replacements = std::map<size_t, std::optional<Replacement>>;
+
+  /// A tensor whose elements or their order change gets a new number, and only these tasks read it.
+  Replacements replacements;
+  bool is_sure = false;
+
+  void replace(size_t place, Task task) { replacements[place] = {std::move(task), {place}}; }
+};
+
+/// A filter of zeros makes a channel that does not depend on the input. Such channels are left out
+/// of all tensors up to the next products over channels, and what they add there joins the bias.
+std::vector<Offer> drop_dead_channels(const Model& model, Draft& draft);
+
+/// Sums within blocks, and adds the running sum of the blocks' totals: linear work for quadratic.
+std::vector<Offer> block_running_sums(const Model& model, Draft& draft);
+
+/// Where a product's result is transposed as it is stored, leaves it as it was computed, and has
+/// the tasks after it work in that order too.
+std::vector<Offer> keep_channels_last(const Model& model, Draft& draft);
+
+/// Pools over a window one axis after the other.
+std::vector<Offer> separate_windows(const Model& model, Draft& draft);
+
+}  // namespace whet::alternatives

@@ -1,0 +1,89 @@
+#include "draft.h"
+
+#include <algorithm>
+
+#include "whet/workload/evaluate.h"
+#include "whet/workload/rewrite.h"
+
+namespace whet::alternatives {
+
+Draft::Draft(const Model& model, const Deadline& deadline) : deadline_(deadline) {
+  const auto reserve = [&](TensorId tensor) {
+    next_ = std::max(next_, static_cast<int32_t>(tensor) + 1);
+  };
+  std::ranges::for_each(model.inputs, reserve, &Model::Port::tensor);
+  for (const Task& task : model.tasks) {
+    std::ranges::for_each(task.inputs, reserve);
+    reserve(task.output);
+  }
+}
+
+Stages Draft::open(const Task& task) {
+  const Workload& workload = task.workload;
+  std::map<TensorId, TensorId> names;
+  auto input = task.inputs.begin();
+  auto values = task.constants.begin();
+  for (const Parameter& parameter : workload.parameters) {
+    const auto own = static_cast<TensorId>(names.size());
+    names[own] = parameter.constant ? add_constant(*values++) : *input++;
+  }
+  Stages stages;
+  for (Stage stage : workload.stages) {
+    stage.body = renamed(stage.body, names);
+    const TensorId name = stages.size() + 1 == workload.stages.size() ? task.output : new_tensor();
+    names[workload.tensor_of_stage(stages.size())] = name;
+    stages.push_back({name, std::move(stage)});
+  }
+  return stages;
+}
+
+Task Draft::close(Stages stages) const {
+  return task_of(std::move(stages), [&](TensorId tensor) { return constant(tensor); });
+}
+
+TensorId Draft::add_constant(Tensor values) {
+  return constants_.emplace(new_tensor(), std::move(values)).first->first;
+}
+
+const Tensor* Draft::constant(TensorId tensor) const {
+  const auto found = constants_.find(tensor);
+  return found == constants_.end() ? nullptr : &found->second;
+}
+
+bool Draft::is_constant(const Expr& expr) const {
+  return std::ranges::all_of(
+      loads_in(expr), [&](const Expr& read) { return constants_.contains(read->access.tensor); });
+}
+
+Tensor Draft::evaluate(const Stage& stage, const std::map<TensorId, Tensor>& others) const {
+  const auto values_of = [&](TensorId tensor) -> const Tensor& {
+    return (constants_.contains(tensor) ? constants_ : others).at(tensor);
+  };
+  return whet::evaluate(stage, values_of, deadline_);
+}
+
+Expr element_of(const NamedStage& named, const Indices& indices) {
+  Access access{named.tensor};
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    access.subscripts.push_back({indices[axis], named.stage.shape[axis]});
+  }
+  return load(named.stage.body->type, std::move(access));
+}
+
+Expr renamed(const Expr& expr, const std::map<TensorId, TensorId>& names) {
+  return rewrite(expr, [&](const Expr& node) {
+    if (node->op != Op::Load || !names.contains(node->access.tensor)) {
+      return node;
+    }
+    Access access = node->access;
+    access.tensor = names.at(access.tensor);
+    return load(node->type, std::move(access));
+  });
+}
+
+bool is_product(const Stage& stage) {
+  return stage.reduces() && stage.reducer == Reducer::Sum && stage.body->op == Op::Mul &&
+         stage.body->operands[0].identity() != stage.body->operands[1].identity();
+}
+
+}  // namespace whet::alternatives

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "whet/plan/model.h"
+#include "whet/support/deadline.h"
+
+namespace whet::alternatives {
+
+using Stages = std::vector<NamedStage>;
+
+/// Where tasks are taken apart and put together. A workload numbers its tensors for itself; here
+/// all have numbers of the whole model, so stages can move between tasks.
+class Draft {
+ public:
+  Draft(const Model& model, const Deadline& deadline);
+
+  Stages open(const Task& task);
+  Task close(Stages stages) const;
+
+  TensorId new_tensor() { return static_cast<TensorId>(next_++); }
+  TensorId add_constant(Tensor values);
+  /// Null for a tensor that arrives at run time.
+  const Tensor* constant(TensorId tensor) const;
+  /// Whether it reads nothing but constants.
+  bool is_constant(const Expr& expr) const;
+  /// The result of a stage that reads constants, and the `others`.
+  Tensor evaluate(const Stage& stage, const std::map<TensorId, Tensor>& others = {}) const;
+
+ private:
+  Deadline deadline_;
+  int32_t next_ = 0;
+  std::map<TensorId, Tensor> constants_;
+};
+
+/// An element of a stage's result.
+Expr element_of(const NamedStage& named, const Indices& indices);
+
+/// The expression with other tensors in the place of some.
+Expr renamed(const Expr& expr, const std::map<TensorId, TensorId>& names);
+
+/// Whether it is a sum of products of two factors.
+bool is_product(const Stage& stage);
+
+}  // namespace whet::alternatives

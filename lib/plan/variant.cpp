@@ -1,0 +1,134 @@
+#include "whet/plan/variant.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "alternatives/alternatives.h"
+
+namespace whet {
+namespace {
+
+using namespace alternatives;
+
+struct Kind {
+  const char* name;
+  const char* suffix;  ///< Of the names of the tasks that it makes.
+  std::vector<Offer> (*offer)(const Model& model, Draft& draft);
+  /// Whether its offers overlap, so that it must be asked again once some are taken.
+  bool repeats = false;
+};
+
+/// Each sees the tasks that those before it have left.
+constexpr auto kinds = std::to_array<Kind>({
+    {"dead channels", ".live", drop_dead_channels, /*repeats=*/true},
+    {"running sum in blocks", ".blocks", block_running_sums},
+    {"channels last", ".last", keep_channels_last},
+    {"separable window", ".separable", separate_windows},
+});
+
+/// A new task takes its name from the first that it stands for.
+void christen(Offer& offer, const Kind& kind, const Model& model) {
+  for (auto& [place, replacement] : offer.replacements) {
+    if (!replacement) {
+      continue;
+    }
+    Task& task = replacement->task;
+    for (const size_t source : replacement->sources) {
+      std::ranges::copy(model.tasks[source].origins, std::back_inserter(task.origins));
+    }
+    task.name = model.tasks[replacement->sources.front()].name;
+    task.name += task.name.ends_with(kind.suffix) ? "" : kind.suffix;
+    task.alternative = kind.name;
+  }
+}
+
+Alternative alternative_of(const Offer& offer, const Kind& kind, const Model& model) {
+  std::vector<Task> before;
+  std::vector<Task> after;
+  std::vector<TensorId> results;
+  for (const auto& [place, replacement] : offer.replacements) {
+    before.push_back(model.tasks[place]);
+    if (replacement) {
+      after.push_back(replacement->task);
+    }
+    // A tensor that has changed in any way has a new number.
+    if (replacement && replacement->task.output == before.back().output) {
+      results.push_back(before.back().output);
+    }
+  }
+  return {kind.name, offer.is_sure, Model(std::move(before), results),
+          Model(std::move(after), results)};
+}
+
+/// Returns whether any offer was taken.
+bool take_offers(Variant& variant, const Kind& kind, const Arbiter& arbiter,
+                 const Deadline& deadline) {
+  Model& model = variant.model;
+  Draft draft(model, deadline);
+  Offer::Replacements replacements;
+  for (Offer& offer : kind.offer(model, draft)) {
+    christen(offer, kind, model);
+    Alternative alternative = alternative_of(offer, kind, model);
+    if (alternative.is_sure || arbiter(alternative)) {
+      variant.taken.push_back(std::move(alternative));
+      replacements.merge(offer.replacements);
+    }
+  }
+  std::vector<Task> tasks;
+  for (size_t place = 0; place < model.tasks.size(); ++place) {
+    const auto found = replacements.find(place);
+    if (found == replacements.end()) {
+      tasks.push_back(std::move(model.tasks[place]));
+    } else if (std::optional<Replacement>& replacement = found->second) {
+      tasks.push_back(std::move(replacement->task));
+    }
+  }
+  model.tasks = std::move(tasks);
+  return !replacements.empty();
+}
+
+}  // namespace
+
+WorkloadKey Alternative::key() const {
+  std::string text = fmt::format("choice: {}\n", kind);
+  std::string values;
+  for (const auto& [side, model] : {std::pair("before", &before), std::pair("after", &after)}) {
+    for (size_t i = 0; i < model->tasks.size(); ++i) {
+      const WorkloadKey& part = model->tasks[i].key;
+      text += fmt::format("{}{}: {}\n", side, i, part.structure.hex());
+      values += part.exact.hex();
+    }
+  }
+  return {text, Hash::of(text + values), Hash::of(text), Hash::of(text)};
+}
+
+std::vector<size_t> Variant::places_of_origins() const {
+  std::vector<size_t> places;
+  for (size_t place = 0; place < model.tasks.size(); ++place) {
+    for (const size_t origin : model.tasks[place].origins) {
+      places.resize(std::max(places.size(), origin + 1));
+      places[origin] = place;
+    }
+  }
+  return places;
+}
+
+std::vector<Task> all_tasks(const Model& model, const Variant& variant) {
+  std::vector<Task> tasks = model.tasks;
+  std::ranges::copy_if(variant.model.tasks, std::back_inserter(tasks),
+                       [](const Task& task) { return !task.alternative.empty(); });
+  return tasks;
+}
+
+Variant vary(const Model& model, const Arbiter& arbiter, const Deadline& deadline) {
+  Variant variant{model};
+  for (const Kind& kind : kinds) {
+    while (take_offers(variant, kind, arbiter, deadline) && kind.repeats) {
+    }
+  }
+  return variant;
+}
+
+}  // namespace whet
