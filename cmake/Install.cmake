@@ -52,6 +52,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libgomp1)
 # Only programs that link libwhet.a need these.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "llvm-19-dev, liblld-19-dev, libzstd-dev, zlib1g-dev, \
-libonnx-dev, libprotobuf-dev, libsimdjson-dev, libtbb-dev, libxgboost-dev, libspdlog-dev, \
+libonnx-dev, libprotobuf-dev, libsimdjson-dev, libtbb-dev, libspdlog-dev, \
 libfmt-dev, libxxhash-dev")
 include(CPack)

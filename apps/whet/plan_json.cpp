@@ -20,6 +20,9 @@ Json step_json(const Plan::Step& step, const Assignment& assignment) {
   if (const Layout* layout = assignment.output_layout()) {
     output["layout"] = {{"shape", layout->shape}, {"strides", layout->strides}};
   }
+  if (assignment.interface.flipped.contains(assignment.output())) {
+    output["flipped"] = true;
+  }
   return {{"task", assignment.task.name},
           {"kernel", step.function},
           {"inputs", inputs},

@@ -13,6 +13,6 @@ endforeach()
 # project that only compiles models.
 target_link_directories(whet_library INTERFACE ${LLVM_LIBRARY_DIR})
 target_link_libraries(whet_library INTERFACE
-  -llldELF -llldCommon -lLLVM -lzstd -lz -lonnx_proto -lprotobuf -lsimdjson -ltbb -lxgboost
+  -llldELF -llldCommon -lLLVM -lzstd -lz -lonnx_proto -lprotobuf -lsimdjson -ltbb
   -lspdlog -lfmt -lxxhash -pthread)
 target_compile_features(whet_library INTERFACE cxx_std_17)

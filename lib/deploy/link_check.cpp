@@ -3,6 +3,7 @@
 #include "whet/deploy/check.h"
 #include "whet/deploy/execute.h"
 #include "whet/measure/machines.h"
+#include "whet/plan/layouts.h"
 #include "whet/target/platform.h"
 
 namespace whet {
@@ -48,7 +49,12 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
   }
   for (const Task& task : model.tasks) {
     const auto found = visible.find(task.output);
-    if (found != visible.end() && Hash::of(found->second) != witness.results.at(task.output)) {
+    if (found == visible.end()) {
+      continue;
+    }
+    const bool is_flipped = plan.outline.flipped.contains(task.output);
+    const Hash got = is_flipped ? Hash::of(flipped(found->second)) : Hash::of(found->second);
+    if (got != witness.results.at(task.output)) {
       throw WrongCode(
           "the library fails its check: its kernels are right one by one, but linked together they "
           "give {} another result",

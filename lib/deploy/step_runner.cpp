@@ -49,10 +49,8 @@ StepResult StepRunner::run(const Plan& plan, size_t step, const Inputs& inputs) 
     return fault;
   }
   const Tensor& output = std::get<RunResult>(outcome).outputs.front();
-  const Layout* layout = assignment.output_layout();
-  return layout == nullptr
-             ? output
-             : gather(output, *layout).reshaped(assignment.task.workload.output_type().shape);
+  return as_meant(output, assignment.output(), assignment.interface)
+      .reshaped(assignment.task.workload.output_type().shape);
 }
 
 Hash StepRunner::fingerprint(const Plan& plan, size_t step) {

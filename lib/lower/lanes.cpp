@@ -101,4 +101,19 @@ std::optional<Spread> spread(const Index& index, const Lanes& lanes) {
   return Spread{base.value_or(0), deltas, lanes.active};
 }
 
+std::vector<int> zip_picks(int lanes, int block, int run, bool is_upper) {
+  std::vector<int> picks;
+  for (int start = 0; start < lanes; start += block) {
+    const int half = start + (is_upper ? block / 2 : 0);
+    for (int first = half; first < half + (block / 2); first += run) {
+      for (const int source : {0, lanes}) {
+        for (int lane = first; lane < first + run; ++lane) {
+          picks.push_back(source + lane);
+        }
+      }
+    }
+  }
+  return picks;
+}
+
 }  // namespace whet::lowering

@@ -38,4 +38,8 @@ struct Spread {
 /// Fails if lanes differ by amounts that change at run time. The index is over counters and lanes.
 std::optional<Spread> spread(const Index& index, const Lanes& lanes);
 
+/// The picks of a shuffle of two vectors that fills each block of its lanes with runs from both in
+/// turn, out of the lower or the upper half of their same block.
+std::vector<int> zip_picks(int lanes, int block, int run, bool is_upper);
+
 }  // namespace whet::lowering

@@ -7,6 +7,7 @@
 #include "passes/complete_dot.h"
 #include "passes/expand_math.h"
 #include "passes/expand_rescales.h"
+#include "passes/flip_signs.h"
 #include "passes/fold_uniform_constants.h"
 #include "passes/hoist_bias.h"
 #include "passes/pack_constants.h"
@@ -57,6 +58,8 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
 
     // After packing, so that functions of constants are evaluated and not approximated.
     expand_math(nest, capabilities);
+    // Last, so that all the others see the values that the workload means.
+    flip_signs(nest, interface);
   }
   return emit_kernel(values, target, interface, most_values);
 }

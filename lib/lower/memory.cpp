@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "interleaving.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 
@@ -82,7 +83,8 @@ ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, Inside
 
   const ir::Value index = index_of(placement, places->base);
   if (!lanes.guard || is_readable(placement, places)) {
-    return load_unguarded(placement, index, *places);
+    const std::optional<ir::Value> groups = load_interleaved(placement, index, *places);
+    return groups ? *groups : load_unguarded(placement, index, *places);
   }
   const Interval deltas = places->delta_range();
   if (builder_.type_of(*lanes.guard).lanes == 1 && deltas.max - deltas.min < placement.capacity) {
@@ -112,6 +114,30 @@ ir::Value Memory::load_unguarded(const Placement& placement, ir::Value index,
     return builder_.load({placement.type, lanes}, address_of(placement, index, *start, lanes));
   }
   return load_windows(placement, index, places, placement.capacity - base.max);
+}
+
+std::optional<ir::Value> Memory::load_interleaved(const Placement& placement, ir::Value index,
+                                                  const Spread& places) {
+  const auto lanes = static_cast<int>(places.deltas.size());
+  const bool fits = size_of(placement.type) == 1 && lanes <= vector_bytes_;
+  const std::optional<Interleaving> found = fits ? as_interleaving(places) : std::nullopt;
+  const auto is_needed = [](const Spread& source) {
+    return std::ranges::count(source.active, true) > 0;
+  };
+  const auto can_load = [&](const Spread& source) {
+    return !is_needed(source) || is_readable(placement, source);
+  };
+  if (!found || !std::ranges::all_of(found->sources, can_load)) {
+    return std::nullopt;
+  }
+  std::vector<ir::Value> sources;
+  sources.reserve(found->sources.size());
+  const Spread* latest = &*std::ranges::find_if(found->sources, is_needed);
+  for (const Spread& source : found->sources) {
+    latest = is_needed(source) ? &source : latest;  // Any will do for one that is not needed.
+    sources.push_back(load_unguarded(placement, index, *latest));
+  }
+  return interleave(sources, found->quarter, builder_);
 }
 
 /// Loads runs of memory, and shuffles the lanes out of them. Elements at deltas below `readable`

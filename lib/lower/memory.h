@@ -40,6 +40,8 @@ class Memory {
 
  private:
   ir::Value load_unguarded(const Placement& placement, ir::Value index, const Spread& places);
+  std::optional<ir::Value> load_interleaved(const Placement& placement, ir::Value index,
+                                            const Spread& places);
   ir::Value load_windows(const Placement& placement, ir::Value index, const Spread& places,
                          int64_t readable);
   ir::Value load_scattered(const Placement& placement, ir::Value places);

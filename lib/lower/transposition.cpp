@@ -10,27 +10,11 @@ namespace {
 /// Processors interleave most cheaply within groups of so many words.
 constexpr int lanes_in_group = 4;
 
-/// Of two vectors laid end to end, one half of the lanes: runs of `run` from each in turn.
-std::vector<int> picks_of(int lanes, int run, bool is_upper) {
-  const int group = run == 1 ? std::min(lanes, lanes_in_group) : 2 * run;
-  std::vector<int> picks;
-  for (int start = 0; start < lanes; start += group) {
-    const int half = start + (is_upper ? group / 2 : 0);
-    for (int first = half; first < half + (group / 2); first += run) {
-      for (const int source : {0, lanes}) {
-        for (int lane = first; lane < first + run; ++lane) {
-          picks.push_back(source + lane);
-        }
-      }
-    }
-  }
-  return picks;
-}
-
 Placed interleaved(const Placed& left, const Placed& right, int run, bool is_upper,
                    ir::Builder& builder) {
   const auto lanes = static_cast<int>(left.places.deltas.size());
-  const std::vector<int> picks = picks_of(lanes, run, is_upper);
+  const int group = run == 1 ? std::min(lanes, lanes_in_group) : 2 * run;
+  const std::vector<int> picks = zip_picks(lanes, group, run, is_upper);
   Placed both{builder.shuffle({left.value, right.value}, picks), {left.places.base}};
   for (const int pick : picks) {
     const Spread& from = pick < lanes ? left.places : right.places;

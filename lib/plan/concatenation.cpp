@@ -50,34 +50,70 @@ bool writes_rows(const Task& task, const Slot& slot) {
   return shape.size() == 1 || (!axes.empty() && axes.back() == shape.back());
 }
 
-}  // namespace
-
-void concatenate_in_place(Outline& outline, const Model& model) {
-  const std::map<TensorId, std::vector<size_t>> readers = readers_in(model);
-  // Of the tensors that could be parts: a concatenation is never a part of another.
-  std::map<TensorId, Assignment*> producers;
-  const auto can_move = [&](const Slots::value_type& entry) {
-    const auto& [tensor, slot] = entry;
-    return readers.at(tensor).size() == 1 && producers.contains(tensor) &&
-           writes_rows(producers.at(tensor)->task, slot);
-  };
-  for (Assignment& assignment : outline.assignments) {
-    const Slots slots = slots_of(assignment.task);
-    if (slots.empty()) {
-      producers[assignment.task.output] = &assignment;
-    } else if (std::ranges::all_of(slots, can_move)) {
-      for (const auto& [tensor, slot] : slots) {
-        Assignment& producer = *producers.at(tensor);
-        producer.interface.layouts[producer.output()] = slot.layout;
-        outline.parts[tensor] = {assignment.task.output, slot.offset};
+/// Whether the task can read the tensor in its slot, with no division. A product reads its input
+/// many times, and is quicker with a dense one.
+bool reads_rows(const Assignment& reader, TensorId tensor, const Slot& slot) {
+  const std::map<TensorId, TensorId> inputs = reader.inputs();
+  for (const Stage& stage : reader.task.workload.stages) {
+    for (const Expr& read : loads_in(stage.body)) {
+      const Access& access = read->access;
+      if (inputs.contains(access.tensor) && inputs.at(access.tensor) == tensor &&
+          (is_product(stage) || access.is_gather() ||
+           !(access.offset() % slot.layout.shape.back()).is_affine())) {
+        return false;
       }
     }
   }
-  // Only its concatenation reads a part.
-  std::erase_if(outline.assignments, [&](const Assignment& assignment) {
-    const std::vector<TensorId>& inputs = assignment.task.inputs;
-    return !inputs.empty() && outline.parts.contains(inputs.front());
-  });
+  return true;
+}
+
+void move_into(Assignment& assignment, TensorId tensor, const Slot& slot) {
+  for (const auto& [parameter, input] : assignment.inputs()) {
+    if (input == tensor) {
+      assignment.interface.layouts[parameter] = slot.layout;
+    }
+  }
+  if (assignment.task.output == tensor) {
+    assignment.interface.layouts[assignment.output()] = slot.layout;
+  }
+}
+
+}  // namespace
+
+void concatenate_in_place(Outline& outline, const Model& model) {
+  std::vector<Assignment>& assignments = outline.assignments;
+  const std::map<TensorId, std::vector<size_t>> readers = readers_in(model);
+  // Of the tensors that could be parts: a concatenation is never a part of another.
+  std::map<TensorId, size_t> producers;
+  std::set<TensorId> wholes;
+  for (size_t place = 0; place < assignments.size(); ++place) {
+    const Task& task = assignments[place].task;
+    const auto can_move = [&](const Slots::value_type& entry) {
+      const auto can_follow = [&](size_t reader) {
+        return reader == place || (reader < assignments.size() &&
+                                   reads_rows(assignments[reader], entry.first, entry.second));
+      };
+      const auto& [tensor, slot] = entry;
+      return producers.contains(tensor) &&
+             writes_rows(assignments[producers.at(tensor)].task, slot) &&
+             std::ranges::all_of(readers.at(tensor), can_follow);
+    };
+    const Slots slots = slots_of(task);
+    if (slots.empty()) {
+      producers[task.output] = place;
+    } else if (std::ranges::all_of(slots, can_move)) {
+      wholes.insert(task.output);
+      for (const auto& [tensor, slot] : slots) {
+        move_into(assignments[producers.extract(tensor).mapped()], tensor, slot);
+        for (const size_t reader : readers.at(tensor)) {
+          move_into(assignments[reader], tensor, slot);
+        }
+        outline.parts[tensor] = {task.output, slot.offset};
+      }
+    }
+  }
+  std::erase_if(assignments,
+                [&](const Assignment& each) { return wholes.contains(each.task.output); });
 }
 
 }  // namespace whet

@@ -7,8 +7,13 @@
 namespace whet {
 
 /// Has the parts of a concatenation computed straight into it, and drops its assignment. That is
-/// done for all of its inputs or for none, and only where nothing else reads them.
+/// done for all of its inputs or for none, and only where all their other readers can take them
+/// from there.
 void concatenate_in_place(Outline& outline, const Model& model);
+
+/// Keeps the tensors that are multiplied with constants in the `wanted` signedness. A producer
+/// flips a bit at no cost, where its consumer would make a copy.
+void shift_signedness(Outline& outline, const Model& model, DType wanted);
 
 /// Where several tasks have a constant with the same bytes, has their kernels take each large table
 /// as an argument of its own. Those that pack it alike then get one copy between them.

@@ -42,6 +42,29 @@ Tensor gather(const Tensor& laid_out, const Layout& layout) {
   return {type, std::move(bytes)};
 }
 
+std::string flipped(std::string_view bytes) {
+  std::string result(bytes);
+  for (char& byte : result) {
+    byte = static_cast<char>(byte ^ top_bit_of_byte);
+  }
+  return result;
+}
+
+Tensor as_stored(const Tensor& values, TensorId tensor, const Interface& interface,
+                 const Deadline& deadline) {
+  if (interface.flipped.contains(tensor)) {
+    return {values.type(), flipped(values.bytes())};
+  }
+  const auto layout = interface.layouts.find(tensor);
+  return layout == interface.layouts.end() ? values : lay_out(values, layout->second, deadline);
+}
+
+Tensor as_meant(const Tensor& stored, TensorId tensor, const Interface& interface) {
+  const auto layout = interface.layouts.find(tensor);
+  return layout == interface.layouts.end() ? as_stored(stored, tensor, interface)
+                                           : gather(stored, layout->second);
+}
+
 Tensor gaps_of(const Layout& layout, const Deadline& deadline) {
   std::string is_gap(layout.span(), '\1');
   for_each_element(layout, deadline,

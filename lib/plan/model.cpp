@@ -52,6 +52,11 @@ Model::Model(std::vector<Task> part, std::span<const TensorId> wanted) : tasks(s
   }
 }
 
+bool is_product(const Stage& stage) {
+  return stage.reduces() && stage.reducer == Reducer::Sum && stage.body->op == Op::Mul &&
+         stage.body->operands[0].identity() != stage.body->operands[1].identity();
+}
+
 std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive) {
   std::vector<Tensor> inputs;
   for (const Parameter& parameter : task.workload.parameters) {

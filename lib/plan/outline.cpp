@@ -4,6 +4,16 @@
 
 namespace whet {
 
+std::map<TensorId, TensorId> Assignment::inputs() const {
+  std::map<TensorId, TensorId> tensors;
+  for (size_t number = 0; number < task.workload.parameters.size(); ++number) {
+    if (!task.workload.parameters[number].constant) {
+      tensors.emplace(static_cast<TensorId>(number), task.inputs[tensors.size()]);
+    }
+  }
+  return tensors;
+}
+
 TensorId Assignment::output() const {
   return task.workload.tensor_of_stage(task.workload.stages.size() - 1);
 }
@@ -29,6 +39,9 @@ Outline outline_of(const Model& model, const Capabilities& capabilities) {
   // A part may start at any element.
   if (capabilities.argument_alignment == 1) {
     concatenate_in_place(outline, model);
+  }
+  if (capabilities.multiplied_bytes) {
+    shift_signedness(outline, model, *capabilities.multiplied_bytes);
   }
   share_tables(outline);
   return outline;

@@ -39,9 +39,11 @@ Table step_table(const Plan& plan) {
     table.rows.push_back(
         {std::to_string(number), assignment.task.name, fmt::format("kernel{}", step.function),
          join(reads, " "), name_of(step.output),
-         layout == nullptr ? "dense"
-                           : fmt::format("{}, strides {}", to_string(layout->shape),
-                                         fmt::join(layout->strides, " "))});
+         layout == nullptr
+             ? (plan.outline.flipped.contains(assignment.task.output) ? "dense, sign flipped"
+                                                                      : "dense")
+             : fmt::format("{}, strides {}", to_string(layout->shape),
+                           fmt::join(layout->strides, " "))});
   }
   return table;
 }

@@ -1,3 +1,2 @@
 find_package(TBB REQUIRED)
-find_library(XGBOOST_LIBRARY xgboost REQUIRED)
-whet_layer(search LAYERS plan codegen database measure PRIVATE TBB::tbb ${XGBOOST_LIBRARY})
+whet_layer(search LAYERS plan codegen database measure PRIVATE TBB::tbb)

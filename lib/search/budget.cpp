@@ -16,6 +16,8 @@ constexpr double polishing_from = 0.8;
 
 // A batch keeps all cores compiling and all workers running.
 constexpr int64_t smallest_full_batch = 12;
+/// Most of what a task ever gains comes of its first few candidates, so all get those first.
+constexpr int64_t first_batch = 3;
 constexpr int64_t candidates_per_core = 2;
 constexpr int64_t candidates_per_worker = 4;
 /// Each candidate of a batch holds its own packing of the weights.
@@ -52,18 +54,30 @@ double peak_rate(const Progress& progress) {
   return peak;
 }
 
+/// The least time that any task's best takes for an instruction that multiplies; 0 if none does.
+double roof_us_per_product(const Progress& progress, std::span<const Effort> efforts) {
+  double most = 0;
+  for (size_t i = 0; i < efforts.size(); ++i) {
+    if (progress.tasks[i].is_measured()) {
+      most = std::max(most, efforts[i].products / progress.tasks[i].best_us);
+    }
+  }
+  return most > 0 ? 1 / most : 0;
+}
+
 /// What the model may yet gain here, for what it costs. Only the order of these means anything, and
 /// the weights in it were found by trial.
-double promise_of(const TaskProgress& task, const Effort& effort, double best_rate) {
-  constexpr double least_headroom = 0.1;
+double promise_of(const TaskProgress& task, const Effort& effort, double floor_us) {
+  constexpr double least_headroom = 0.03;
   constexpr double most_headroom = 0.5;
+  // Until its forks are tried, a task may have a better algorithm, whatever its rate.
+  constexpr double untried_headroom = 2;
   constexpr double initial_staleness = 16;
   constexpr double staleness_per_attempt = 0.25;
-
-  // Until its forks are tried, a task may have a better algorithm, whatever its rate.
-  const double floor_us = effort.attempts == 0 ? 0 : task.task->workload.operations() / best_rate;
   const double headroom =
-      least_headroom + std::clamp(1 - (floor_us / task.best_us), 0.0, most_headroom);
+      effort.attempts == 0
+          ? untried_headroom
+          : least_headroom + std::clamp(1 - (floor_us / task.best_us), 0.0, most_headroom);
   const double staleness = initial_staleness + static_cast<double>(effort.attempts_since_gain) +
                            (staleness_per_attempt * static_cast<double>(effort.attempts));
   return static_cast<double>(task.count) * task.best_us * headroom /
@@ -177,6 +191,9 @@ size_t Budget::batch_size(size_t task) const {
   int64_t size =
       std::max({smallest_full_batch, candidates_per_core * tbb::info::default_concurrency(),
                 candidates_per_worker * static_cast<int64_t>(workers_)});
+  if (efforts_[task].attempts == 0) {
+    size = std::max(first_batch, static_cast<int64_t>(workers_));
+  }
   size = std::min(size, most_bytes_in_batch / (1 + constant_bytes(*progress_.tasks[task].task)));
   if (options_.trials) {
     size = std::min(size, *options_.trials - progress_.trials);
@@ -194,6 +211,7 @@ std::optional<Grant> Budget::next_grant() const {
     return std::nullopt;
   }
   const double rate = std::max(peak_rate(progress_), std::numeric_limits<double>::min());
+  const double us_per_product = roof_us_per_product(progress_, efforts_);
   const Seconds left = end_of_trials().left();
   std::optional<size_t> best;
   double best_promise = 0;
@@ -201,7 +219,11 @@ std::optional<Grant> Budget::next_grant() const {
     if (!is_open(i) || efforts_[i].per_attempt() > left) {
       continue;
     }
-    const double promise = promise_of(progress_.tasks[i], efforts_[i], rate);
+    const TaskProgress& task = progress_.tasks[i];
+    const double products = efforts_[i].products;
+    const double floor_us =
+        products > 0 ? products * us_per_product : task.task->workload.operations() / rate;
+    const double promise = promise_of(task, efforts_[i], floor_us);
     if (!best || promise > best_promise) {
       best = i;
       best_promise = promise;

@@ -17,7 +17,8 @@ struct Effort {
   bool is_polished = false;
   int64_t attempts = 0;  ///< Trials, and candidates that were dropped before one.
   int64_t attempts_since_gain = 0;
-  size_t rivals = 0;  ///< Traces that seem to beat the default.
+  size_t rivals = 0;    ///< Traces that seem to beat the default.
+  double products = 0;  ///< Instructions that multiply, in a run of the best. 0 if not known.
 
   Seconds on_default{};   ///< To make its program, and for its trial.
   Seconds on_attempts{};  ///< On all the others.

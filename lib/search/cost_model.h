@@ -1,36 +1,33 @@
 #pragma once
 
-#include <map>
-#include <span>
-#include <string>
-#include <vector>
+#include <deque>
 
-#include "whet/schedule/trace.h"
+#include "census.h"
 
 namespace whet {
 
-/// Boosted trees from a trace's decisions to its time, learned from one task's trials.
+/// A kernel's time, as a price for each kind of work. The prices start from those of a usual
+/// processor, and are fitted to the trials of all a run's tasks.
 class CostModel {
  public:
-  CostModel() = default;
-  CostModel(const CostModel&) = delete;
-  CostModel& operator=(const CostModel&) = delete;
-  ~CostModel();
+  CostModel();
 
-  void learn(const Decisions& decisions, double ratio);
-  bool is_ready() const;
-  /// Lower is faster. Retrains first if enough is new.
-  std::vector<float> predict(std::span<const Decisions> candidates);
+  /// `ratio` is the candidate's measured time over the default's.
+  void learn(const Census& candidate, const Census& standard, double ratio);
+  /// Moves the prices toward what has been learned.
+  void fit();
+  /// In no unit: only ratios mean anything.
+  double cost_of(const Census& census) const;
 
  private:
-  std::vector<float> matrix_of(std::span<const Decisions> rows) const;
-  void train();
+  struct Example {
+    Census candidate;
+    Census standard;
+    double log_ratio = 0;
+  };
 
-  std::vector<Decisions> examples_;
-  std::vector<float> labels_;
-  size_t trained_on_ = 0;
-  std::map<std::string, size_t> columns_;
-  void* booster_ = nullptr;
+  std::array<double, kinds_of_work> prices_;
+  std::deque<Example> examples_;
 };
 
 }  // namespace whet

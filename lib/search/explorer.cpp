@@ -1,7 +1,6 @@
 #include "explorer.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include <tbb/parallel_for.h>
 
@@ -15,18 +14,17 @@ namespace {
 
 /// How many of the best traces are kept to be mutated.
 constexpr size_t elite_size = 12;
-/// Mutations that the cost model sees for each that is tried.
+/// Mutations that are drawn for each that is wanted, since many have been offered before.
 constexpr size_t oversampling = 12;
 /// Samples in a row that bring nothing new before the space counts as exhausted.
 constexpr int patience = 48;
 /// A choice among so few options is a fork: each of its ways is tried before any mutation.
 constexpr size_t most_ways_of_fork = 3;
 
-/// One offer in so many is left to chance: once the cost model is ready, and before.
+/// One offer in so many is left to chance: once there are enough examples to mutate, and before.
 constexpr size_t offers_per_sample = 8;
 constexpr size_t early_offers_per_sample = 2;
-/// One offer in so many is a mutation that the cost model has not ranked, for its blind spots.
-constexpr size_t offers_per_unranked = 4;
+constexpr size_t enough_examples = 16;
 
 /// That a mutation starts from the best trace, rather than from one that is drawn by rank.
 constexpr double chance_of_best_parent = 0.3;
@@ -56,7 +54,7 @@ void Explorer::learn(const Trace& trace, std::optional<double> ratio) {
   if (!ratio) {
     return;
   }
-  model_.learn(trace.decisions, *ratio);
+  ++examples_;
   polished_ = polished_ && *ratio >= elite_.begin()->first;
   elite_.emplace(*ratio, trace.decisions);
   if (elite_.size() > elite_size) {
@@ -87,7 +85,7 @@ std::vector<Proposal> Explorer::offer(size_t count, bool polishing) {
       offer_neighbours(count, offers);
     }
     const size_t samples =
-        count / (model_.is_ready() ? offers_per_sample : early_offers_per_sample);
+        count / (examples_ >= enough_examples ? offers_per_sample : early_offers_per_sample);
     offer_mutations(count - samples, offers);
   }
   for (int misses = 0; offers.size() < count && misses < patience;) {
@@ -169,20 +167,8 @@ void Explorer::offer_mutations(size_t count, std::vector<Proposal>& offers) {
   if (elite_.empty() || options_seen_.empty() || offers.size() >= count) {
     return;
   }
-  std::vector<Decisions> pool(oversampling * count);
-  std::ranges::generate(pool, [&] { return mutation(); });
-  std::vector<size_t> order(pool.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (options_.strategy == Strategy::Learned && model_.is_ready()) {
-    const std::vector<float> scores = model_.predict(pool);
-    const auto unranked = static_cast<int64_t>(count / offers_per_unranked);
-    std::ranges::stable_sort(order.begin() + unranked, order.end(), {},
-                             [&](size_t i) { return scores[i]; });
-  }
-  std::deque<Decisions> queue;
-  for (const size_t i : order) {
-    queue.push_back(std::move(pool[i]));
-  }
+  std::deque<Decisions> queue(oversampling * count);
+  std::ranges::generate(queue, [&] { return mutation(); });
   offer_from(queue, count, offers);
 }
 

@@ -7,7 +7,6 @@
 #include <unordered_set>
 #include <vector>
 
-#include "cost_model.h"
 #include "whet/plan/outline.h"
 #include "whet/search/space.h"
 #include "whet/search/tuner.h"
@@ -25,6 +24,7 @@ class Explorer {
   void seed_forks(const Proposal& standard);
   /// Decisions from elsewhere, to be offered before all so far.
   void seed(Decisions decisions) { seeds_.push_front(std::move(decisions)); }
+  bool has_seeds() const { return !seeds_.empty(); }
 
   /// Up to `count`; none once the space seems exhausted. While `polishing`, they are the untried
   /// neighbours of the best, as long as there are any.
@@ -44,7 +44,7 @@ class Explorer {
   const Assignment& assignment_;
   const TuneOptions& options_;
   Random random_;
-  CostModel model_;
+  size_t examples_ = 0;  ///< Traces whose time is known.
   std::deque<Decisions> seeds_;
   std::unordered_set<Hash> seen_;    ///< Traces.
   std::unordered_set<Hash> wanted_;  ///< Decisions that the rules were run on.

@@ -2,13 +2,15 @@
 
 #include <array>
 
+#include "leaders.h"
 #include "whet/database/lookup.h"
 #include "whet/support/error.h"
 
 namespace whet {
 namespace {
 
-constexpr size_t most_seeds = 6;
+/// They are tried before the other algorithms, which must not wait for long.
+constexpr size_t most_seeds = 2;
 
 std::optional<Trace> trace_of(const Record& record) {
   try {
@@ -41,7 +43,9 @@ std::vector<Journal::Entry> Journal::history() const {
 std::vector<Decisions> Journal::seeds() const {
   std::vector<Decisions> decisions;
   for (const Record* record : whet::seeds(laboratory_.database, key_, *target_, most_seeds)) {
-    if (std::optional<Trace> trace = trace_of(*record)) {
+    // One that gained nothing has only the formula's answers for its own sizes and machine.
+    if (std::optional<Trace> trace =
+            record->ratio < least_gain ? trace_of(*record) : std::nullopt) {
       decisions.push_back(std::move(trace->decisions));
     }
   }

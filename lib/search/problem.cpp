@@ -106,9 +106,14 @@ Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& de
   dense.outputs = {assignment.output_extent()};
   if (const Layout* layout = assignment.output_layout()) {
     dense.gaps = gaps_of(*layout, deadline);
-    for (Tensor& expected : dense.expected) {
-      expected = lay_out(expected, *layout, deadline);
-    }
+  }
+  for (Tensor& expected : dense.expected) {
+    expected = as_stored(expected, assignment.output(), assignment.interface, deadline);
+  }
+  auto input = dense.inputs.begin();
+  for (const auto& [parameter, tensor] : assignment.inputs()) {
+    *input = as_stored(*input, parameter, assignment.interface, deadline);
+    ++input;
   }
   return dense;
 }

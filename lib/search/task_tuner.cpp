@@ -12,12 +12,22 @@ namespace whet {
 namespace {
 
 // In values of the IR. Larger kernels take LLVM long and seldom win, unless the best is one.
-/// The first batch tries other algorithms. A grid's kernels are always this large.
+/// The first batches try other algorithms. A grid's kernels are always this large.
 constexpr size_t first_kernel_size = 8000;
 constexpr size_t usual_kernel_size = 1000;
 /// Once no neighbour of the best is left, trials are long shots, and are kept cheap.
 constexpr size_t last_kernel_size = 600;
 constexpr double growth_over_best = 1.25;
+
+// For the cost model. All are empirical.
+
+/// A kernel is compiled if it should take no more than this much of the best's time.
+constexpr double promising_ratio = 1.08;
+/// One in so many of the others is compiled too, for the model to see where it is wrong.
+constexpr int64_t refusals_per_exception = 12;
+/// A task's trials in the log must be lowered again to be learned from, so only some are.
+constexpr size_t most_lessons = 16;
+constexpr Seconds most_time_for_lessons{0.05};
 
 }  // namespace
 
@@ -62,18 +72,45 @@ void TaskTuner::start(const Deadline& deadline) {
   }
   problem_.yardstick = std::move(program);
   explorer_.seed_forks(standard_.emplace(std::move(standard)));
-  note_size_of_best(deadline);
-  resume(history);
+  take_stock_of_best(deadline);
+  resume(history, deadline);
   effort().can_go_on = true;
 }
 
-void TaskTuner::resume(const std::vector<Journal::Entry>& history) {
+void TaskTuner::resume(const std::vector<Journal::Entry>& history, const Deadline& deadline) {
   for (const auto& [trace, ratio] : history) {
     explorer_.learn(trace, ratio);
     if (ratio) {
       rank(trace, *ratio);
     }
   }
+  const Deadline lessons(Clock::now(), most_time_for_lessons);
+  const size_t step = 1 + (history.size() / most_lessons);
+  for (size_t i = 0; i < history.size() && !lessons.has_passed(); i += step) {
+    if (const auto& [trace, ratio] = history[i]; ratio) {
+      teach_model(trace, *ratio, deadline);
+    }
+  }
+}
+
+void TaskTuner::teach_model(const Trace& trace, double ratio, const Deadline& deadline) {
+  const std::optional<Census>& candidate = workshop_.measure_of(to_string(trace), deadline).census;
+  const std::optional<Census>& standard =
+      workshop_.measure_of(to_string(standard_.value().trace), deadline).census;
+  if (candidate && standard) {
+    run_.model.learn(*candidate, *standard, ratio);
+  }
+}
+
+std::function<bool(const Census&)> TaskTuner::screen(const Deadline& deadline) {
+  const std::optional<Census>& best = workshop_.measure_of(leaders_.best_trace(), deadline).census;
+  if (run_.options.strategy != Strategy::Learned || !best) {
+    return [](const Census& /*any*/) { return true; };
+  }
+  run_.model.fit();
+  return [this, limit = promising_ratio * run_.model.cost_of(*best)](const Census& census) {
+    return run_.model.cost_of(census) <= limit || ++refusals_ % refusals_per_exception == 0;
+  };
 }
 
 void TaskTuner::try_batch(const Grant& grant, const Deadline& deadline,
@@ -102,26 +139,33 @@ void TaskTuner::try_batch(const Grant& grant, const Deadline& deadline,
   const auto take = [&](size_t place, const TrialResult& result) {
     count_trial(proposals[place], result);
     take_in(proposals[place], result);
+    if (const auto* timing = std::get_if<Timing>(&result)) {
+      teach_model(proposals[place].trace, timing->ratio, deadline);
+    }
   };
-  run_trials(workshop_.make_new(proposals, largest, deadline), problem_, run_.laboratory.workers,
-             {begin_attempt, [&] { return leaders_.best_ratio(); }, take});
+  run_trials(workshop_.make_new(proposals, largest, screen(deadline), deadline), problem_,
+             run_.laboratory.workers, {begin_attempt, [&] { return leaders_.best_ratio(); }, take});
   effort().is_polished = explorer_.is_polished();
   effort().on_attempts += Clock::now() - begun;
-  note_size_of_best(deadline);
+  take_stock_of_best(deadline);
 }
 
 size_t TaskTuner::largest_kernel(const Deadline& deadline) {
   size_t allowed = explorer_.is_polished() ? last_kernel_size : usual_kernel_size;
-  if (effort().attempts == 0 || capabilities_of(run_.options.target).launches_grids) {
+  if (effort().attempts == 0 || explorer_.has_seeds() ||
+      capabilities_of(run_.options.target).launches_grids) {
     allowed = first_kernel_size;
   }
-  const auto best = static_cast<double>(workshop_.size_of(leaders_.best_trace(), deadline));
+  const auto best =
+      static_cast<double>(workshop_.measure_of(leaders_.best_trace(), deadline).values);
   return std::clamp(static_cast<size_t>(growth_over_best * best), allowed, largest_function);
 }
 
-void TaskTuner::note_size_of_best(const Deadline& deadline) {
-  const size_t size = std::max(workshop_.size_of(leaders_.best_trace(), deadline),
-                               workshop_.size_of(to_string(standard_.value().trace), deadline));
+void TaskTuner::take_stock_of_best(const Deadline& deadline) {
+  const auto& [values, census] = workshop_.measure_of(leaders_.best_trace(), deadline);
+  effort().products = census ? (*census)[Work::Products] : 0;
+  const size_t size =
+      std::max(values, workshop_.measure_of(to_string(standard_.value().trace), deadline).values);
   effort().to_compile = run_.laboratory.compiler.time_for(size);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "budget.h"
+#include "cost_model.h"
 #include "explorer.h"
 #include "journal.h"
 #include "leaders.h"
@@ -17,6 +18,7 @@ struct Run {
   const TuneOptions& options;
   Progress progress;
   std::vector<Effort> efforts;  ///< One for each task of the progress.
+  CostModel model;
 };
 
 /// The search of one task. The explorer proposes, the workshop compiles, workers time, and the
@@ -41,13 +43,16 @@ class TaskTuner {
   Effort& effort() const { return run_.efforts[place_]; }
   const Task& task() const { return assignment_.task; }
 
-  void resume(const std::vector<Journal::Entry>& history);
+  void resume(const std::vector<Journal::Entry>& history, const Deadline& deadline);
+  void teach_model(const Trace& trace, double ratio, const Deadline& deadline);
+  /// Says which kernels of the next batch are worth compiling.
+  std::function<bool(const Census&)> screen(const Deadline& deadline);
   void count_trial(const Proposal& proposal, const TrialResult& result);
   void take_in(const Proposal& proposal, const TrialResult& result);
   void rank(const Trace& trace, double ratio);
   /// In values of the IR, of the kernels that are worth compiling.
   size_t largest_kernel(const Deadline& deadline);
-  void note_size_of_best(const Deadline& deadline);
+  void take_stock_of_best(const Deadline& deadline);
 
   Run& run_;
   size_t place_;
@@ -59,6 +64,7 @@ class TaskTuner {
   Leaders leaders_;
   Problem problem_;
   std::optional<Proposal> standard_;  ///< The default, once it has been measured.
+  int64_t refusals_ = 0;              ///< By the cost model.
 };
 
 }  // namespace whet

@@ -13,7 +13,7 @@ namespace whet {
 namespace {
 
 /// The share of the time that spares may take.
-constexpr double most_for_spares = 0.15;
+constexpr double most_for_spares = 0.1;
 /// A spare with more would run for many seconds. That may be why it was replaced.
 constexpr double most_spare_operations = 1e10;
 

@@ -27,17 +27,24 @@ Hash fingerprint_of(const Kernel& kernel) {
 Program Workshop::make_default(const Proposal& proposal, const Deadline& deadline) {
   const Clock::time_point begun = Clock::now();
   Kernel kernel = lower_one(proposal.schedule, largest_function, deadline);
-  take_note(proposal.trace, kernel);
+  take_note(to_string(proposal.trace), kernel);
+  fingerprints_.insert(fingerprint_of(kernel));
   lowering_time_ = Clock::now() - begun;
   return compiler_.compile(module_of(std::move(kernel)), deadline);
 }
 
 Programs Workshop::make_new(std::span<const Proposal> proposals, size_t most_values,
+                            const std::function<bool(const Census&)>& is_promising,
                             const Deadline& deadline) {
   Kernels kernels = lower_all(proposals, most_values, deadline);
   for (size_t i = 0; i < kernels.size(); ++i) {
-    if (std::optional<Kernel>& kernel = kernels[i];
-        kernel && !take_note(proposals[i].trace, *kernel)) {
+    std::optional<Kernel>& kernel = kernels[i];
+    if (!kernel) {
+      continue;
+    }
+    const std::optional<Census>& census = take_note(to_string(proposals[i].trace), *kernel).census;
+    if ((census && !is_promising(*census)) ||
+        !fingerprints_.insert(fingerprint_of(*kernel)).second) {
       kernel.reset();
     }
   }
@@ -48,22 +55,23 @@ Programs Workshop::make_again(std::span<const Proposal> proposals, const Deadlin
   return compile_all(lower_all(proposals, largest_function, deadline), deadline);
 }
 
-size_t Workshop::size_of(const std::string& trace, const Deadline& deadline) {
+const Workshop::Measure& Workshop::measure_of(const std::string& trace, const Deadline& deadline) {
   const Hash key = Hash::of(trace);
-  if (!sizes_.contains(key)) {
+  if (!measures_.contains(key)) {
     try {
       const Schedule schedule = replay(parse_trace(trace), assignment_.task.workload);
-      sizes_.emplace(key, lower_one(schedule, largest_function, deadline).function.values.size());
+      take_note(trace, lower_one(schedule, largest_function, deadline));
     } catch (const UserError&) {
-      sizes_.emplace(key, 0);  // It came from the log, and the final race will say what is wrong.
+      measures_[key] = {};  // It came from the log, and the final race will say what is wrong.
     }
   }
-  return sizes_.at(key);
+  return measures_.at(key);
 }
 
-bool Workshop::take_note(const Trace& trace, const Kernel& kernel) {
-  sizes_[Hash::of(to_string(trace))] = kernel.function.values.size();
-  return fingerprints_.insert(fingerprint_of(kernel)).second;
+const Workshop::Measure& Workshop::take_note(const std::string& trace, const Kernel& kernel) {
+  return measures_[Hash::of(trace)] = {
+             kernel.function.values.size(),
+             census_of(kernel.function, resources_of(compiler_.target()))};
 }
 
 Kernel Workshop::lower_one(const Schedule& schedule, size_t most_values,

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "census.h"
 #include "whet/plan/outline.h"
 #include "whet/search/compiler.h"
 #include "whet/search/space.h"
@@ -24,16 +25,23 @@ class Workshop {
 
   /// Throws UserError if it is past a limit of lowering.
   Program make_default(const Proposal& proposal, const Deadline& deadline);
-  /// Drops those whose code has been made before, or has over `most_values` values of the IR.
+  /// Drops those whose code has been made before, or has over `most_values` values of the IR, and
+  /// those with a census that `is_promising` refuses.
   Programs make_new(std::span<const Proposal> proposals, size_t most_values,
+                    const std::function<bool(const Census&)>& is_promising,
                     const Deadline& deadline);
   /// Drops only those that are past a limit of lowering.
   Programs make_again(std::span<const Proposal> proposals, const Deadline& deadline);
 
   /// How long the default took to lower, which is mostly the packing of its weights.
   Seconds lowering_time() const { return lowering_time_; }
-  /// The values of the IR in the kernel of a trace. 0 if that no longer applies.
-  size_t size_of(const std::string& trace, const Deadline& deadline);
+  /// What lowering shows of a trace's kernel.
+  struct Measure {
+    size_t values = 0;  ///< Of the IR. 0 if the trace no longer applies.
+    std::optional<Census> census;
+  };
+
+  const Measure& measure_of(const std::string& trace, const Deadline& deadline);
 
  private:
   using Kernels = std::vector<std::optional<Kernel>>;
@@ -42,13 +50,12 @@ class Workshop {
   Kernels lower_all(std::span<const Proposal> proposals, size_t most_values,
                     const Deadline& deadline) const;
   Programs compile_all(Kernels kernels, const Deadline& deadline);
-  /// Returns whether no kernel so far had the same code and constants.
-  bool take_note(const Trace& trace, const Kernel& kernel);
+  const Measure& take_note(const std::string& trace, const Kernel& kernel);
 
   const Assignment& assignment_;
   Compiler& compiler_;
   std::unordered_set<Hash> fingerprints_;
-  std::map<Hash, size_t> sizes_;  ///< By the hash of a trace's text.
+  std::map<Hash, Measure> measures_;  ///< By the hash of a trace's text.
   Seconds lowering_time_{};
 };
 

@@ -22,12 +22,15 @@ constexpr auto rows = std::to_array<Row>({
     {"avx2 fma", [](Capabilities& can) { can.rounding_control = RoundingControl::ByMode; }},
     {"avx512f", [](Capabilities& can) { can.rounding_control = RoundingControl::ByInstruction; }},
     {"avx512bw", [](Capabilities& can) { can.masks_accesses = true; }},
+    {"avx512vnni", [](Capabilities& can) { can.multiplied_bytes = DType::U8; }},
+    {"avxvnni", [](Capabilities& can) { can.multiplied_bytes = DType::U8; }},
 
     {"aarch64",
      [](Capabilities& can) {
        can.index_type = DType::I64;
        can.rounds_floats = true;
      }},
+    {"dotprod", [](Capabilities& can) { can.multiplied_bytes = DType::I8; }},
 
     {"riscv64", [](Capabilities& can) { can.index_type = DType::I64; }},
 

@@ -70,7 +70,6 @@ vectorize anchor lane
               unrolled vector < 2
                 vector lane < 8
 )"));
-  CHECK(register_tile_size(proposal.trace.decisions) == 8);
 }
 
 TEST_CASE("One panel at a time puts the columns outside the rows, and all put them inside") {

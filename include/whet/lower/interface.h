@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 
 #include "whet/workload/expr.h"
 
@@ -29,9 +30,14 @@ struct Layout {
 /// A smaller table of constants is not worth a pointer of its own.
 inline constexpr int64_t smallest_shared_table = 1024;
 
+/// Flipping it takes a byte to the other signedness, and moves every value by as much.
+inline constexpr int top_bit_of_byte = 0x80;
+
 struct Interface {
   /// Of those inputs, and that output, that are not dense; by the workload's numbers.
   std::map<TensorId, Layout> layouts;
+  /// Those of them that are bytes, and lie in memory with their top bit flipped. They are dense.
+  std::set<TensorId> flipped;
   /// Whether each table of at least smallest_shared_table bytes is an argument of its own, so that
   /// other kernels can be handed the same copy.
   bool shares_tables = false;

@@ -33,6 +33,9 @@ struct Model {
   int64_t constant_bytes() const;
 };
 
+/// Whether it is a sum of products of two factors.
+bool is_product(const Stage& stage);
+
 /// The tensors among `alive` that the task reads, in order.
 std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive);
 

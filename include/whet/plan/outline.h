@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "whet/lower/interface.h"
@@ -18,6 +19,8 @@ struct Assignment {
   Task task;
   Interface interface;
 
+  /// The model's tensors that it reads, by their numbers in the workload.
+  std::map<TensorId, TensorId> inputs() const;
   /// Its number in the workload.
   TensorId output() const;
   /// Null if the output is dense.
@@ -36,6 +39,7 @@ struct Outline {
   /// In the order in which they run. A concatenation whose inputs are all parts of it has none.
   std::vector<Assignment> assignments;
   std::map<TensorId, Part> parts;
+  std::set<TensorId> flipped;  ///< Tensors of bytes that are kept in the other signedness.
 };
 
 Outline outline_of(const Model& model, const Capabilities& capabilities);

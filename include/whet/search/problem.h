@@ -22,7 +22,7 @@ int64_t largest_index(const Workload& workload);
 /// outside its table, and OutOfTime.
 Problem problem_of(const Task& task, const Deadline& deadline = {});
 
-/// The same problem for a kernel that writes its output in the assignment's layout.
+/// The same problem for a kernel that has its tensors as the assignment lays them out.
 Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& deadline = {});
 
 /// Lowers and compiles one schedule of a task that is a whole model.

@@ -39,7 +39,4 @@ Proposal propose_thrifty(const Assignment& assignment, const Target& target, Thr
 Proposal propose(const Workload& workload, const Target& target, const Decisions& wanted = {},
                  Random* random = nullptr);
 
-/// The accumulators in the anchor's register tile, as far as the decisions say.
-float register_tile_size(const Decisions& decisions);
-
 }  // namespace whet

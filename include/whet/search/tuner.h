@@ -20,7 +20,7 @@ namespace whet {
 enum class Strategy : uint8_t {
   Random,     ///< Independent samples.
   Evolution,  ///< Mutations of the best so far, then coordinate descent.
-  Learned,    ///< The same, with a cost model that picks among the mutations.
+  Learned,    ///< The same, but only those are compiled that a cost model expects well of.
 };
 
 /// Throws UserError.

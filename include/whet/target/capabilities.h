@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "whet/support/tensor.h"
 #include "whet/target/target.h"
@@ -34,6 +35,10 @@ struct Capabilities {
   RoundingControl rounding_control = RoundingControl::None;
   /// Loads and stores of any type can leave out lanes, at no cost.
   bool masks_accesses = false;
+
+  /// The type of bytes that its quickest instruction multiplies with int8 weights, if that takes
+  /// only one.
+  std::optional<DType> multiplied_bytes;
 
   /// Each outermost nest is started as a grid of blocks of threads, rather than called.
   bool launches_grids = false;

@@ -6,6 +6,7 @@
 #include "loops.h"
 #include "passes/float_rescale.h"
 #include "passes/range.h"
+#include "whet/lower/interface.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::lowering {
@@ -14,7 +15,6 @@ namespace {
 constexpr DType i32 = DType::I32;
 constexpr DType f32 = DType::F32;
 
-constexpr int sign_bit_of_byte = 0x80;
 constexpr int sign_position = 31;  ///< In an i32.
 /// The product of two numbers of this many bits, with half a unit added, stays inside an i32.
 constexpr int64_t most_short_bits = 14;
@@ -38,7 +38,7 @@ struct Requantization {
     const Expr lowest = literal(type, static_cast<double>(floor));
     if (type == DType::I8 && zero_point == min_of(type)) {
       // After a ReLU: flipping a bit of the packed bytes is cheaper than adding to each i32.
-      return max(cast(type, saturate(DType::U8, rescaled) ^ sign_bit_of_byte), lowest);
+      return max(cast(type, saturate(DType::U8, rescaled) ^ top_bit_of_byte), lowest);
     }
     return max(saturate(type, rescaled + static_cast<double>(zero_point)), lowest);
   }
@@ -185,7 +185,10 @@ class Expander {
       const Expr sign = integer & static_cast<double>(min_of(i32));
       offset = convert(Op::Bitcast, f32, convert(Op::Bitcast, i32, offset) | sign);
     }
-    const Expr fraction = make(Op::MulAdd, {real, table_of(&FloatRescale::low), offset});
+    const bool needs_low =
+        std::ranges::any_of(forms, [](const FloatRescale& form) { return form.low != 0; });
+    const Expr fraction =
+        needs_low ? make(Op::MulAdd, {real, table_of(&FloatRescale::low), offset}) : offset;
     const Expr scaled = make(Op::MulAddTowardZero, {real, table_of(&FloatRescale::high), fraction});
     return convert(Op::Truncate, i32, scaled);
   }

@@ -13,7 +13,7 @@
 namespace whet::lowering {
 namespace {
 
-/// Where rounding spoils the ideal offset, a float near it may do. In units in the last place.
+/// Where rounding spoils the ideal number, a float near it may do. In units in the last place.
 constexpr std::array nudges{0, -1, 1, -2, 2, -3, 3, -4, 4};
 /// Bounds the memory that each thread spends on remembering.
 constexpr size_t most_proofs_kept = 1 << 16;
@@ -63,6 +63,28 @@ std::vector<int64_t> witnesses(const RescaleProblem& problem, double scale, doub
   return inputs;
 }
 
+/// The middle of the offsets with which one multiply-add by `high` is right at all the inputs. If
+/// there are none, it is a number that fails.
+float offset_for(const RescaleProblem& problem, float high, std::span<const int64_t> inputs) {
+  double least = 0;
+  double most = 1;
+  for (const int64_t x : inputs) {
+    // The magnitude of the result is that of the product plus the offset, truncated.
+    const int64_t level = exact(problem, x);
+    const int64_t sign = problem.keeps_negatives() && x < 0 ? -1 : 1;
+    const double gap = static_cast<double>(sign * level) - (static_cast<double>(sign * x) * high);
+    const bool is_lowest = level == problem.outputs.min;
+    const bool is_highest = level == problem.outputs.max;
+    if (!(sign > 0 ? is_lowest : is_highest)) {
+      least = std::max(least, gap);
+    }
+    if (!(sign > 0 ? is_highest : is_lowest)) {
+      most = std::min(most, gap + 1);
+    }
+  }
+  return static_cast<float>(std::clamp((least + most) / 2, 0.0, 1.0));
+}
+
 std::optional<FloatRescale> search(const RescaleProblem& problem) {
   const auto exponent = static_cast<int>(problem.exponent);
   const double scale =
@@ -84,14 +106,24 @@ std::optional<FloatRescale> search(const RescaleProblem& problem) {
   // twice, and its first rounding adds half a unit of the value before the shift.
   const double offset = exponent < 0 ? 0.5 + std::ldexp(0.5, exponent) : 0.5;
   const std::vector<int64_t> inputs = witnesses(problem, scale, offset);
-  const auto agrees = [&](int64_t x) {
-    const int64_t wanted = exact(problem, x);
-    return in_floats(problem, form, x, /*all_toward_zero=*/false) == wanted &&
-           in_floats(problem, form, x, /*all_toward_zero=*/true) == wanted;
+  const auto is_exact = [&](const FloatRescale& tried) {
+    return std::ranges::all_of(inputs, [&](int64_t x) {
+      const int64_t wanted = exact(problem, x);
+      return in_floats(problem, tried, x, /*all_toward_zero=*/false) == wanted &&
+             in_floats(problem, tried, x, /*all_toward_zero=*/true) == wanted;
+    });
   };
+  // Only 255 jumps must fall between the right integers, and one float is mostly fine enough.
+  for (const int nudge : nudges) {
+    const float high = float_of(std::max<Word>(word_of(static_cast<float>(scale)) + nudge, 0));
+    const FloatRescale single{.high = high, .offset = offset_for(problem, high, inputs)};
+    if (is_exact(single)) {
+      return single;
+    }
+  }
   for (const int nudge : nudges) {
     form.offset = float_of(word_of(static_cast<float>(offset)) + nudge);
-    if (std::ranges::all_of(inputs, agrees)) {
+    if (is_exact(form)) {
       return form;
     }
   }

@@ -1,4 +1,4 @@
-// TFLite's rescaling in two float multiply-adds, where that can be proved exact.
+// TFLite's rescaling in one or two float multiply-adds, where that can be proved exact.
 #pragma once
 
 #include <compare>
@@ -34,7 +34,7 @@ struct FloatRescale {
   float offset = 0;
 };
 
-/// Numbers that give the exact result for every input, if any are found.
+/// Numbers that give the exact result for every input, if any are found. `low` is 0 if it can be.
 std::optional<FloatRescale> prove_float_rescale(const RescaleProblem& problem);
 
 }  // namespace whet::lowering

@@ -81,9 +81,4 @@ Expr renamed(const Expr& expr, const std::map<TensorId, TensorId>& names) {
   });
 }
 
-bool is_product(const Stage& stage) {
-  return stage.reduces() && stage.reducer == Reducer::Sum && stage.body->op == Op::Mul &&
-         stage.body->operands[0].identity() != stage.body->operands[1].identity();
-}
-
 }  // namespace whet::alternatives

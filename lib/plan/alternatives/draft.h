@@ -40,7 +40,4 @@ Expr element_of(const NamedStage& named, const Indices& indices);
 /// The expression with other tensors in the place of some.
 Expr renamed(const Expr& expr, const std::map<TensorId, TensorId>& names);
 
-/// Whether it is a sum of products of two factors.
-bool is_product(const Stage& stage);
-
 }  // namespace whet::alternatives

@@ -40,6 +40,10 @@ struct Read {
   bool uses(const Axis& axis) const { return offset.uses(axis.var.id); }
   /// In elements; nothing if the axis is inside a division.
   std::optional<int64_t> stride(const Axis& axis) const { return offset.stride(axis.var.id); }
+  /// Whether a step of the reduction's `tap` moves it just as one along `axis` does.
+  bool slides(const Axis& tap, const Axis& axis) const {
+    return !is_constant && uses(tap) && stride(tap) == stride(axis);
+  }
   /// Whether consecutive iterations would have to be gathered. Constants are packed, so never.
   bool is_strided(const Axis& axis) const;
   /// How much of the tensor all iterations of `axes` touch.

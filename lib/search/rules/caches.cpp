@@ -31,6 +31,9 @@ struct CachingOptions {
 bool is_converted(const Sketch& sketch, const StageHandle& stage, const Read& read) {
   const Dot* dot = sketch.nest_of(stage).dot();
   const TensorId tensor = sketch.id_of(read.tensor);
+  if (dot != nullptr && dot->shift != 0 && sketch.is_flipped(read.tensor)) {
+    return false;
+  }
   return dot != nullptr && std::ranges::any_of(dot->operands, [&](const Expr& operand) {
            return operand->op != Op::Load && loads_in(operand).back()->access.tensor == tensor;
          });

@@ -85,12 +85,12 @@ void prefetch_weights(Sketch& sketch, const Anatomy& anatomy, const Vectors& vec
 }
 
 void stream_rows(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
-  if (!vectors.is_contraction || !vectors.rows || !anatomy.pinned.empty() ||
+  if (!anatomy.is_product || !vectors.rows || !anatomy.pinned.empty() ||
       input_and_output_bytes(sketch.schedule()) <= sketch.resources().l2_bytes ||
       layouts_prevent_streaming(sketch, anatomy.stage)) {
     return;
   }
-  if (sketch.choose_flag(anatomy.stage, "stream", true)) {
+  if (sketch.choose_flag(anatomy.stage, "stream", vectors.is_contraction)) {
     sketch.stream(vectors.rows->loop);
   }
 }

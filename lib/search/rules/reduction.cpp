@@ -99,17 +99,21 @@ ReductionLoops skip_zeros(Sketch& sketch, ReductionLoops loops) {
 }
 
 /// With the window inside the channels, neighbouring rows of the tile share their loads.
-ReductionLoops slide_window(Sketch& sketch, const Vectors& vectors, const RegisterTile& tile,
-                            ReductionLoops loops) {
+ReductionLoops slide_window(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                            const RegisterTile& tile, ReductionLoops loops) {
   if (!vectors.is_contraction || !vectors.rows || loops.serial.size() < 2) {
     return loops;
   }
   LoopHandle& channels = loops.serial.back();
   LoopHandle& window = loops.serial[loops.serial.size() - 2];
   const int64_t taps = sketch.extent_of(window);
+  // Where the lanes run along the window's other axis, what is shared is whole vectors.
+  const bool shares_vectors = anatomy.reducing.size() == 2 &&
+                              !vectors.is_broadcast(anatomy.reads.front()) &&
+                              anatomy.reads.front().slides(anatomy.reducing.front(), *vectors.rows);
   const bool is_one_vector_wide = tile.columns <= vectors.lanes;
-  if (taps > 1 && taps <= longest_sliding_window &&
-      sketch.choose_flag(window.stage, "slide", is_one_vector_wide)) {
+  if (taps > 1 && (taps <= longest_sliding_window || shares_vectors) &&
+      sketch.choose_flag(window.stage, "slide", is_one_vector_wide || shares_vectors)) {
     std::swap(window, channels);
   }
   return loops;
@@ -188,7 +192,7 @@ ReductionLoops arrange_reduction(Sketch& sketch, const Anatomy& anatomy, const V
   if (vectors.skips_zeros) {
     return skip_zeros(sketch, loops);
   }
-  loops = slide_window(sketch, vectors, tile, loops);
+  loops = slide_window(sketch, anatomy, vectors, tile, loops);
   loops = unroll_whole_loops(sketch, vectors, tile, loops);
   return unroll_in_part(sketch, vectors, tile, loops);
 }

@@ -3,14 +3,8 @@
 #include "rules/rules.h"
 #include "whet/support/arithmetic.h"
 
-namespace whet {
-namespace rules {
+namespace whet::rules {
 namespace {
-
-// The questions whose answers multiply to the size of the tile.
-constexpr std::string_view width_question = "vectors";
-constexpr std::string_view height_question = "rows";
-constexpr std::string_view layers_question = "layers";
 
 /// The largest tile that is tried along each axis, in vectors. All are empirical.
 constexpr int64_t most_width = 8;
@@ -21,6 +15,9 @@ constexpr int64_t most_layers = 6;
 constexpr int64_t elementwise_vectors = 4;
 /// A body with more operations than this is computed one vector at a time. Empirical.
 constexpr int most_operations_to_repeat = 60;
+/// Of the registers, for the sums of a window. The rest is left to its operands. Empirical.
+constexpr int64_t most_quarters_for_windows = 3;
+
 /// Scalar sums share their registers with the pointers, so their tile is small. Both are empirical.
 constexpr int64_t most_scalar_sums = 4;
 constexpr int64_t most_scalar_rows = 2;
@@ -57,7 +54,7 @@ class TileModel {
       return is_long ? 1 : std::max(elementwise_vectors, vectors_.transposes ? square() : 1);
     }
     if (!vectors_.is_contraction) {
-      return registers_ / 2;  // The other half is left to the operands.
+      return registers_ * most_quarters_for_windows / 4;
     }
     const Intrinsic* intrinsic = vectors_.intrinsic;
     if (intrinsic != nullptr && vectors_.lanes == 1) {
@@ -75,6 +72,9 @@ class TileModel {
   }
 
   Options widths() const {
+    if (vectors_.takes_turns) {
+      return {turns};
+    }
     Options options = from_to(vectors_.skips_zeros ? fewest_skipped_vectors : 1,
                               std::min({full_width_, most_width, room(1)}));
     std::erase_if(options, [&](int64_t width) { return width > 1 && room(width) < width; });
@@ -89,7 +89,11 @@ class TileModel {
     if (anatomy_.reducing.empty()) {
       return vectors_.transposes ? 1 : elementwise_vectors;
     }
-    return std::ranges::min(widths(), {},
+    Options options = widths();
+    const int64_t least = options.front();
+    std::erase_if(options,
+                  [&](int64_t width) { return width > least && width > usual_room(width); });
+    return std::ranges::min(options, {},
                             [&](int64_t width) { return cost(width, best_height(width)); });
   }
 
@@ -99,12 +103,20 @@ class TileModel {
       return options.back();
     }
     if (!vectors_.is_contraction) {
-      std::erase_if(options, [](int64_t height) { return height > accumulators_for_latency; });
+      std::erase_if(options, [&](int64_t height) {
+        return height > accumulators_for_latency ||
+               (height > 1 && height * width > usual_room(width));
+      });
     }
     return std::ranges::min(options, {}, [&](int64_t height) { return cost(width, height); });
   }
 
  private:
+  /// By default, a window leaves half the registers to its operands.
+  int64_t usual_room(int64_t width) const {
+    return vectors_.is_contraction ? room(width) : registers_ / 2;
+  }
+
   /// The height at which a transposed tile is stored in whole vectors.
   int64_t square() const { return std::min(vectors_.lanes, most_height); }
 
@@ -147,11 +159,11 @@ class TileModel {
   }
 
   int64_t sliding_taps(const Read& read) const {
-    if (vectors_.is_contraction || !vectors_.rows) {
+    if (vectors_.is_broadcast(read) || !vectors_.rows) {
       return 1;
     }
     for (const Axis& tap : anatomy_.reducing) {
-      if (read.stride(tap) == read.stride(*vectors_.rows)) {
+      if (read.slides(tap, *vectors_.rows)) {
         return tap.extent();
       }
     }
@@ -195,7 +207,7 @@ Number choose_layers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vect
   const int64_t most = std::min({room / per_layer, vectors.layers->extent(), most_layers});
   const int64_t preferred =
       vectors.is_contraction ? ceil_div(accumulators_for_latency, per_layer + 1) : 1;
-  return sketch.choose(anatomy.stage, layers_question, from_to(1, most), preferred);
+  return sketch.choose(anatomy.stage, "layers", from_to(1, most), preferred);
 }
 
 }  // namespace
@@ -205,9 +217,8 @@ RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vector
     return {};
   }
   const TileModel model(sketch, anatomy, vectors);
-  const Number width =
-      sketch.choose(anatomy.stage, width_question, model.widths(), model.best_width());
-  const Number height = sketch.choose(anatomy.stage, height_question, model.heights(width.value),
+  const Number width = sketch.choose(anatomy.stage, "vectors", model.widths(), model.best_width());
+  const Number height = sketch.choose(anatomy.stage, "rows", model.heights(width.value),
                                       model.best_height(width.value));
   const int64_t per_layer = width.value * height.value;
   const Number layers = choose_layers(sketch, anatomy, vectors, model.room(width.value), per_layer);
@@ -216,14 +227,16 @@ RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vector
                              const std::string& name) {
     return axis ? sketch.split_off(axis->loop, factor, name) : Loops();
   };
-  const Loops lane = split_off(vectors.columns, vectors.column_lanes, "lane");
+  const int64_t run = vectors.takes_turns ? turns : vectors.column_lanes;
+  const Loops lane = split_off(vectors.columns, run, "lane");
   const Loops vector = split_off(vectors.columns, width, "vector");
+  const Loops turn = split_off(vectors.columns, vectors.column_lanes / run, "turn");
   const Loops fold = split_off(vectors.rows, vectors.folded_rows(), "fold");
   const Loops row = split_off(vectors.rows, height, "row");
   const Loops layer = split_off(vectors.layers, layers, "layer");
 
   RegisterTile tile{.spatial = joined({layer, row}),
-                    .lanes = joined({fold, lane}),
+                    .lanes = joined({fold, turn, lane}),
                     .accumulators = per_layer * layers.value,
                     .columns = width.value * vectors.column_lanes};
   if (vectors.reduces_lanes()) {
@@ -234,18 +247,4 @@ RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vector
   return tile;
 }
 
-}  // namespace rules
-
-float register_tile_size(const Decisions& decisions) {
-  float size = 1;
-  for (const std::string_view question :
-       {rules::width_question, rules::height_question, rules::layers_question}) {
-    const auto answer = decisions.find(rules::decision_of(anchor_stage, question).name);
-    if (answer != decisions.end()) {
-      size *= static_cast<float>(answer->second);
-    }
-  }
-  return size;
-}
-
-}  // namespace whet
+}  // namespace whet::rules

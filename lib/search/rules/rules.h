@@ -18,6 +18,9 @@ inline constexpr int64_t least_prefetched_bytes = 128 << 10;
 /// A shorter run of weights is fetched with its neighbours anyway, so skipping it saves nothing.
 inline constexpr int64_t fewest_skipped_vectors = 4;
 
+/// The vectors that take turns, and the columns in each turn: see Vectors::takes_turns.
+inline constexpr int64_t turns = 4;
+
 // Rules over all the stages.
 
 /// May compute a 3x3 window by Winograd's algorithm, in strips. Returns whether it does.
@@ -36,6 +39,9 @@ struct Vectors {
   bool is_contraction = false;
   /// Whether the result lies along the rows, so that a tile is transposed to be stored.
   bool transposes = false;
+  /// Whether the tile's vectors take turns, each with a group's worth of columns. That is the order
+  /// in which interleaving whole vectors of bytes leaves them.
+  bool takes_turns = false;
   bool skips_zeros = false;
   const Intrinsic* intrinsic = nullptr;
   int64_t lanes = 1;

@@ -24,6 +24,10 @@ class Sketch : public TraceRecorder {
   bool target_has(const Intrinsic& intrinsic) const;
   /// How the tensor will lie in the model's memory; null if it is dense.
   const Layout* layout_of(const TensorHandle& tensor) const;
+  bool is_flipped(const TensorHandle& tensor) const {
+    return interface_.flipped.contains(id_of(tensor));
+  }
+
   /// The stages in the order to schedule them in, since readers decide what their sources compute.
   std::vector<StageHandle> readers_first() const;
 

@@ -178,26 +178,48 @@ std::optional<Axis> choose_columns(Sketch& sketch, const Anatomy& anatomy, const
   return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), cheapest).value];
 }
 
-/// The other spatial axes: first those along which a product reuses a vector operand, and among
-/// equals the one that the result lies along, or else the innermost.
+/// Whether neighbours along the axis have loads in common, since a window slides along it.
+bool has_window(const Anatomy& anatomy, const Axis& axis) {
+  return std::ranges::any_of(anatomy.reducing, [&](const Axis& tap) {
+    return std::ranges::any_of(anatomy.reads,
+                               [&](const Read& read) { return read.slides(tap, axis); });
+  });
+}
+
+/// The other spatial axes, the best for the rows first: those along which a product reuses a vector
+/// operand, then a window's other axis, then the one that the result lies along, and the innermost.
 Axes row_candidates(const Anatomy& anatomy, const Axis& columns) {
   Axes axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
   std::erase(axes, columns);
-  std::ranges::stable_partition(axes,
-                                [&](const Axis& axis) { return anatomy.store_stride(axis) == 1; });
-  if (anatomy.is_product) {
-    std::ranges::stable_partition(axes, [&](const Axis& axis) {
-      return std::ranges::any_of(
-          anatomy.reads, [&](const Read& read) { return read.uses(columns) && !read.uses(axis); });
-    });
+  const auto reuses_vector = [&](const Axis& axis) {
+    return anatomy.is_product && std::ranges::any_of(anatomy.reads, [&](const Read& read) {
+             return read.uses(columns) && !read.uses(axis);
+           });
+  };
+  // Where lanes run along one axis of a window, the other shares whole vectors.
+  const bool lanes_slide = has_window(anatomy, columns);
+  const auto merit = [&](const Axis& axis) {
+    const bool shares_vectors = lanes_slide && has_window(anatomy, axis);
+    return std::tuple(reuses_vector(axis), shares_vectors, anatomy.store_stride(axis) == 1);
+  };
+  std::ranges::stable_sort(axes, std::greater(), merit);
+  return axes;
+}
+
+/// Either of the two best axes may be the rows, and the other the layers.
+Axes choose_rows(Sketch& sketch, const Anatomy& anatomy, const Axis& columns) {
+  Axes axes = row_candidates(anatomy, columns);
+  if (axes.size() > 1 && !anatomy.reducing.empty() && has_window(anatomy, axes[1]) &&
+      sketch.choose_flag(anatomy.stage, "other_rows", false)) {
+    std::swap(axes[0], axes[1]);
   }
   return axes;
 }
 
 /// Vectors of one lane, on the axes that follow from the columns.
-Vectors vectors_along(const Anatomy& anatomy, const std::optional<Axis>& columns) {
+Vectors vectors_along(Sketch& sketch, const Anatomy& anatomy, const std::optional<Axis>& columns) {
   Vectors vectors{.columns = columns};
-  const Axes others = columns ? row_candidates(anatomy, *columns) : Axes();
+  const Axes others = columns ? choose_rows(sketch, anatomy, *columns) : Axes();
   if (!others.empty()) {
     vectors.rows = others[0];
     vectors.transposes = vectors.rows == axis_of_transposition(anatomy, *columns);
@@ -263,6 +285,30 @@ int64_t choose_column_lanes(Sketch& sketch, const StageHandle& stage, const Fill
   return sketch.choose(stage, "column_lanes", {dividing, filled}, filled).value;
 }
 
+/// Whether the groups are bytes that must be interleaved, as a depthwise layer's are, and the
+/// columns are whole blocks of 16 that a vector has more than one of.
+bool can_take_turns(const Anatomy& anatomy, const Vectors& vectors, const Family& family) {
+  return !family.empty() && family.front()->group == turns && family.front()->lanes > turns &&
+         anatomy.is_product && !vectors.is_contraction &&
+         vectors.columns->extent() % (turns * turns) == 0 &&
+         !anatomy.reads.front().is_strided(*vectors.columns);
+}
+
+/// The columns of each vector are a quarter of what one load has, and further rows fill the rest.
+Vectors taking_turns(Sketch& sketch, const Anatomy& anatomy, Vectors vectors,
+                     const Family& family) {
+  vectors.takes_turns = true;
+  vectors.intrinsic = family.front();
+  vectors.lanes = vectors.intrinsic->lanes;
+  const int64_t quarter = vectors.columns->extent() / turns;
+  const int64_t most = std::min(vectors.lanes, power_of_two_above(quarter));
+  const Options options = vectors.rows ? doubling(turns, most) : Options{vectors.lanes};
+  // A tail costs as much as a whole vector, and folded rows share fewer loads.
+  const int64_t preferred = quarter >= 2 * vectors.lanes ? most : power_of_two_dividing(quarter);
+  vectors.column_lanes = sketch.choose(anatomy.stage, "turn_lanes", options, preferred).value;
+  return vectors;
+}
+
 }  // namespace
 
 Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
@@ -272,7 +318,7 @@ Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
   const std::optional<Axis> columns =
       skips_zeros ? anatomy.spatial.front() : choose_columns(sketch, anatomy, family, widest);
 
-  Vectors vectors = vectors_along(anatomy, columns);
+  Vectors vectors = vectors_along(sketch, anatomy, columns);
   vectors.skips_zeros = skips_zeros;
   if (!columns) {
     return vectors;
@@ -284,6 +330,10 @@ Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
     return vectors;
   }
 
+  if (can_take_turns(anatomy, vectors, family) &&
+      sketch.choose_flag(anatomy.stage, "turns", true)) {
+    return taking_turns(sketch, anatomy, vectors, family);
+  }
   const Filling filling = filling_of(vectors, widest);
   const int64_t preferred = preferred_lanes(filling, family, vectors.is_contraction);
   const Options widths = lane_options(filling, family);
