@@ -170,8 +170,16 @@ llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value*
       left = emit_cast(builder, DType::I32, intrinsic.left, left);
       llvm::Value* products =
           builder.CreateMul(left, emit_cast(builder, DType::I32, intrinsic.right, right));
-      return builder.CreateAdd(sum,
-                               intrinsic.group == 1 ? products : builder.CreateAddReduce(products));
+      if (intrinsic.lanes == 1) {
+        return builder.CreateAdd(sum, builder.CreateAddReduce(products));
+      }
+      for (int place = 0; place < intrinsic.group; ++place) {
+        std::vector<int> picks(intrinsic.lanes);
+        std::ranges::generate(
+            picks, [&, lane = 0]() mutable { return (lane++ * intrinsic.group) + place; });
+        sum = builder.CreateAdd(sum, shuffle(builder, {products}, picks));
+      }
+      return sum;
     }
     case Intrinsic::Call::SumLast:
       return call_intrinsic(

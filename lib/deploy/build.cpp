@@ -36,7 +36,7 @@ std::vector<Selection> by_task(std::span<const Selection> selections, const Vari
 }  // namespace
 
 int64_t Build::rejections() const {
-  int64_t count = 0;
+  int64_t count = has_lost_alternatives ? 1 : 0;
   for (const Selection& selection : selections) {
     count += std::ssize(selection.rejected);
   }
@@ -105,7 +105,7 @@ Build give_way(const Build& build, size_t step, const Model& model, const Source
   }
   implementations[step] = std::move(chooser).implementation();
   return {build.variant, make_plan(build.variant->model, plan.outline, std::move(implementations)),
-          std::move(selections)};
+          std::move(selections), build.has_lost_alternatives};
 }
 
 Selection select_schedule(const Assignment& assignment, const Model& model, const Source& source) {

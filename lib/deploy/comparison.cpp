@@ -46,7 +46,6 @@ class Contest {
     }
     // Outputs can differ with no kernel wrong, where a model magnifies what rounding leaves open.
     // So the search for one must leave time for the race.
-    const std::shared_ptr<const Variant> tried = build_.variant;
     const Deadline halfway = deadline_.earlier_by(deadline_.left() / 2);
     try {
       worker_.set_deadline(halfway);
@@ -60,7 +59,7 @@ class Contest {
       }
     }
     worker_.set_deadline(deadline_);
-    if (build_.rejections() > 0 || build_.variant != tried) {
+    if (build_.rejections() > 0) {
       tuned() = compile(build_);
     }
     return build_.rejections();

@@ -196,6 +196,7 @@ std::optional<Witness> check_steps(const Model& model, const Source& source, Bui
         "whet: please report it",
         fault);
     build = build_variant({model}, model, source, deadline);
+    build.has_lost_alternatives = true;
   }
   StepChecker checker(model, source, build, worker, deadline);
   for (const Inputs& inputs : samples) {

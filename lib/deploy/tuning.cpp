@@ -21,11 +21,6 @@ Target runnable_target(const MachineRequest& request, std::span<const Worker> wo
   return target;
 }
 
-/// A log is not created before the job is known to be sound.
-Database read_if_present(const std::filesystem::path& log) {
-  return std::filesystem::is_regular_file(log) ? Database({&log, 1}) : Database();
-}
-
 template <typename Test>
 std::vector<std::string> names_where(const Progress& progress, Test test) {
   std::vector<std::string> names;
@@ -67,9 +62,9 @@ Tuning::Tuning(const TuningJob& job)
       target_(runnable_target(job.machines, workers_)),
       compiler_(target_),
       batch_(job.models, job.sizes),
-      database_(read_if_present(job.log)),
-      agenda_(agenda_by_the_log()),
-      log_(job.log) {
+      log_(job.log),
+      database_({&job.log, 1}),
+      agenda_(agenda_by_the_log()) {
   for (const std::string& name : agenda_.in_place) {
     log::note("{} has no kernel to tune: its parts are written in place", name);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "caching.h"
 #include "table.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
@@ -12,6 +13,14 @@ namespace {
 
 /// Flipping this bit takes one 8-bit type to the other, and moves every value by as much.
 constexpr int top_bit = 128;
+
+Expr shifted(const Expr& value, DType type) {
+  return cast(type, cast(DType::U8, value) ^ top_bit);
+}
+
+int shift_to(DType type) {
+  return type == DType::U8 ? top_bit : -top_bit;
+}
 
 bool fits(const Expr& value, DType type) {
   if (is_float(type) || is_float(value->type)) {
@@ -42,11 +51,6 @@ std::optional<Dot> match_in_order(const Schedule& schedule, const Expr& left, co
     return may_shift && size_of(value->type) == 1 && size_of(type) == 1 &&
            !schedule.is_constant(value) && schedule.is_constant(other);
   };
-  const auto shifted = [](const Expr& value, DType type) {
-    return cast(type, cast(DType::U8, value) ^ top_bit);
-  };
-  const auto shift_to = [](DType type) { return type == DType::U8 ? top_bit : -top_bit; };
-
   const bool left_fits = fits(left, intrinsic.left);
   const bool right_fits = fits(right, intrinsic.right);
   if (left_fits && right_fits) {
@@ -91,6 +95,53 @@ std::optional<Dot> match(const Schedule& schedule, const Nest& nest, const Intri
   return std::nullopt;
 }
 
+/// Gives one factor of a product of bytes the other signedness. That adds a multiple of the other
+/// factor's sum, which a new stage computes, and the reduction starts from its negative.
+void shift_sign(Schedule& schedule, Name stage, Name operand) {
+  Nest& nest = schedule.nest(stage);
+  const TensorId tensor = schedule.tensor(operand);
+  std::optional<std::array<Expr, 2>> factors = narrow_factors(nest, DType::I32);
+  const auto is_operand = [&](const Expr& factor) {
+    return factor->op == Op::Load && factor->access.tensor == tensor &&
+           (factor->type == DType::I8 || factor->type == DType::U8);
+  };
+  if (!factors || std::ranges::none_of(*factors, is_operand)) {
+    throw UserError("'{}' is not a sum of products with the bytes of '{}'", stage, operand);
+  }
+  const std::string name = nest.name + ".sums";
+  const auto is_placed = [](const Nest& any) { return any.host.has_value(); };
+  if (!nest.bounds.empty()) {
+    throw UserError("the sign must shift before a tile of '{}' overshoots", stage);
+  }
+  if (std::ranges::any_of(schedule.nests, is_placed) ||
+      std::ranges::count(schedule.nests, name, &Nest::name) > 0) {
+    throw UserError("the sign must shift once, and before any stage is placed in another");
+  }
+  const size_t which = is_operand(factors->front()) ? 0 : 1;
+  const Expr other = cast(DType::I32, (*factors)[1 - which]);
+  std::vector<Var> spatial;
+  std::vector<Var> summed;
+  Access access;
+  for (const Loop& loop : nest.loops) {
+    if (!loop.is_spatial()) {
+      summed.push_back(loop.var);
+    } else if (uses(other, loop.var.id)) {
+      spatial.push_back(loop.var);
+      access.subscripts.push_back({loop.var, loop.var.extent});
+    }
+  }
+  Nest sums = schedule.new_nest(name, stage_over(other, spatial, summed));
+  access.tensor = sums.store.tensor;
+
+  Expr& factor = (*factors)[which];
+  const DType type = factor->type == DType::I8 ? DType::U8 : DType::I8;
+  factor = shifted(factor, type);
+  nest.reduction->term = cast(DType::I32, factors->front()) * cast(DType::I32, factors->back());
+  nest.reduction->initial =
+      nest.reduction->initial - (load(DType::I32, std::move(access)) * shift_to(type));
+  insert_cache(schedule, nest, std::move(sums));
+}
+
 /// The vector loops become the intrinsic's lanes, and `group` its reduction.
 void tensorize(Schedule& schedule, Name stage, Name group, Name intrinsic_name) {
   const Intrinsic& intrinsic = find_intrinsic(intrinsic_name);
@@ -122,6 +173,7 @@ bool matches(const Schedule& schedule, const Nest& nest, const Intrinsic& intrin
 
 std::vector<Primitive> tensorize_primitives() {
   return {
+      row("shift_sign STAGE TENSOR", shift_sign),
       row("tensorize STAGE LOOP INTRINSIC", tensorize),
   };
 }

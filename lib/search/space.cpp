@@ -30,6 +30,7 @@ void schedule_stage(Sketch& sketch, const StageHandle& stage) {
 }
 
 void apply_processor_rules(Sketch& sketch) {
+  shift_signedness(sketch);
   if (!use_winograd(sketch)) {
     fuse_rows(sketch);
   }

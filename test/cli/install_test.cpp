@@ -81,8 +81,8 @@ TEST_CASE_METHOD(Installed, "Completions and the man page know the commands") {
     return output_of(words);
   };
   CHECK(offers({"rep"}) == "report replay\n");
-  CHECK(offers({"bench", "--max"}) == "--max-regression\n");
-  CHECK(offers({"tune", "--max"}) == "\n");
+  CHECK(offers({"bench", "--max-r"}) == "--max-regression\n");
+  CHECK(offers({"tune", "--max-r"}) == "\n");
   CHECK(offers({"tune", "--equality", "a"}) == "anchor\n");
   CHECK(offers({"generate", "z"}) == "zsh\n");
   CHECK_THAT(offers({"tune", "--target", "rasp"}), contains("raspberry-pi-5"));

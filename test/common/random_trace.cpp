@@ -28,6 +28,9 @@ class Scribbler {
       attempt("compute_inline epilogue");
     }
     if (random_.chance(0.2)) {
+      attempt(random_.chance(0.5) ? "shift_sign anchor in0" : "shift_sign anchor const1");
+    }
+    if (random_.chance(0.2)) {
       attempt(random_.chance(0.5) ? "winograd anchor 2" : "winograd anchor 4");
     }
     if (is_for_gpu()) {

@@ -41,6 +41,24 @@ TEST_CASE("Random graphs agree with the evaluator on every instruction set") {
   }
 }
 
+TEST_CASE("Tensors with flipped signs, or inside others, are right on every instruction set") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  const std::string model = description(
+      R"({"name": "x", "shape": [1, 5, 6, 16], "type": "uint8", "quantization": {"scale": 0.02, "zero_point": 100}})",
+      R"(
+      {"op": "conv", "name": "a", "quantization": {"scale": 0.04, "zero_point": 90},
+       "inputs": ["x", {"shape": [16, 1, 1, 16], "seed": 1, "quantization": "per_channel"}]},
+      {"op": "conv", "name": "b", "padding": "same", "groups": 16, "quantization": {"scale": 0.05, "zero_point": 120},
+       "inputs": ["a", {"shape": [16, 3, 3, 1], "seed": 2, "quantization": "per_channel"}]},
+      {"op": "add", "name": "c", "inputs": ["a", "b"], "quantization": {"scale": 0.07, "zero_point": 128}},
+      {"op": "max_pool", "name": "d", "inputs": ["c"], "window": 3, "padding": "same"},
+      {"op": "max_pool", "name": "e", "inputs": ["d"], "window": 5, "padding": "same"},
+      {"op": "concat", "name": "y", "inputs": ["c", "d", "e"]})");
+  if (machine) {
+    check_library(*machine, graph_of(model));
+  }
+}
+
 TEST_CASE("A reduced row may be all padding") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   for (const auto& [op, type] : {std::pair("reduce_max", "float32"), {"reduce_sum", "int32"}}) {

@@ -41,6 +41,28 @@ void fill(Tensor& tensor, const std::function<float(int)>& value) {
   tensor = Tensor::of_floats(tensor.shape(), values);
 }
 
+TEST_CASE("A tile whose lanes lie far apart in the result is transposed, and stored in rows") {
+  const Lowered code = lowered(task_of(unary("transpose", {8, 8})), R"(
+      reorder anchor i1 i0
+      unroll anchor i1
+      vectorize anchor i0)");
+  CAPTURE(code);
+  CHECK(code.count("f32x8 = load") == 8);
+  CHECK(code.count("shuffle") == 24);
+  CHECK(code.count("store") == 8);
+}
+
+TEST_CASE("Padding by reflection needs no gather once its borders are peeled") {
+  const Task task =
+      task_of(unary("pad", {100}, R"("before": [3], "after": [5], "mode": "reflect")"));
+  const std::string by_vector = R"(i32x8 = load)";
+  CHECK(lowered(task, vectorized).count(by_vector) > 0);
+  const Lowered code = lowered(task, vectorized + "partition anchor i0");
+  CAPTURE(code);
+  CHECK(code.count(by_vector) == 0);
+  CHECK(code.block("for ").count("load") == 1);
+}
+
 TEST_CASE("A tail is peeled, so that the loop needs no mask") {
   const Lowered code = lowered(task_of(unary("abs", {43})), vectorized);
   CAPTURE(code);

@@ -1,3 +1,4 @@
+#include "layers.h"
 #include "plans.h"
 #include "testing.h"
 #include "whet/plan/layouts.h"
@@ -29,15 +30,39 @@ TEST_CASE("A concatenation's parts are laid out inside it, and it gets no kernel
   CHECK(writers[3].own == 2);
 }
 
-TEST_CASE("A concatenation is copied if another task reads a part") {
+TEST_CASE("Another task reads a part where it lies in the concatenation") {
   const Model model = two_branches(R"(
       {"op": "softmax", "name": "wide", "inputs": ["both"]},
       {"op": "softmax", "name": "narrow", "inputs": ["a"]},
       {"op": "concat", "name": "y", "inputs": ["wide", "narrow"], "axis": 3})");
   const Outline outline = outline_for(model);
+  CHECK_FALSE(writers_of(model, outline)[2].own.has_value());
+  CHECK(outline.assignments[3].interface.layouts.at(TensorId{0}) == Layout{{63, 13}, {29, 1}});
+}
+
+TEST_CASE("A concatenation is copied if a product reads a part") {
+  const Model model = two_branches(R"(
+      {"op": "softmax", "name": "wide", "inputs": ["both"]},
+      {"op": "conv", "name": "narrow", "inputs": ["a", {"shape": [4, 1, 1, 13], "seed": 3}]},
+      {"op": "concat", "name": "y", "inputs": ["wide", "narrow"], "axis": 3})");
+  const Outline outline = outline_for(model);
   CHECK(outline.assignments[0].output_layout() == nullptr);
   CHECK(outline.assignments[1].output_layout() == nullptr);
   CHECK(writers_of(model, outline)[2].own == 2);
+}
+
+TEST_CASE("Bytes between kernels are kept in the signedness that the target multiplies") {
+  const Model model(graph_of(description(PrunedLayers{.quantized = true})));
+  CHECK(outline_for(model).flipped.empty());
+  CHECK(outline_of(model, {.multiplied_bytes = DType::I8}).flipped.empty());
+  const Outline outline = outline_of(model, {.multiplied_bytes = DType::U8});
+  CHECK(outline.flipped == std::set{model.tasks[0].output, model.tasks[1].output});
+  std::vector<size_t> flips;
+  flips.reserve(outline.assignments.size());
+  for (const Assignment& assignment : outline.assignments) {
+    flips.push_back(assignment.interface.flipped.size());
+  }
+  CHECK(flips == std::vector<size_t>{1, 2, 1});
 }
 
 TEST_CASE("A concatenation is copied where kernels count on aligned arguments") {

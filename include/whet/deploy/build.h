@@ -50,7 +50,9 @@ struct Build {
   Plan plan;
   std::vector<Selection> selections;  ///< Of each step.
 
-  /// How many records have given way.
+  bool has_lost_alternatives = false;  ///< One was found wrong, and all have given way.
+
+  /// How many records have given way. All the alternatives count as one.
   int64_t rejections() const;
 };
 

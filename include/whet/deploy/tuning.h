@@ -68,9 +68,9 @@ class Tuning {
   Target target_;
   Compiler compiler_;
   Batch batch_;
+  LogWriter log_;
   Database database_;
   Agenda agenda_;
-  LogWriter log_;
 };
 
 }  // namespace whet

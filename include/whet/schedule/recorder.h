@@ -93,6 +93,9 @@ class TraceRecorder {
   void tensorize(const LoopHandle& group, const Intrinsic& intrinsic) {
     record({"tensorize", group.stage, group, std::string(intrinsic.name)});
   }
+  void shift_sign(const StageHandle& stage, const TensorHandle& operand) {
+    record({"shift_sign", stage, operand});
+  }
   WinogradStages winograd(const StageHandle& stage, const Number& tile) {
     record({"winograd", stage, tile});
     return winograd_stages_of(stage);

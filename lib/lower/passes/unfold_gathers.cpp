@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "constants.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::lowering {

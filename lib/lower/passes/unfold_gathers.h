@@ -1,8 +1,10 @@
 #pragma once
 
-#include "constants.h"
+#include "whet/schedule/schedule.h"
 
 namespace whet::lowering {
+
+class Constants;
 
 /// Where lanes gather by a constant table that is a few straight lines, as padding by reflection
 /// does, loads along each line, and selects by position. Only in a nest whose borders are peeled,

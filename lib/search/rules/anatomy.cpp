@@ -113,6 +113,15 @@ double Anatomy::points() const {
          static_cast<double>(iterations(reducing));
 }
 
+int64_t sharers_of(const Anatomy& anatomy, const Read& read) {
+  if (!anatomy.is_product) {
+    return 1;
+  }
+  Axes unused = anatomy.spatial;
+  std::erase_if(unused, [&](const Axis& axis) { return read.uses(axis); });
+  return iterations(unused);
+}
+
 Anatomy anatomy_of(const TraceRecorder& recorder, const StageHandle& stage) {
   const Nest& nest = recorder.nest_of(stage);
   const Expr innermost = nest.expressions().front();

@@ -71,6 +71,9 @@ struct Anatomy {
   double points() const;
 };
 
+/// How many results use each element of a product's operand, and so share any work on it.
+int64_t sharers_of(const Anatomy& anatomy, const Read& read);
+
 Anatomy anatomy_of(const TraceRecorder& recorder, const StageHandle& stage);
 
 }  // namespace whet::rules

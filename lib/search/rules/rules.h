@@ -25,6 +25,10 @@ inline constexpr int64_t turns = 4;
 
 /// May compute a 3x3 window by Winograd's algorithm, in strips. Returns whether it does.
 bool use_winograd(Sketch& sketch);
+/// May give an input of bytes the other signedness, if a dot-product instruction then takes it
+/// beside another input. Beside a constant, `tensorize` does that by itself.
+void shift_signedness(Sketch& sketch);
+
 /// Computes the earlier stages a few rows at a time inside the last, to keep them in cache.
 void fuse_rows(Sketch& sketch);
 

@@ -107,16 +107,6 @@ bool can_skip_weights(const Sketch& sketch, const Anatomy& anatomy, int64_t lane
          sketch.schedule().common_factor(nest, nest.loop(anatomy.reducing.front().loop.name));
 }
 
-/// How many results share the work of packing an element of the operand.
-int64_t sharers_of(const Anatomy& anatomy, const Read& read) {
-  if (!anatomy.is_product) {
-    return 1;
-  }
-  Axes unused = anatomy.spatial;
-  std::erase_if(unused, [&](const Axis& axis) { return read.uses(axis); });
-  return iterations(unused);
-}
-
 /// The axis that the result lies along, if it is another than the columns.
 std::optional<Axis> axis_of_transposition(const Anatomy& anatomy, const Axis& columns) {
   const auto found = std::ranges::find_if(
