@@ -43,11 +43,13 @@ Slots slots_of(const Task& task) {
   return is_whole ? slots : Slots();
 }
 
-/// Whether the task's innermost axis is a row of the slot, so that its stores need no division.
+/// Whether the task's innermost axes are a row of the slot, so that its stores need no division.
 bool writes_rows(const Task& task, const Slot& slot) {
-  const Shape& axes = task.workload.stages[task.workload.anchor()].shape;
+  const Workload& workload = task.workload;
+  const Shape& axes =
+      (workload.has_epilogue() ? workload.stages[workload.anchor()] : workload.stages.back()).shape;
   const Shape& shape = slot.layout.shape;
-  return shape.size() == 1 || (!axes.empty() && axes.back() == shape.back());
+  return shape.size() == 1 || (flatten(axes_over(axes), axes) % shape.back()).is_affine();
 }
 
 /// Whether the task can read the tensor in its slot, with no division. A product reads its input

@@ -48,6 +48,38 @@ Line output_for_four(const Line& m) {
           add_times(add_times(odd, 8, far_odd), 4, m[5])};
 }
 
+// With a stride of 2, the middle tap meets only the odd elements, which are left as they are. The
+// outer taps are a window of two over the even ones.
+Line input_for_two_strided(const Line& d) {
+  return {d[0] - d[2], d[1], d[2], d[3], d[4] - d[2]};
+}
+
+Line output_for_two_strided(const Line& m) {
+  return {m[0] + m[1] + m[2], m[2] + m[3] + m[4]};
+}
+
+// The even elements' polynomials are evaluated at 0, 1, -1, 2 and infinity.
+Line input_for_four_strided(const Line& d) {
+  const Expr wide = d[6] - d[2];
+  const Expr narrow = d[6] - d[4];
+  return {add_times(wide, 2, d[0] - d[4]),
+          d[1],
+          add_times(narrow, -2, d[2]),
+          d[3],
+          add_times(narrow, 2, d[2] - d[4]),
+          d[5],
+          wide,
+          d[7],
+          add_times(d[8] - d[4], -2, wide)};
+}
+
+Line output_for_four_strided(const Line& m) {
+  const Expr even = m[2] + m[4];
+  const Expr odd = m[2] - m[4];
+  return {m[0] + m[1] + even + m[6], add_times(odd + m[3], 2, m[6]),
+          add_times(even + m[5], 4, m[6]), add_times(odd + m[7], 8, m[6]) + m[8]};
+}
+
 }  // namespace
 
 int64_t MinimalFilter::growth() const {
@@ -89,19 +121,42 @@ Tensor MinimalFilter::transform_weights(const Tensor& taps, const Deadline& dead
   return {type, std::move(bytes)};
 }
 
-const MinimalFilter& minimal_filter(int64_t tile) {
-  static const MinimalFilter two{
-      2, 2, {{2, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 2}}, input_for_two, output_for_two};
-  static const MinimalFilter four{
-      4,
-      24,
-      {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4}, {1, 2, 4}, {1, -2, 4}, {0, 0, 6}},
-      input_for_four,
-      output_for_four};
-  if (tile != two.tile && tile != four.tile) {
+const MinimalFilter& minimal_filter(int64_t tile, int64_t stride) {
+  static const std::vector<MinimalFilter> filters{
+      {2, 1, 2, {{2, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 2}}, input_for_two, output_for_two},
+      {4,
+       1,
+       24,
+       {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4}, {1, 2, 4}, {1, -2, 4}, {0, 0, 6}},
+       input_for_four,
+       output_for_four},
+      {2,
+       2,
+       1,
+       {{1, 0, 0}, {0, 1, 0}, {1, 0, 1}, {0, 1, 0}, {0, 0, 1}},
+       input_for_two_strided,
+       output_for_two_strided},
+      {4,
+       2,
+       6,
+       {{3, 0, 0},
+        {0, 6, 0},
+        {-3, 0, -3},
+        {0, 6, 0},
+        {-1, 0, 1},
+        {0, 6, 0},
+        {1, 0, 2},
+        {0, 6, 0},
+        {0, 0, 6}},
+       input_for_four_strided,
+       output_for_four_strided}};
+  const auto found = std::ranges::find_if(filters, [&](const MinimalFilter& filter) {
+    return filter.tile == tile && filter.stride == stride;
+  });
+  if (found == filters.end()) {
     throw UserError("the tile is {}, but must be 2 or 4", tile);
   }
-  return tile == two.tile ? two : four;
+  return *found;
 }
 
 }  // namespace whet

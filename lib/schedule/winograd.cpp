@@ -1,5 +1,6 @@
-// A window is found by its indices: a reduction loop of three taps that moves the data just as a
-// spatial loop does, which leaves the weights alone. Everything else is carried along as it is.
+// A window is found by its indices: a reduction loop of three taps that moves the data as far as a
+// spatial loop does, or half as far, where that leaves the weights alone. Everything else is
+// carried along as it is.
 #include <algorithm>
 #include <bit>
 
@@ -25,18 +26,36 @@ struct Convolution {
   Expr data;  ///< Both are loads.
   Expr weights;
   std::vector<Side> sides;
+  int64_t stride = 1;
 };
 
 Expr unwidened(const Expr& factor) {
   return factor->op == Op::Cast && factor->type == DType::I32 ? factor->operands[0] : factor;
 }
 
-bool slide_together(const Access& access, Var place, Var tap) {
+bool slide_together(const Access& access, Var place, Var tap, int64_t step) {
   return access.offset().uses(tap.id) &&
          std::ranges::all_of(access.subscripts, [&](const Subscript& subscript) {
            const std::optional<int64_t> stride = subscript.index.stride(tap.id);
-           return stride && stride == subscript.index.stride(place.id);
+           return stride && *stride * step == subscript.index.stride(place.id);
          });
+}
+
+std::vector<Side> sides_of(const Convolution& convolution, const Nest& nest) {
+  std::vector<Side> sides;
+  for (const Loop& place : nest.loops) {
+    for (const Loop& tap : nest.loops) {
+      const auto is_taken = [&](const Side& side) {
+        return side.place == place.var || side.tap == tap.var;
+      };
+      if (place.is_spatial() && !tap.is_spatial() && tap.var.extent == window_taps &&
+          !uses(convolution.weights, place.var.id) && std::ranges::none_of(sides, is_taken) &&
+          slide_together(convolution.data->access, place.var, tap.var, convolution.stride)) {
+        sides.push_back({place.var, tap.var});
+      }
+    }
+  }
+  return sides;
 }
 
 Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
@@ -60,23 +79,15 @@ Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
   if (!is_plain(found.data) || !is_plain(found.weights) || !schedule.is_constant(found.weights)) {
     throw UserError("'{}' does not multiply floats or bytes by constants", nest.name);
   }
-  for (const Loop& place : nest.loops) {
-    for (const Loop& tap : nest.loops) {
-      const auto is_taken = [&](const Side& side) {
-        return side.place == place.var || side.tap == tap.var;
-      };
-      if (place.is_spatial() && !tap.is_spatial() && tap.var.extent == window_taps &&
-          !uses(found.weights, place.var.id) && std::ranges::none_of(found.sides, is_taken) &&
-          slide_together(found.data->access, place.var, tap.var)) {
-        found.sides.push_back({place.var, tap.var});
-      }
+  for (const int64_t stride : {1, 2}) {
+    found.stride = stride;
+    found.sides = sides_of(found, nest);
+    if (found.sides.size() >= 2) {
+      found.sides.erase(found.sides.begin(), found.sides.end() - 2);
+      return found;
     }
   }
-  if (found.sides.size() < 2) {
-    throw UserError("'{}' has no 3x3 window that moves by one element", nest.name);
-  }
-  found.sides.erase(found.sides.begin(), found.sides.end() - 2);
-  return found;
+  throw UserError("'{}' has no 3x3 window that moves by one element, or by two", nest.name);
 }
 
 /// Unrolling the loop leaves only the option that it selects.
@@ -129,15 +140,15 @@ Expr with_values(const Expr& expr, Var first, const Index& first_value, Var seco
 
 class Rewriter {
  public:
-  Rewriter(Schedule& schedule, const Nest& nest, const MinimalFilter& filter)
+  Rewriter(Schedule& schedule, const Nest& nest, int64_t tile)
       : schedule_(schedule),
         nest_(nest),
-        filter_(filter),
         names_(winograd_stages_of({nest.name})),
-        window_(convolution_of(schedule, nest)) {
+        window_(convolution_of(schedule, nest)),
+        filter_(minimal_filter(tile, window_.stride)) {
     for (const Side& side : window_.sides) {
-      tiles_.push_back(schedule.new_var(ceil_div(side.place.extent, filter.tile)));
-      points_.push_back(schedule.new_var(filter.span()));
+      tiles_.push_back(schedule.new_var(ceil_div(side.place.extent, tile)));
+      points_.push_back(schedule.new_var(filter_.span()));
     }
     for (const Loop& loop : nest.loops) {
       const auto holds = [&](const Side& side) {
@@ -187,9 +198,11 @@ class Rewriter {
       Expr value = window_.data;
       for (size_t i = 0; i < window_.sides.size(); ++i) {
         const auto [place, tap] = window_.sides[i];
-        const Index source = (Index(tiles_[i]) * filter_.tile) + (i == 0 ? y : x);
-        value = with_values(value, place, source, tap, 0);
-        const int64_t length = place.extent + window_taps - 1;
+        const Index first = Index(tiles_[i]) * filter_.tile;
+        const int64_t within = i == 0 ? y : x;
+        value = with_values(value, place, first, tap, within);
+        const Index source = (first * filter_.stride) + within;
+        const int64_t length = filter_.reach(place.extent);
         // What the last tile reads beyond the data cancels out, but not if it is a NaN.
         if (is_real && !window_.data->access.fill && !source.bounds().within(length)) {
           value = select(less(position(source), static_cast<double>(length)), value, 0);
@@ -270,9 +283,9 @@ class Rewriter {
 
   Schedule& schedule_;
   const Nest nest_;
-  const MinimalFilter& filter_;
   const WinogradStages names_;
   Convolution window_;
+  const MinimalFilter& filter_;
   Vars tiles_;
   Vars points_;    ///< Within a transformed tile.
   Vars images_;    ///< The other spatial loops that move the data,
@@ -283,8 +296,7 @@ class Rewriter {
 /// Computes a 3x3 window's sums by Winograd's algorithm, `tile` x `tile` results at once. The stage
 /// is left with the products, between two new ones that transform its input and its output.
 void winograd(Schedule& schedule, Name stage, int64_t tile) {
-  const std::vector<Nest> nests =
-      Rewriter(schedule, schedule.nest(stage), minimal_filter(tile)).run();
+  const std::vector<Nest> nests = Rewriter(schedule, schedule.nest(stage), tile).run();
   const auto place = schedule.nests.erase(std::ranges::find(schedule.nests, stage, &Nest::name));
   schedule.nests.insert(place, nests.begin(), nests.end());
   schedule.spreads_nan = true;  // Each output of a tile is a sum over all of its inputs.

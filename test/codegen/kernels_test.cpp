@@ -77,8 +77,10 @@ TEST_CASE("Winograd's algorithm agrees with the reference, exactly in integers")
   Machine machine;
   machine.target.threads = GENERATE(1, 2);
   const int64_t tile = GENERATE(2, 4);
+  const int64_t stride = GENERATE(1, 2);
   const bool quantized = GENERATE(false, true);
-  std::string model = description({9, 10, 19, 12, 3, 1, 1, quantized, 127, "relu"});
+  std::string model =
+      description({9 * stride, 10 * stride, 19, 12, 3, stride, 1, quantized, 127, "relu"});
   if (machine.target.threads == 2) {
     model.replace(model.find("same"), 4, "valid");
   }

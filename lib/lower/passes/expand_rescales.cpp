@@ -5,6 +5,7 @@
 
 #include "loops.h"
 #include "passes/float_rescale.h"
+#include "passes/linear_rescale.h"
 #include "passes/range.h"
 #include "whet/lower/interface.h"
 #include "whet/workload/rewrite.h"
@@ -77,6 +78,11 @@ class Expander {
     return replace(expr, [&](const Expr& node) -> std::optional<Expr> {
       const std::optional<Requantization> whole = as_requantization(node);
       if (whole && can_take_zero_point(whole->rescale)) {
+        const auto lowered = [&](const Expr& byte) { return expand(byte); };
+        if (const std::optional<Expr> sum =
+                as_linear_in_bytes(whole->rescale, whole->outputs(), lowered)) {
+          return whole->finish(*sum);
+        }
         const std::optional<Expr> floats = rounds_toward_zero_ ? in_floats(*whole) : std::nullopt;
         return whole->finish(floats ? *floats
                                     : in_integers(whole->rescale, whole->keeps_negatives()));

@@ -1,4 +1,4 @@
-#include "flip_signs.h"
+#include "passes/flip_signs.h"
 
 #include "whet/workload/rewrite.h"
 

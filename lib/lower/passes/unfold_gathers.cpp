@@ -1,4 +1,4 @@
-#include "unfold_gathers.h"
+#include "passes/unfold_gathers.h"
 
 #include <algorithm>
 
