@@ -13,9 +13,8 @@ struct Backend {
   /// Makes the job's kernels ready for the rest.
   void (*load)(LoadedJob& job);
   protocol::Outputs (*run)(const LoadedJob& job, const Kernel& kernel, Placement placement);
-  /// Fails the kernel unless it gives the expected outputs and keeps within its buffers. Returns
-  /// the microseconds of its quickest run.
-  double (*check)(const LoadedJob& job, const Kernel& kernel);
+  /// Fails the kernel unless it gives the expected outputs and keeps within its buffers.
+  void (*check)(const LoadedJob& job, const Kernel& kernel);
   /// One for each kernel, valid until the next call. Copies of constants may take `copy_budget`
   /// bytes.
   std::vector<Contestant> (*line_up)(const LoadedJob& job, uint64_t copy_budget);

@@ -146,7 +146,7 @@ protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel, Placem
   return outputs;
 }
 
-double check(const LoadedJob& job, const Kernel& kernel) {
+void check(const LoadedJob& job, const Kernel& kernel) {
   std::vector<GuardedBuffer> buffers = buffers_for(job, kernel);
   const auto check_at = [&](Placement placement) {
     const Outcome outcome = run_once(job, kernel, buffers, placement);
@@ -163,7 +163,6 @@ double check(const LoadedJob& job, const Kernel& kernel) {
   if (quickest_us < cheap_us) {
     check_at(Placement::Skewed);
   }
-  return quickest_us;
 }
 
 }  // namespace whet::worker

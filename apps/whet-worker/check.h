@@ -8,6 +8,6 @@ namespace whet::worker {
 protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel, Placement placement);
 
 /// With the buffers in several places.
-double check(const LoadedJob& job, const Kernel& kernel);
+void check(const LoadedJob& job, const Kernel& kernel);
 
 }  // namespace whet::worker

@@ -237,17 +237,14 @@ protocol::Outputs run(const LoadedJob& job, const Kernel& kernel, Placement plac
   return run_once(job, kernel, poison_of(placement)).outputs;
 }
 
-double check(const LoadedJob& job, const Kernel& kernel) {
-  double quickest_us = INFINITY;
+void check(const LoadedJob& job, const Kernel& kernel) {
   for (const Placement placement : {Placement::Top, Placement::Bottom}) {
-    const auto [outputs, us] = run_once(job, kernel, poison_of(placement));
+    const protocol::Outputs outputs = run(job, kernel, placement);
     kernel.require_done(outputs.status);
     for (size_t i = 0; i < job.outputs.size(); ++i) {
       require_expected(job, kernel, i, outputs.values[i]);
     }
-    quickest_us = std::min(quickest_us, us);
   }
-  return quickest_us;
 }
 
 /// Constants stay in the GPU's cache from run to run, as far as they fit.

@@ -12,7 +12,7 @@ constexpr uint64_t race_copy_budget = 256 << 20;
 constexpr double shortest_burst_us = 100;
 constexpr double longest_burst_us = 5000;
 constexpr int fewest_rounds = 3;
-/// A run this long warms its own caches, so one under guard is as good as a timed one.
+/// A run this long warms its own caches, so one is enough.
 constexpr double self_warming_us = 200'000;
 
 double quantile(std::vector<double> values, double share) {
@@ -25,11 +25,11 @@ double median(std::vector<double> values) {
   return quantile(std::move(values), 0.5);
 }
 
-/// Whether one run under guard, which is colder than a timed one, already shows a loser.
-bool lost_in_check(double checked_us, double yardstick_us, double give_up_above) {
+/// Whether one run, which is colder than later ones, already shows a loser.
+bool lost_at_once(double first_us, double yardstick_us, double give_up_above) {
   constexpr double long_run_us = 1000;
   constexpr double margin = 1.5;
-  return checked_us > long_run_us && checked_us > margin * give_up_above * yardstick_us;
+  return first_us > long_run_us && first_us > margin * give_up_above * yardstick_us;
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ bool lost_in_check(double checked_us, double yardstick_us, double give_up_above)
 Timing trial(const Backend& backend, LoadedJob job, const protocol::Job& settings) {
   std::vector<Contestant> contestants = backend.line_up(job, trial_copy_budget);
   // With only one kernel, it is its own yardstick.
-  const Contestant& candidate = contestants.front();
+  Contestant& candidate = contestants.front();
   Contestant& yardstick = contestants.back();
   if (&yardstick != &candidate) {
     constexpr double patience = 20;
@@ -45,24 +45,24 @@ Timing trial(const Backend& backend, LoadedJob job, const protocol::Job& setting
     job.kernels[0].hang_us = std::max(settings.shortest_hang_us, patience * yardstick.min_us());
   }
 
-  const double checked_us = backend.check(job, job.kernels[0]);
-  if (lost_in_check(checked_us, yardstick.min_us(), settings.give_up_above)) {
-    return {checked_us, checked_us / yardstick.min_us()};
-  }
-
-  if (checked_us > self_warming_us) {
-    return {checked_us, &yardstick == &candidate ? 1 : checked_us / yardstick.min_us()};
+  // The check's own time does not count: beside a guard page, a masked load can be far slower.
+  backend.check(job, job.kernels[0]);
+  candidate.burst(0);
+  const double first_us = candidate.min_us();
+  if (first_us > self_warming_us ||
+      lost_at_once(first_us, yardstick.min_us(), settings.give_up_above)) {
+    return {first_us, first_us / yardstick.min_us()};
   }
 
   const Stopwatch window;
-  for (int round = 1;; ++round) {
+  while (true) {
     for (Contestant& contestant : contestants) {
       contestant.burst(shortest_burst_us);
     }
     const double ratio = candidate.min_us() / yardstick.min_us();
     const bool enough =
         ratio > settings.give_up_above || window.elapsed_us() >= settings.duration_us;
-    if (round >= 2 && enough) {
+    if (enough) {
       return {candidate.min_us(), ratio};
     }
   }

@@ -27,14 +27,17 @@ double shortest_sample_us() {
   return us;
 }
 
-/// Memory that is kept from job to job, since fresh pages cost more than a small trial.
+/// Memory that is kept from job to job, since fresh pages cost more than a small trial. Some is
+/// left unused at both ends, since a masked load that reaches an unmapped page is slow.
 char* arena_of(uint64_t bytes) {
+  constexpr uint64_t margin = 4096;
+  bytes += 2 * margin;
   constexpr uint64_t worth_keeping = 64 << 20;
   static std::optional<Pages> arena;
   if (!arena || arena->size() < bytes || arena->size() > std::max(2 * bytes, worth_keeping)) {
     arena.emplace(bytes);
   }
-  return arena->data();
+  return arena->data() + margin;
 }
 
 uint64_t padded(uint64_t bytes) {

@@ -9,8 +9,10 @@
 namespace whet::lowering {
 namespace {
 
-/// So many vectors of i32 become one of bytes.
-constexpr int vectors_per_pack = sizeof(int32_t);
+/// So many vectors are finished as one. That many of i32 make one of bytes.
+constexpr int vectors_joined = sizeof(int32_t);
+/// A chain of fewer operations overlaps with the next one anyway. Empirical.
+constexpr int shortest_long_chain = 12;
 
 /// The i32 from which a byte is made by conversions, tables and operations with literals alone.
 std::optional<Expr> before_narrowing(const Expr& expr) {
@@ -27,10 +29,45 @@ std::optional<Expr> before_narrowing(const Expr& expr) {
                                                                 : before_narrowing(operand);
 }
 
+/// Whether the node's own operation needs to know which point it is at.
+bool needs_point(const Expr& node) {
+  return node->op == Op::Load || node->op == Op::Accumulator || node->op == Op::Position ||
+         node->op == Op::Require ||
+         (node->op == Op::Select && compares_position(node->operands[0]));
+}
+
+/// The operands of a result of floats, if a long chain lies between them and it.
+std::vector<Expr> before_long_chain(const Expr& result) {
+  std::vector<Expr> operands;
+  int length = 0;
+  replace(result, [&](const Expr& node) -> std::optional<Expr> {
+    if (needs_point(node)) {
+      return operands.emplace_back(node);
+    }
+    length += node->op == Op::Literal ? 0 : 1;
+    return std::nullopt;
+  });
+  // Each operand takes a register for each point.
+  const bool is_long =
+      length >= shortest_long_chain * std::max<int64_t>(std::ssize(operands) / 2, 1);
+  return is_long && result->type == DType::F32 ? operands : std::vector<Expr>();
+}
+
+std::vector<Expr> own_parts_of(const Expr& result, const Capabilities& capabilities) {
+  if (const std::optional<Expr> wide = before_narrowing(result)) {
+    return {*wide};
+  }
+  // Threads that run in step hide each other's latency.
+  return capabilities.runs_in_lockstep ? std::vector<Expr>() : before_long_chain(result);
+}
+
 }  // namespace
 
 Results::Results(const Context& context, const Nest& nest)
-    : context_(context), nest_(nest), wide_(before_narrowing(nest.result)) {}
+    : context_(context),
+      nest_(nest),
+      own_parts_(own_parts_of(nest.result, context.capabilities)),
+      waiting_(own_parts_.size()) {}
 
 void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
   if (const Loop* shared = nest_.shared_reduction()) {
@@ -45,7 +82,9 @@ void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
   const Access& store = nest_.store;
   const std::optional<Spread> own =
       lanes.count() > 1 ? memory.locate(store.tensor, store.offset(), lanes) : std::nullopt;
-  if (!own || (!wide_ && !is_scattered(*own))) {
+  const bool is_narrow = size_of(nest_.result->type) == 1;
+  const bool transposes = own && is_scattered(*own) && (!is_narrow || own_parts_.empty());
+  if (!own || (own_parts_.empty() && !transposes)) {
     memory.store(store.tensor, store.offset(), lanes, point.value_of(nest_.result));
     return;
   }
@@ -53,22 +92,26 @@ void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
     flush();
   }
   places_.base = own->base;
-  if (!wide_) {
+  if (transposes) {
     scattered_.push_back(
         {context_.builder.broadcast(point.value_of(nest_.result), lanes.count()), *own});
     return;
   }
-  waiting_.push_back(context_.builder.broadcast(point.value_of(*wide_), lanes.count()));
+  for (size_t part = 0; part < own_parts_.size(); ++part) {
+    waiting_[part].push_back(
+        context_.builder.broadcast(point.value_of(own_parts_[part]), lanes.count()));
+  }
   places_.deltas.insert(places_.deltas.end(), own->deltas.begin(), own->deltas.end());
   places_.active.insert(places_.active.end(), own->active.begin(), own->active.end());
-  const int full = std::min(memory.register_lanes(DType::I8), vectors_per_pack * lanes.count());
-  if (std::ssize(places_.deltas) >= full) {
+  const int most = vectors_joined * std::min(lanes.count(), memory.register_lanes(DType::I32));
+  if (std::ssize(places_.deltas) >=
+      (is_narrow ? std::min(most, memory.register_lanes(DType::I8)) : most)) {
     flush();
   }
 }
 
 void Results::flush() {
-  store_narrowed();
+  store_joined();
   store_transposed();
 }
 
@@ -78,8 +121,8 @@ void Results::store_transposed() {
   }
 }
 
-void Results::store_narrowed() {
-  if (waiting_.empty()) {
+void Results::store_joined() {
+  if (places_.deltas.empty()) {
     return;
   }
   std::vector<int> picks(places_.deltas.size());
@@ -89,10 +132,11 @@ void Results::store_narrowed() {
   ir::Builder& builder = context_.builder;
   // What remains of the result depends on no index, so any point will do.
   Point joined = context_.point(Lanes::scalar());
-  joined.assume(*wide_, builder.shuffle(std::move(waiting_), std::move(picks)));
+  for (size_t part = 0; part < own_parts_.size(); ++part) {
+    joined.assume(own_parts_[part], builder.shuffle(std::exchange(waiting_[part], {}), picks));
+  }
   context_.memory.store(nest_.store.tensor, places_,
                         builder.broadcast(joined.value_of(nest_.result), count));
-  waiting_ = {};
   places_ = {};
 }
 

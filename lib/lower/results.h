@@ -8,9 +8,10 @@
 
 namespace whet::lowering {
 
-/// Finishes and stores the points of a register tile. Results that are narrowed to bytes wait for
-/// each other: four registers pack into one for little more than the cost of narrowing one. So do
-/// those whose lanes would be stored one by one, to be transposed.
+/// Finishes and stores the points of a register tile. Some results wait for each other:
+/// - bytes, since four registers pack into one for little more than the cost of narrowing one;
+/// - long chains of arithmetic, since four at once hide each other's latency;
+/// - those whose lanes would be stored one by one, to be transposed.
 class Results {
  public:
   Results(const Context& context, const Nest& nest);
@@ -21,15 +22,15 @@ class Results {
   void flush();
 
  private:
-  void store_narrowed();
+  void store_joined();
   void store_transposed();
 
   const Context& context_;
   const Nest& nest_;
-  /// The last i32 value in the result, if all that follows it is the same for every point.
-  std::optional<Expr> wide_;
-  std::vector<ir::Value> waiting_;  ///< Values of `wide_`.
-  Spread places_;                   ///< Where all their lanes go.
+  /// The parts of the result that each point computes for itself, if several do the rest as one.
+  std::vector<Expr> own_parts_;
+  std::vector<std::vector<ir::Value>> waiting_;  ///< For each of those, its value at each point.
+  Spread places_;                                ///< Where all their lanes go.
   std::vector<Placed> scattered_;
 };
 

@@ -121,7 +121,9 @@ Seconds Budget::for_verdicts() const {
   for (size_t i = 0; i < efforts_.size(); ++i) {
     if (const TaskProgress& task = progress_.tasks[i]; task.is_measured() && !task.is_spare()) {
       const Effort& effort = efforts_[i];
-      total += race_time(task.default_us, effort.rivals) + (effort.per_attempt() * effort.rivals);
+      // Most attempts end before they are compiled, which a rival is once more.
+      const Seconds per_rival = std::max(effort.per_attempt(), effort.to_lower + effort.to_compile);
+      total += race_time(task.default_us, effort.rivals) + (per_rival * effort.rivals);
     }
   }
   return total;

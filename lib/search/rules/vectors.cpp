@@ -11,6 +11,9 @@ namespace {
 
 /// The estimated cost, for each lane, of combining a vector's lanes into one result. Empirical.
 constexpr double cost_of_combining_lane = 12;
+/// Along a window, loads are out of line with the cache, and masked at the borders. Empirical.
+constexpr double cost_of_shifted_loads = 0.1;
+
 /// Lanes that a short spatial axis leaves idle can take further rows, at the price of shuffles. So
 /// they are estimated to cost no more than this factor. Empirical.
 constexpr double most_waste_with_folding = 2;
@@ -107,6 +110,14 @@ bool can_skip_weights(const Sketch& sketch, const Anatomy& anatomy, int64_t lane
          sketch.schedule().common_factor(nest, nest.loop(anatomy.reducing.front().loop.name));
 }
 
+/// Whether neighbours along the axis have loads in common, since a window slides along it.
+bool has_window(const Anatomy& anatomy, const Axis& axis) {
+  return std::ranges::any_of(anatomy.reducing, [&](const Axis& tap) {
+    return std::ranges::any_of(anatomy.reads,
+                               [&](const Read& read) { return read.slides(tap, axis); });
+  });
+}
+
 /// The axis that the result lies along, if it is another than the columns.
 std::optional<Axis> axis_of_transposition(const Anatomy& anatomy, const Axis& columns) {
   const auto found = std::ranges::find_if(
@@ -132,6 +143,9 @@ double cost_along(const Anatomy& anatomy, const Axis& axis, int64_t lanes) {
     if (read.is_strided(axis)) {
       cost += width / static_cast<double>(sharers_of(anatomy, read));  // Gathering it.
     }
+  }
+  if (axis.is_spatial && has_window(anatomy, axis)) {
+    cost += cost_of_shifted_loads;
   }
   if (!axis.is_spatial) {
     const double second_load = anatomy.is_product ? 1 : 0;  // Neither operand is broadcast.
@@ -166,14 +180,6 @@ std::optional<Axis> choose_columns(Sketch& sketch, const Anatomy& anatomy, const
     }
   }
   return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), cheapest).value];
-}
-
-/// Whether neighbours along the axis have loads in common, since a window slides along it.
-bool has_window(const Anatomy& anatomy, const Axis& axis) {
-  return std::ranges::any_of(anatomy.reducing, [&](const Axis& tap) {
-    return std::ranges::any_of(anatomy.reads,
-                               [&](const Read& read) { return read.slides(tap, axis); });
-  });
 }
 
 /// The other spatial axes, the best for the rows first: those along which a product reuses a vector
