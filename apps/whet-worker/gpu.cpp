@@ -202,39 +202,30 @@ class Instance {
   std::vector<cuda::Handle> functions_;
 };
 
-struct Outcome {
-  protocol::Outputs outputs;
-  double us = 0;
-};
-
-Outcome run_once(const LoadedJob& job, const Kernel& kernel, char poison) {
-  const Instance instance(job, kernel, poison);
-  const double us = [&] {
+/// The driver places the buffers, so only the poison varies.
+protocol::Outputs run(const LoadedJob& job, const Kernel& kernel, Placement placement) {
+  const Instance instance(job, kernel, poison_of(placement));
+  {
     const Watch watch(kernel.position, kernel.hang_us);
-    return instance.time(1);
-  }();
+    instance.time(1);
+  }
   const std::deque<Buffer>& buffers = instance.buffers();
   if (!std::ranges::all_of(buffers, &Buffer::are_bands_whole)) {
     fail(kernel.position, Fault::Cause::Wrong, "it wrote outside its buffers");
   }
-  Outcome outcome{{instance.status()}, us};
+  protocol::Outputs outputs{instance.status()};
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     if (buffers[i].content() != job.inputs[i].values) {
       fail(kernel.position, Fault::Cause::Wrong, "it overwrote input " + std::to_string(i));
     }
   }
   for (size_t i = 0; i < job.outputs.size(); ++i) {
-    outcome.outputs.values.push_back(buffers[job.inputs.size() + i].content());
+    outputs.values.push_back(buffers[job.inputs.size() + i].content());
   }
   if (job.wants_workspace) {
-    outcome.outputs.workspace = buffers.back().content();
+    outputs.workspace = buffers.back().content();
   }
-  return outcome;
-}
-
-/// The driver places the buffers, so only the poison varies.
-protocol::Outputs run(const LoadedJob& job, const Kernel& kernel, Placement placement) {
-  return run_once(job, kernel, poison_of(placement)).outputs;
+  return outputs;
 }
 
 void check(const LoadedJob& job, const Kernel& kernel) {

@@ -28,7 +28,7 @@ jobs:
       - name: Tune, going on from what is known
         run: |
           cp tuning/all.jsonl "$MACHINE.jsonl"
-          whet tune models/*.tflite --db "$MACHINE.jsonl" --time 5m --markdown "$GITHUB_STEP_SUMMARY"
+          whet tune models/*.tflite --db "$MACHINE.jsonl" --time 5m --top 5 --markdown "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v6
         with:
           name: tuned-${{ matrix.machine }}

@@ -155,7 +155,8 @@ std::unique_ptr<LockedLog> lock_existing(const fs::path& path) {
 /// meanwhile is copied over at the end, when the lock is taken for the replacement itself.
 class Merge {
  public:
-  Merge(std::span<const fs::path> inputs, const fs::path& output, std::optional<Pruning> pruning)
+  Merge(std::span<const fs::path> inputs, const fs::path& output,
+        const std::optional<Pruning>& pruning)
       : output_(output), pruning_(pruning), log_(lock_existing(output)) {
     std::vector<fs::path> others(inputs.begin(), inputs.end());
     if (log_) {
@@ -241,7 +242,7 @@ class Merge {
   }
 
   fs::path output_;
-  std::optional<Pruning> pruning_;
+  const std::optional<Pruning>& pruning_;
   std::unique_ptr<LockedLog> log_;  ///< The output as it was found, if it existed.
   size_t times_among_inputs_ = 0;
   LineParser parser_;
@@ -251,7 +252,7 @@ class Merge {
 }  // namespace
 
 MergeCounts merge_logs(std::span<const fs::path> inputs, const fs::path& output,
-                       std::optional<Pruning> pruning) {
+                       const std::optional<Pruning>& pruning) {
   const MergeCounts counts = Merge(inputs, output, pruning).run();
   if (counts.dropped > 0) {
     log::warning(

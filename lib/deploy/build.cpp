@@ -44,30 +44,9 @@ int64_t Build::rejections() const {
 }
 
 Build build_model(const Model& model, const Source& source, const Deadline& deadline) {
-  Build build = build_variant(variant_of(model, source, deadline), model, source, deadline);
-  if (!source.ceilings.exist()) {
-    return build;
-  }
-  const auto fit = [&](Build any) {
-    return fit_under_ceilings(std::move(any), model, source, deadline);
-  };
-  const bool has_alternatives = !build.variant->taken.empty();
-  try {
-    return fit(std::move(build));
-  } catch (const DoesNotFit& first) {
-    if (!has_alternatives) {
-      throw;
-    }
-    // An alternative may be what needs the memory, for a tensor between its passes.
-    try {
-      return fit(build_variant({model}, model, source, deadline));
-    } catch (const DoesNotFit& second) {
-      const Footprint& least =
-          std::ranges::min(first.least(), second.least(), {},
-                           [&](const Footprint& each) { return source.ceilings.excess_of(each); });
-      throw DoesNotFit(source.ceilings, least);
-    }
-  }
+  return source.ceilings.exist()
+             ? build_under_ceilings(model, source, deadline)
+             : build_variant(variant_of(model, source, deadline), model, source, deadline);
 }
 
 Build build_variant(Variant variant, const Model& model, const Source& source,

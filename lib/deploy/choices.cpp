@@ -34,7 +34,9 @@ bool is_chosen(const Alternative& alternative, const Source& source) {
 }
 
 Variant variant_of(const Model& model, const Source& source, const Deadline& deadline) {
-  return vary(model, [&](const Alternative& each) { return is_chosen(each, source); }, deadline);
+  return vary(
+      model, wishes_for(source.target),
+      [&](const Alternative& each) { return is_chosen(each, source); }, deadline);
 }
 
 void race_alternative(const Alternative& alternative, const Model& model,

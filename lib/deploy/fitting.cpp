@@ -6,6 +6,7 @@
 
 #include "chooser.h"
 #include "weight_store.h"
+#include "whet/deploy/choices.h"
 #include "whet/support/text.h"
 
 namespace whet {
@@ -167,6 +168,56 @@ class Fitter {
   std::vector<size_t> taken_;
 };
 
+/// The build that fits, or else the nearest.
+std::pair<Build, Footprint> fitted(Build build, const Model& model, const Source& source,
+                                   const Deadline& deadline) {
+  const Ceilings& ceilings = source.ceilings;
+  const auto workspace_of = [&](const Build& any) {
+    return workspace_bytes_on(source.target, module_of(any.plan));
+  };
+  const auto compiled = [&](const Build& any) {
+    return footprint_of(compile_library(module_of(any.plan), source.target, "model"));
+  };
+  Footprint footprint{.size = ceilings.size ? compiled(build).size : 0,
+                      .workspace = workspace_of(build)};
+  if (ceilings.allow(footprint)) {
+    return {std::move(build), footprint};
+  }
+  Fitter fitter(build, model, source, deadline);
+  while (!ceilings.allow_workspace(footprint.workspace) && fitter.save_workspace()) {
+    deadline.enforce();
+    footprint.workspace = workspace_of(fitter.build());
+  }
+  while (true) {
+    deadline.enforce();
+    Build next = fitter.build();
+    footprint = compiled(next);
+    const auto excess =
+        static_cast<double>(footprint.size - ceilings.size.value_or(footprint.size));
+    if (!fitter.save_size(excess, ceilings.workspace.has_value())) {
+      return {std::move(next), footprint};
+    }
+  }
+}
+
+/// From the quickest variant on. The last, which is nothing, stands for the model's own tasks: an
+/// alternative may be what needs the memory, for a tensor between its passes.
+std::vector<std::optional<Wishes>> wishes_to_try(const Model& model, const Source& source) {
+  const Wishes usual = wishes_for(source.target);
+  std::vector<std::optional<Wishes>> all{usual};
+  int64_t largest = 0;
+  for (const Task& task : model.tasks) {
+    largest = std::max(largest, task.workload.output_type().bytes());
+  }
+  if (source.ceilings.workspace && usual.large_bytes != Wishes().large_bytes) {
+    for (const int64_t share : {1, 2, 4, 16}) {
+      all.emplace_back(Wishes{.large_bytes = largest / share, .needs_memory = true});
+    }
+  }
+  all.emplace_back();
+  return all;
+}
+
 std::string shortfall(const Ceilings& ceilings, const Footprint& least) {
   std::vector<std::string> flags;
   if (!ceilings.allow_size(least.size)) {
@@ -189,38 +240,29 @@ Footprint footprint_of(const LibraryObject& object) {
   return {loaded_bytes_of(object), object.workspace_bytes};
 }
 
-Build fit_under_ceilings(Build build, const Model& model, const Source& source,
-                         const Deadline& deadline) {
-  const Ceilings& ceilings = source.ceilings;
-  const auto workspace_of = [&](const Build& any) {
-    return workspace_bytes_on(source.target, module_of(any.plan));
-  };
-  const auto compiled = [&](const Build& any) {
-    return footprint_of(compile_library(module_of(any.plan), source.target, "model"));
-  };
-  Footprint footprint{.size = ceilings.size ? compiled(build).size : 0,
-                      .workspace = workspace_of(build)};
-  if (ceilings.allow(footprint)) {
-    return build;
-  }
-  Fitter fitter(build, model, source, deadline);
-  while (!ceilings.allow_workspace(footprint.workspace) && fitter.save_workspace()) {
-    deadline.enforce();
-    footprint.workspace = workspace_of(fitter.build());
-  }
-  while (true) {
-    deadline.enforce();
-    Build fitted = fitter.build();
-    footprint = compiled(fitted);
-    if (ceilings.allow(footprint)) {
-      return fitted;
+Build build_under_ceilings(const Model& model, const Source& source, const Deadline& deadline) {
+  std::optional<Footprint> least;
+  std::set<std::string> tried;
+  for (const std::optional<Wishes>& wishes : wishes_to_try(model, source)) {
+    const auto arbiter = [&](const Alternative& each) { return is_chosen(each, source); };
+    Variant variant = wishes ? vary(model, *wishes, arbiter, deadline) : Variant{model};
+    std::string alternatives;
+    for (const Alternative& taken : variant.taken) {
+      alternatives += taken.key().text;
     }
-    const auto excess =
-        static_cast<double>(footprint.size - ceilings.size.value_or(footprint.size));
-    if (!fitter.save_size(excess, ceilings.workspace.has_value())) {
-      throw DoesNotFit(ceilings, footprint);
+    if (!tried.insert(alternatives).second) {
+      continue;
+    }
+    auto [build, footprint] =
+        fitted(build_variant(std::move(variant), model, source, deadline), model, source, deadline);
+    if (source.ceilings.allow(footprint)) {
+      return std::move(build);
+    }
+    if (!least || source.ceilings.excess_of(footprint) < source.ceilings.excess_of(*least)) {
+      least = footprint;
     }
   }
+  throw DoesNotFit(source.ceilings, least.value());
 }
 
 }  // namespace whet

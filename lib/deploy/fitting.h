@@ -7,9 +7,9 @@ namespace whet {
 
 Footprint footprint_of(const LibraryObject& object);
 
-/// The build, with as few steps made thrifty as bring it under the source's ceilings: first those
-/// that lose the least time for each byte that they save. Throws DoesNotFit, and OutOfTime.
-Build fit_under_ceilings(Build build, const Model& model, const Source& source,
-                         const Deadline& deadline);
+/// Makes as few steps thrifty as bring the model under the source's ceilings: first those that lose
+/// the least time for each byte that they save. If that is not enough, it tries other variants.
+/// Throws DoesNotFit, and OutOfTime.
+Build build_under_ceilings(const Model& model, const Source& source, const Deadline& deadline);
 
 }  // namespace whet

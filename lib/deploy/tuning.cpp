@@ -97,7 +97,7 @@ void Tuning::choose_alternatives(const Laboratory& laboratory, const TuneOptions
       }
       return is_chosen(alternative, source());
     };
-    variants.push_back(vary(model, arbiter));
+    variants.push_back(vary(model, wishes_for(target_), arbiter));
   }
   agenda_ = {batch_, variants, target_, choice_};
 }

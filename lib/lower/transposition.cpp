@@ -29,10 +29,11 @@ void transpose(std::span<Placed> rows, ir::Builder& builder) {
   for (int run = 1; run < std::ssize(rows); run *= 2) {
     for (int row = 0; row < std::ssize(rows); ++row) {
       if ((row & run) == 0) {
-        const Placed left = rows[row];
-        const Placed right = rows[row + run];
-        rows[row] = interleaved(left, right, run, /*is_upper=*/false, builder);
-        rows[row + run] = interleaved(left, right, run, /*is_upper=*/true, builder);
+        Placed& left = rows[row];
+        Placed& right = rows[row + run];
+        Placed lower = interleaved(left, right, run, /*is_upper=*/false, builder);
+        right = interleaved(left, right, run, /*is_upper=*/true, builder);
+        left = std::move(lower);
       }
     }
   }

@@ -9,6 +9,17 @@
 namespace whet::lowering {
 namespace {
 
+/// A line buffer's padding is where a quotient is not 0, which is a condition on its dividend.
+Bound bound_of(const Subscript& subscript) {
+  const std::vector<Index::Term>& terms = subscript.index.terms();
+  if (subscript.extent == 1 && terms.size() == 1 &&
+      terms[0].atom.kind == Index::Atom::Kind::Quotient && terms[0].coefficient == 1) {
+    const Index::Atom& quotient = terms[0].atom;
+    return {*quotient.dividend + (subscript.index.constant() * quotient.divisor), quotient.divisor};
+  }
+  return {subscript.index, subscript.extent};
+}
+
 /// The conditions that a nest's expressions would have to test: where loads are inside their
 /// tensors, and comparisons of positions.
 std::vector<Bound> borders_of(const Nest& nest) {
@@ -22,7 +33,7 @@ std::vector<Bound> borders_of(const Nest& nest) {
     for (const Subscript& subscript : read->access.subscripts) {
       // A cache has no bounds of its own, and may reach past the end of its source.
       if (read->access.fill || nest.is_cache) {
-        note({subscript.index, subscript.extent});
+        note(bound_of(subscript));
       }
     }
   }
@@ -86,6 +97,10 @@ void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body&
     }
     return;
   }
+  if (loop.slide) {
+    slide_through(loop, *loop.slide, body);
+    return;
+  }
   for (const Segment& segment : segments(loop)) {
     if (const auto own = own_iterations_.find(loop.var.id); own != own_iterations_.end()) {
       run_if_in(loop, segment, own->second, body);
@@ -132,6 +147,26 @@ std::vector<Segment> Walker::segments(const Loop& loop) const {
     return segments_of(loop.var, resolved(nest_.bounds), {});
   }
   return segments_of(loop.var, resolved(nest_.bounds), resolved(borders_));
+}
+
+/// Runs the iterations that the host's current one adds to those so far.
+void Walker::slide_through(const Loop& loop, const Loop::Slide& slide, const Body& body) {
+  const Index host = frame_.resolve(slide.host);
+  const auto end_at = [&](const Index& iteration) {
+    const ir::Value end = frame_.value_of((iteration * slide.step) + slide.reach + 1);
+    return builder_.compute_with(Op::Min, builder_.compute_with(Op::Max, end, 0), loop.var.extent);
+  };
+  const ir::Value is_first = builder_.compute_with(Op::Equal, frame_.value_of(host), 0);
+  const ir::Value begin =
+      builder_.compute(Op::Select, {is_first, frame_.number(0), end_at(host - 1)});
+  const ir::Value end = end_at(host);
+  builder_.when(builder_.compute(Op::Less, {begin, end}), [&] {
+    builder_.loop(begin, end, {}, [&](ir::Value iteration) {
+      for (const Segment& segment : segments(loop)) {
+        run_if_in(loop, segment, iteration, body);
+      }
+    });
+  });
 }
 
 /// Emits `body` for the iteration that is `counter` into the segment.

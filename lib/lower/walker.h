@@ -35,6 +35,7 @@ class Walker {
 
  private:
   std::vector<Segment> segments(const Loop& loop) const;
+  void slide_through(const Loop& loop, const Loop::Slide& slide, const Body& body);
   void run_at(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body);
   void run_if_in(const Loop& loop, const Segment& segment, ir::Value iteration, const Body& body);
   ir::Value wanted_in(const Loop& loop, const Segment& segment, const Filter& filter);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "alternatives/alternatives.h"
+#include "whet/target/capabilities.h"
 
 namespace whet {
 namespace {
@@ -26,6 +27,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"running sum in blocks", ".blocks", block_running_sums},
     {"channels last", ".last", keep_channels_last},
     {"separable window", ".separable", separate_windows},
+    {"line buffers", ".lines", chain_layers},
 });
 
 /// A new task takes its name from the first that it stands for.
@@ -63,10 +65,10 @@ Alternative alternative_of(const Offer& offer, const Kind& kind, const Model& mo
 }
 
 /// Returns whether any offer was taken.
-bool take_offers(Variant& variant, const Kind& kind, const Arbiter& arbiter,
+bool take_offers(Variant& variant, const Kind& kind, const Wishes& wishes, const Arbiter& arbiter,
                  const Deadline& deadline) {
   Model& model = variant.model;
-  Draft draft(model, deadline);
+  Draft draft(model, wishes, deadline);
   Offer::Replacements replacements;
   for (Offer& offer : kind.offer(model, draft)) {
     christen(offer, kind, model);
@@ -122,10 +124,17 @@ std::vector<Task> all_tasks(const Model& model, const Variant& variant) {
   return tasks;
 }
 
-Variant vary(const Model& model, const Arbiter& arbiter, const Deadline& deadline) {
+Wishes wishes_for(const Target& target) {
+  // A line buffer's rows are computed in order, by one thread.
+  const bool is_serial = target.threads == 1 && !capabilities_of(target).launches_grids;
+  return is_serial ? Wishes{.large_bytes = resources_of(target).l2_bytes} : Wishes();
+}
+
+Variant vary(const Model& model, const Wishes& wishes, const Arbiter& arbiter,
+             const Deadline& deadline) {
   Variant variant{model};
   for (const Kind& kind : kinds) {
-    while (take_offers(variant, kind, arbiter, deadline) && kind.repeats) {
+    while (take_offers(variant, kind, wishes, arbiter, deadline) && kind.repeats) {
     }
   }
   return variant;

@@ -61,7 +61,7 @@ std::vector<Report::Choice> choices_of(const Model& model, const Source& source)
     }
     return is_taken;
   };
-  for (const Alternative& alternative : vary(model, arbiter).taken) {
+  for (const Alternative& alternative : vary(model, wishes_for(source.target), arbiter).taken) {
     add(alternative, /*is_taken=*/true);
   }
   std::ranges::stable_partition(choices, &Report::Choice::is_taken);

@@ -150,7 +150,7 @@ Expr as_operand(const Nest& reader, const Expr& read) {
 
 void require_at_root(const Schedule& schedule, TensorId tensor) {
   for (const Nest& nest : schedule.nests) {
-    if (nest.store.tensor == tensor && nest.host) {
+    if (nest.store.tensor == tensor && nest.host && !nest.slides()) {
       throw UserError("'{}' is already computed inside another stage", nest.name);
     }
   }
@@ -170,7 +170,13 @@ void cache_read(Schedule& schedule, Name stage, Name tensor) {
   }
   const std::string name = cache_of({reader.name}, {schedule[source].name}).name;
   const Expr value = value_to_cache(schedule, reader, source, name);
+  const bool is_of_ring = std::ranges::any_of(schedule.nests, [&](const Nest& nest) {
+    return nest.store.tensor == source && nest.slides();
+  });
   insert_cache(schedule, reader, cache_value(schedule, reader, name, value, {}));
+  if (is_of_ring) {
+    compute_at(schedule, name, stage, std::string(schedule.nest(stage).loops.front().name));
+  }
 }
 
 /// Gives a cache an innermost dimension for each of the named loops of its reader.

@@ -149,6 +149,12 @@ void check_lanes(const Nest& nest) {
 
 void check_size(const Schedule& schedule, const Nest& nest) {
   std::vector<Loop> loops = schedule.loops_through(nest);
+  // A loop that slides has all its iterations only once, over those of the loops around it.
+  const auto sliding = std::find_if(loops.rbegin(), loops.rend(),
+                                    [](const Loop& loop) { return loop.slide.has_value(); });
+  if (sliding != loops.rend()) {
+    loops.erase(loops.begin(), std::prev(sliding.base()));
+  }
   // Its host's threads do not each repeat a shared cache.
   std::erase_if(loops,
                 [&](const Loop& loop) { return nest.is_shared && loop.kind == Kind::Thread; });
@@ -173,16 +179,36 @@ void check_size(const Schedule& schedule, const Nest& nest) {
   }
 }
 
-/// A stage that is computed inside the reduction is gone by the time the result is finished.
+/// A stage that is computed inside the reduction is not there yet when that starts, and is gone by
+/// the time the result is finished.
 void check_guests(const Schedule& schedule, const Nest& nest) {
-  const std::span inside = std::span(nest.loops).subspan(schedule.levels(nest).finish);
-  for (const Expr& read : loads_in(nest.result)) {
-    for (const Nest& guest : schedule.nests) {
-      const auto hosts = [&](const Loop& loop) { return guest.host == loop.var.id; };
-      if (guest.store.tensor == read->access.tensor && std::ranges::any_of(inside, hosts)) {
-        throw UserError("'{}' is computed inside the reduction of '{}', but read after it",
-                        guest.name, nest.name);
+  const auto check_reads = [&](const Expr& expr, size_t level, std::string_view when) {
+    const std::span inside = std::span(nest.loops).subspan(level);
+    for (const Expr& read : loads_in(expr)) {
+      for (const Nest& guest : schedule.nests) {
+        const auto hosts = [&](const Loop& loop) { return guest.host == loop.var.id; };
+        if (guest.store.tensor == read->access.tensor && std::ranges::any_of(inside, hosts)) {
+          throw UserError("'{}' is computed inside the reduction of '{}', but read {} it",
+                          guest.name, nest.name, when);
+        }
       }
+    }
+  };
+  const Levels levels = schedule.levels(nest);
+  check_reads(nest.result, levels.finish, "after");
+  if (nest.reduction) {
+    check_reads(nest.reduction->initial, levels.initial, "before");
+  }
+}
+
+/// Each row of a line buffer counts on those before it.
+void check_sliding(const Schedule& schedule, const Nest& nest) {
+  if (!nest.slides()) {
+    return;
+  }
+  for (const Loop& loop : {nest.loops.front(), schedule.loops_around(nest).back()}) {
+    if (loop.kind != Kind::Serial || !loop.is_spatial() || loop.initializes || loop.collects) {
+      throw UserError("'{}' must be a plain spatial loop for '{}' to slide", loop.name, nest.name);
     }
   }
 }
@@ -214,6 +240,7 @@ void check(const Schedule& schedule) {
     check_bindings(schedule, nest);
     check_shared_caches(schedule, nest);
     check_guests(schedule, nest);
+    check_sliding(schedule, nest);
   }
   check_caches(schedule);
 }

@@ -14,6 +14,9 @@ constexpr int64_t longest_idle_tile = 256;
 
 /// The region that a guest computes was inferred from the loops at and outside its place.
 void require_free(const Schedule& schedule, const Nest& nest, size_t position) {
+  if (nest.loops[position].slide) {
+    throw UserError("'{}' cannot change now that it slides", nest.loops[position].name);
+  }
   for (size_t i = position; i < nest.loops.size(); ++i) {
     if (schedule.is_host(nest.loops[i])) {
       throw UserError(

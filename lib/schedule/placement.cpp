@@ -91,9 +91,8 @@ std::vector<Span> region_read(Schedule& schedule, const Nest& producer,
   return region;
 }
 
-void inline_epilogue(Schedule& schedule) {
-  Nest& anchor = schedule.nest(anchor_stage.name);
-  const Nest& epilogue = schedule.nest(epilogue_stage.name);
+/// The two must follow each other.
+void inline_epilogue(Schedule& schedule, Nest& anchor, const Nest& epilogue) {
   require_unscheduled(schedule, epilogue);
   if (anchor.host || &anchor + 1 != &epilogue) {
     throw UserError("the epilogue must be inlined before stages are placed in it or cached for it");
@@ -113,7 +112,45 @@ void inline_epilogue(Schedule& schedule) {
   remove(schedule, epilogue);
 }
 
-/// Computes, in each iteration of the host's loop, only the part of `stage` that is read there.
+/// What `compute_inline epilogue` does for the anchor, for any reduction and the stage after it.
+void take_epilogue(Schedule& schedule, Name stage) {
+  Nest& nest = schedule.nest(stage);
+  const std::vector<Nest*> readers = schedule.readers_of(nest.store.tensor);
+  if (!nest.reduction || readers.size() != 1 || readers[0]->reduction || readers[0]->is_cache) {
+    throw UserError("'{}' is not a reduction with one elementwise stage after it", stage);
+  }
+  inline_epilogue(schedule, nest, *readers.front());
+}
+
+/// Computes a stage where it is read; the epilogue, if there is one, where the anchor is stored.
+void compute_inline(Schedule& schedule, Name stage) {
+  if (stage == epilogue_stage.name) {
+    if (std::ranges::count(schedule.nests, stage, &Nest::name) > 0) {
+      inline_epilogue(schedule, schedule.nest(anchor_stage.name), schedule.nest(stage));
+    }
+    return;
+  }
+  const Nest& nest = schedule.nest(stage);
+  const std::vector<Nest*> readers = schedule.readers_of(nest.store.tensor);
+  if (nest.reduction || readers.empty()) {
+    throw UserError("'{}' is a reduction or the output, and must be stored", stage);
+  }
+  require_unscheduled(schedule, nest);
+  for (const Nest* reader : readers) {
+    if (reader->is_cache || reader->dot() != nullptr) {
+      throw UserError("'{}' must be inlined before it is cached or its reader is tensorized",
+                      stage);
+    }
+  }
+  schedule.redirect(nest.store.tensor, [&](const Expr& read) {
+    require_plain_read(*readers.front(), read->access, stage);
+    return nest.result_at(element_read(read->access, nest.store.shape()));
+  });
+  remove(schedule, nest);
+}
+
+}  // namespace
+
 void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
   Nest& nest = schedule.nest(stage);
   const Nest& hosting = schedule.nest(host);
@@ -149,39 +186,11 @@ void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
   });
 }
 
-/// Computes a stage where it is read; the epilogue, if there is one, where the anchor is stored.
-void compute_inline(Schedule& schedule, Name stage) {
-  if (stage == epilogue_stage.name) {
-    if (std::ranges::count(schedule.nests, stage, &Nest::name) > 0) {
-      inline_epilogue(schedule);
-    }
-    return;
-  }
-  const Nest& nest = schedule.nest(stage);
-  const std::vector<Nest*> readers = schedule.readers_of(nest.store.tensor);
-  if (nest.reduction || readers.empty()) {
-    throw UserError("'{}' is a reduction or the output, and must be stored", stage);
-  }
-  require_unscheduled(schedule, nest);
-  for (const Nest* reader : readers) {
-    if (reader->is_cache || reader->dot() != nullptr) {
-      throw UserError("'{}' must be inlined before it is cached or its reader is tensorized",
-                      stage);
-    }
-  }
-  schedule.redirect(nest.store.tensor, [&](const Expr& read) {
-    require_plain_read(*readers.front(), read->access, stage);
-    return nest.result_at(element_read(read->access, nest.store.shape()));
-  });
-  remove(schedule, nest);
-}
-
-}  // namespace
-
 std::vector<Primitive> placement_primitives() {
   return {
       row("compute_at STAGE HOST LOOP", compute_at),
       row("compute_inline STAGE", compute_inline),
+      row("take_epilogue STAGE", take_epilogue),
   };
 }
 

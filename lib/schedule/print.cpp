@@ -15,6 +15,9 @@ std::string heading_of(const Loop& loop) {
   if (loop.prefetches) {
     text += ", prefetching";
   }
+  if (loop.slide) {
+    text += ", slides";
+  }
   if (loop.streams) {
     text += ", streaming";
   }

@@ -61,9 +61,13 @@ Primitive row_for_each_loop(std::string_view usage,
 std::vector<Primitive> loop_primitives();
 std::vector<Primitive> caching_primitives();
 std::vector<Primitive> placement_primitives();
+std::vector<Primitive> sliding_primitives();
 std::vector<Primitive> tensorize_primitives();
 std::vector<Primitive> winograd_primitives();
 std::vector<Primitive> gpu_primitives();
+
+/// Computes, in each iteration of the host's loop, only the part of `stage` that is read there.
+void compute_at(Schedule& schedule, Name stage, Name host, Name loop);
 
 /// Throws UserError unless the schedule keeps the rules that primitives can break in combination.
 void check(const Schedule& schedule);

@@ -65,8 +65,9 @@ const std::vector<Primitive>& table() {
     std::vector<Primitive> all;
     for (const auto rows_of_file :
          {primitives::loop_primitives, primitives::caching_primitives,
-          primitives::placement_primitives, primitives::tensorize_primitives,
-          primitives::winograd_primitives, primitives::gpu_primitives}) {
+          primitives::placement_primitives, primitives::sliding_primitives,
+          primitives::tensorize_primitives, primitives::winograd_primitives,
+          primitives::gpu_primitives}) {
       std::ranges::copy(rows_of_file(), std::back_inserter(all));
     }
     return all;

@@ -31,7 +31,7 @@ void schedule_stage(Sketch& sketch, const StageHandle& stage) {
 
 void apply_processor_rules(Sketch& sketch) {
   shift_signedness(sketch);
-  if (!use_winograd(sketch)) {
+  if (!use_line_buffers(sketch) && !use_winograd(sketch)) {
     fuse_rows(sketch);
   }
   for (const StageHandle& stage : sketch.readers_first()) {

@@ -15,6 +15,7 @@ struct Saving {
 constexpr auto savings = std::to_array<Saving>({
     {Thrift::Weights, "winograd", {0, 0}},
     {Thrift::Weights, "widened", {0, 0}},
+    {Thrift::Strips, "line_buffers", {1, 1}},
     {Thrift::Strips, "depth", {1, max_elements}},
     {Thrift::Copies, "caching", {0, 0}},
     {Thrift::Code, "unrolled", {0, 0}},

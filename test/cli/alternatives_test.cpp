@@ -108,6 +108,16 @@ TEST_CASE_METHOD(LimitDesk, "A limit on the size is met by giving up larger weig
   CHECK(whet_json(with("--max-size", "64K")).at("weight_bytes") < 40 << 10);
 }
 
+TEST_CASE_METHOD(LimitDesk, "A limit on the workspace is met by keeping only a few rows") {
+  compile[1] = file("layers.json", description(PrunedLayers{.live = 32}));
+  constexpr int64_t whole_tensor = int64_t{5} * 6 * 32 * sizeof(float);
+  CHECK(whet_json(compile).at("workspace_bytes") >= 2 * whole_tensor);
+  const Json fitted = whet_json(with("--max-workspace", std::to_string(whole_tensor)));
+  CHECK(fitted.at("workspace_bytes") <= whole_tensor);
+  CHECK_THAT(fitted.at("tasks").at(1).at("explanation").get<std::string>(),
+             contains("conv_0.lines"));
+}
+
 TEST_CASE_METHOD(LimitDesk, "A limit that cannot be met is answered with the least that can") {
   const auto [flag, key] = GENERATE(std::pair("--max-size", "least_size"),
                                     std::pair("--max-workspace", "least_workspace"));

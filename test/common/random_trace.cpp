@@ -33,6 +33,11 @@ class Scribbler {
     if (random_.chance(0.2)) {
       attempt(random_.chance(0.5) ? "winograd anchor 2" : "winograd anchor 4");
     }
+    for (const Nest& nest : std::vector(schedule_.nests)) {
+      if (random_.chance(0.3)) {
+        attempt((random_.chance(0.5) ? "take_epilogue " : "slide ") + nest.name);
+      }
+    }
     if (is_for_gpu()) {
       for (const Nest& nest : std::vector(schedule_.nests)) {
         launch(nest);

@@ -37,7 +37,7 @@ std::string replaced(std::string text, const std::string& from, const std::strin
   return text;
 }
 
-std::string merged(const Paths& inputs, std::optional<Pruning> pruning = {}) {
+std::string merged(const Paths& inputs, const std::optional<Pruning>& pruning = {}) {
   const TemporaryFolder folder;
   merge_logs(inputs, folder / "out", pruning);
   return read_file(folder / "out");

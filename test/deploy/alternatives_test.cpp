@@ -24,7 +24,7 @@ void add_record(Database& database, const WorkloadKey& key, const Target& target
 /// Chooses every alternative, and gives each kernel a random schedule if there is a source.
 Database wanting_all(const Model& model, const Target& target, Random* random) {
   Database database;
-  const Variant variant = vary(model, [&](const Alternative& alternative) {
+  const Variant variant = vary(model, wishes_for(target), [&](const Alternative& alternative) {
     add_record(database, alternative.key(), target, {.decisions = {{"taken", 1}}});
     return true;
   });

@@ -13,7 +13,7 @@ namespace whet::testing {
 namespace {
 
 Variant with_all(const std::string& text) {
-  return vary(Model(graph_of(text)), [](const Alternative& /*any*/) { return true; });
+  return vary(Model(graph_of(text)), {}, [](const Alternative& /*any*/) { return true; });
 }
 
 std::vector<std::string> kinds_in(const Variant& variant) {
@@ -171,7 +171,8 @@ TEST_CASE("A wide pool is separated for sure, a small one only if it is wanted")
     const Model model(graph_of(unary("max_pool", {1, 20, 20, 8},
                                      fmt::format(R"("window": {}, "padding": "same")", window))));
     int asked = 0;
-    const Variant variant = vary(model, [&](const Alternative& /*any*/) { return ++asked < 0; });
+    const Variant variant =
+        vary(model, {}, [&](const Alternative& /*any*/) { return ++asked < 0; });
     return std::pair(static_cast<int>(variant.taken.size()), asked);
   };
   CHECK(taken(2) == std::pair(0, 0));
@@ -187,6 +188,20 @@ TEST_CASE("Channels stay last through a norm, a pool and a concatenation") {
   // The scale and the ReLU have joined the norm.
   CHECK(variant.model.tasks[1].origins == std::vector<size_t>{1, 2});
   CHECK(variant.places_of_origins().at(2) == 1);
+}
+
+TEST_CASE("Layers are chained around the largest tensors first, and only around large ones") {
+  const Model model(graph_of(description(PrunedLayers{.live = 32, .more = R"(,
+      {"op": "max_pool", "name": "y", "inputs": ["c"], "window": 2})"})));
+  const auto chained = [&](int64_t bytes) {
+    return vary(model, {.large_bytes = bytes, .needs_memory = true}, {})
+        .model.tasks.front()
+        .origins;
+  };
+  constexpr int64_t largest = int64_t{5} * 6 * 32 * sizeof(float);
+  CHECK(chained(largest + 1) == std::vector<size_t>{0});
+  CHECK(chained(largest) == std::vector<size_t>{0, 1, 2});
+  CHECK(chained(1) == std::vector<size_t>{0, 1, 2});
 }
 
 TEST_CASE("A choice is known by its layers, whatever else the model has") {

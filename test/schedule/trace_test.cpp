@@ -55,7 +55,7 @@ TEST_CASE("Random traces use every primitive, and mean the same to a model that 
     // The task has been through all the earlier traces, and shares no node with the fresh one.
     REQUIRE(to_string(replay(trace, task.workload)) == loops_of(task_of(model), to_string(trace)));
   }
-  CHECK(primitives.size() == 19);
+  CHECK(primitives.size() == 20);
 }
 
 TEST_CASE("Printing, parsing and replaying a trace gives the same assembly") {

@@ -39,6 +39,7 @@ struct MergeCounts {
 /// are dropped. Throws UserError, and changes nothing, if any file is no log or if lines of a newer
 /// format would be lost.
 MergeCounts merge_logs(std::span<const std::filesystem::path> inputs,
-                       const std::filesystem::path& output, std::optional<Pruning> pruning = {});
+                       const std::filesystem::path& output,
+                       const std::optional<Pruning>& pruning = {});
 
 }  // namespace whet

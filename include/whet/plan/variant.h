@@ -3,10 +3,12 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
 #include "whet/plan/model.h"
+#include "whet/target/target.h"
 
 namespace whet {
 
@@ -36,10 +38,22 @@ struct Variant {
 /// The model's own tasks, and then those that the variant has in the place of some.
 std::vector<Task> all_tasks(const Model& model, const Variant& variant);
 
+/// What is asked of the alternatives that save memory or its traffic.
+struct Wishes {
+  /// A tensor of this size is worth keeping only a few rows of.
+  int64_t large_bytes = std::numeric_limits<int64_t>::max();
+  /// If so, they are sure, whatever time they cost.
+  bool needs_memory = false;
+};
+
+/// For speed alone.
+Wishes wishes_for(const Target& target);
+
 /// Says whether to take an alternative that is not sure.
 using Arbiter = std::function<bool(const Alternative&)>;
 
 /// Takes all sure alternatives, and those others that the arbiter wants. Throws OutOfTime.
-Variant vary(const Model& model, const Arbiter& arbiter, const Deadline& deadline = {});
+Variant vary(const Model& model, const Wishes& wishes, const Arbiter& arbiter,
+             const Deadline& deadline = {});
 
 }  // namespace whet

@@ -120,6 +120,8 @@ class TraceRecorder {
   void compute_at(const StageHandle& stage, const LoopHandle& host) {
     record({"compute_at", stage, host.stage, host});
   }
+  void take_epilogue(const StageHandle& stage) { record({"take_epilogue", stage}); }
+  void slide(const StageHandle& stage) { record({"slide", stage}); }
   void compute_inline(const StageHandle& stage) { record({"compute_inline", stage}); }
 
   // GPUs.

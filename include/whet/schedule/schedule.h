@@ -33,6 +33,13 @@ struct Loop {
   /// What gets iterations of its own, so that the others need no test.
   enum class Peeling : uint8_t { Nothing, Tails, TailsAndPadding };
 
+  /// In iteration N of the host, the loop goes on from where it stopped, up to `step * N + reach`.
+  struct Slide {
+    Var host;
+    int64_t step = 1;
+    int64_t reach = 0;
+  };
+
   std::string name;
   Var var;  ///< Unique in the schedule.
   Role role = Role::Spatial;
@@ -45,6 +52,7 @@ struct Loop {
   bool streams = false;      ///< Each iteration fetches the inputs and outputs of the next.
   bool skips_zeros = false;  ///< Iterations that only add products of 0 are left out.
   int pipeline_depth = 1;    ///< How many iterations' shared caches are in memory at once.
+  std::optional<Slide> slide;
 
   bool is_spatial() const { return role == Role::Spatial; }
   bool is_lanes() const { return kind == Kind::Vector || kind == Kind::Group; }
@@ -96,6 +104,7 @@ struct Nest {
   size_t position_of(std::string_view loop) const;
   const Loop& loop(std::string_view loop) const { return loops[position_of(loop)]; }
   Loop& loop(std::string_view loop) { return loops[position_of(loop)]; }
+  bool slides() const { return !loops.empty() && loops.front().slide.has_value(); }
   /// Null unless the nest is tensorized.
   const Dot* dot() const { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }
   Dot* dot() { return reduction ? std::get_if<Dot>(&reduction->term) : nullptr; }

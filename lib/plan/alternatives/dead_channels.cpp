@@ -29,7 +29,7 @@ enum class Filter : uint8_t { Zero, Tiny, Alive };
 using Channels = std::vector<int64_t>;
 
 /// Without what converts it.
-const Expr& bare(const Expr& factor) {
+Expr bare(const Expr& factor) {
   return factor->op == Op::Cast ? factor->operands[0] : factor;
 }
 
@@ -42,7 +42,7 @@ std::vector<Filter> filters_of(const Task& task) {
     return {};
   }
   const auto channel = static_cast<VarId>(stage.shape.size() - 1);
-  const Expr& weight = bare(stage.body->operands[1]);
+  const Expr weight = bare(stage.body->operands[1]);
   const Access& access = weight->access;
   const auto parameter = static_cast<size_t>(access.tensor);
   const Index offset = access.offset();

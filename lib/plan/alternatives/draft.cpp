@@ -7,7 +7,8 @@
 
 namespace whet::alternatives {
 
-Draft::Draft(const Model& model, const Deadline& deadline) : deadline_(deadline) {
+Draft::Draft(const Model& model, const Wishes& wishes, const Deadline& deadline)
+    : wishes_(wishes), deadline_(deadline) {
   const auto reserve = [&](TensorId tensor) {
     next_ = std::max(next_, static_cast<int32_t>(tensor) + 1);
   };

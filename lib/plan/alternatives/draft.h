@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "whet/plan/model.h"
+#include "whet/plan/variant.h"
 #include "whet/support/deadline.h"
 
 namespace whet::alternatives {
@@ -14,7 +14,9 @@ using Stages = std::vector<NamedStage>;
 /// all have numbers of the whole model, so stages can move between tasks.
 class Draft {
  public:
-  Draft(const Model& model, const Deadline& deadline);
+  Draft(const Model& model, const Wishes& wishes, const Deadline& deadline);
+
+  const Wishes& wishes() const { return wishes_; }
 
   Stages open(const Task& task);
   Task close(Stages stages) const;
@@ -29,6 +31,7 @@ class Draft {
   Tensor evaluate(const Stage& stage, const std::map<TensorId, Tensor>& others = {}) const;
 
  private:
+  Wishes wishes_;
   Deadline deadline_;
   int32_t next_ = 0;
   std::map<TensorId, Tensor> constants_;

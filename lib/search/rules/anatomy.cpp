@@ -67,7 +67,7 @@ std::vector<Read> reads_in(const TraceRecorder& recorder, const Expr& expr) {
 
 size_t count_pinned(const Schedule& schedule, const Nest& nest) {
   size_t count = nest.loops.size();
-  while (count > 0 && !schedule.is_host(nest.loops[count - 1])) {
+  while (count > 0 && !schedule.is_host(nest.loops[count - 1]) && !nest.loops[count - 1].slide) {
     --count;
   }
   return count;

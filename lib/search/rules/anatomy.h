@@ -55,7 +55,7 @@ inline constexpr int word_bytes = 4;
 
 struct Anatomy {
   StageHandle stage;
-  Axes pinned;    ///< The outer loops, up to the last that a stage is computed in.
+  Axes pinned;    ///< The outer loops, up to the last that slides or has a stage in it.
   Axes unrolled;  ///< By an earlier rule.
   Axes spatial;   ///< Of the others, those that repeat.
   Axes reducing;

@@ -76,9 +76,13 @@ CachingOptions copying_options(const Anatomy& anatomy, const Vectors& vectors,
 
 CachingOptions caching_options(const Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                                const ReductionLoops& reduction, const Read& read) {
-  const bool is_inside_another = sketch.nest_of(anatomy.stage).host.has_value();
+  const Nest& nest = sketch.nest_of(anatomy.stage);
+  const bool is_inside_another = nest.host && !nest.slides();
+  // A window's rows would be copied out of their line buffer again for each row of results.
+  const bool is_in_ring = !anatomy.pinned.empty() && !read.offset.is_affine();
   const bool is_sole_read = std::ranges::count(anatomy.reads, read.tensor, &Read::tensor) == 1;
-  if (!read.is_cacheable || anatomy.reducing.empty() || is_inside_another || !is_sole_read) {
+  if (!read.is_cacheable || anatomy.reducing.empty() || is_inside_another || is_in_ring ||
+      !is_sole_read) {
     return {};
   }
   if (anatomy.is_product && vectors.is_stationary(read) && vectors.rows &&
@@ -122,6 +126,8 @@ int64_t room_for_cache(const Resources& resources, const ParallelLoops& parallel
 void place_cache(Sketch& sketch, const Anatomy& anatomy, const OuterLoops& outer,
                  const ParallelLoops& parallel, const StageHandle& cache) {
   if (!anatomy.pinned.empty()) {
+    // Among line buffers, it is made for each row. That of a line buffer is there already.
+    sketch.attempt([&] { sketch.compute_at(cache, anatomy.pinned.back().loop); });
     return;
   }
   const Loops& loops = outer.around_tile;

@@ -13,6 +13,8 @@ namespace {
 /// several loads: where the result serves several rows of the tile, and where it serves one.
 constexpr double cost_of_reused_interleaving = 1.5;
 constexpr double cost_of_interleaving = 3;
+/// A further factor if the distance between those loads changes, as in a line buffer.
+constexpr double cost_of_gathering = 8;
 
 /// The most taps of a window that is moved inside the channels.
 constexpr int64_t longest_sliding_window = 7;
@@ -48,13 +50,19 @@ double group_cost(const Anatomy& anatomy, const Vectors& vectors, const Axis& ax
   return cost;
 }
 
+double gathering_cost(const Anatomy& anatomy, const Axis& axis) {
+  const auto has_stride = [&](const Read& read) { return read.stride(axis).has_value(); };
+  return std::ranges::all_of(anatomy.reads, has_stride) ? 1 : cost_of_gathering;
+}
+
 /// One for each reduction axis. Where the innermost does not fill its groups, as with few channels,
 /// there is one more for the two innermost axes fused.
 std::vector<double> group_costs(const Anatomy& anatomy, const Vectors& vectors) {
   const Axes& axes = anatomy.reducing;
   std::vector<double> costs;
   for (const Axis& axis : axes) {
-    costs.push_back(group_cost(anatomy, vectors, axis, axis.extent(), true));
+    costs.push_back(group_cost(anatomy, vectors, axis, axis.extent(), true) *
+                    gathering_cost(anatomy, axis));
   }
   const Axis& inner = axes.back();
   if (axes.size() > 1 && inner.extent() % vectors.intrinsic->group != 0) {
@@ -63,7 +71,8 @@ std::vector<double> group_costs(const Anatomy& anatomy, const Vectors& vectors) 
       return read.is_constant || read.stride(outer) == inner.extent();
     });
     costs.push_back(
-        group_cost(anatomy, vectors, inner, outer.extent() * inner.extent(), is_contiguous));
+        group_cost(anatomy, vectors, inner, outer.extent() * inner.extent(), is_contiguous) *
+        gathering_cost(anatomy, outer));
   }
   return costs;
 }

@@ -29,6 +29,10 @@ bool use_winograd(Sketch& sketch);
 /// beside another input. Beside a constant, `tensorize` does that by itself.
 void shift_signedness(Sketch& sketch);
 
+/// In a chain of layers, has each compute a row just before the next one needs it, and keep only
+/// the last few. Returns whether it does.
+bool use_line_buffers(Sketch& sketch);
+
 /// Computes the earlier stages a few rows at a time inside the last, to keep them in cache.
 void fuse_rows(Sketch& sketch);
 
