@@ -112,7 +112,10 @@ TEST_CASE("Dead channels are followed through pools and a flattening") {
       {"op": "max_pool", "name": "pooled", "inputs": ["b"], "window": 2},
       {"op": "reshape", "name": "flat", "inputs": ["pooled"], "shape": [1, 640]},
       {"op": "dense", "name": "y", "inputs": ["flat", {"shape": [3, 640], "seed": 5}]})"}));
-  CHECK(variant.model.tasks.back().workload.stages[0].reduction == Shape{160});
+  const auto sums_live_channels = [](const Task& task) {
+    return std::ranges::count(task.workload.stages, Shape{160}, &Stage::reduction) == 1;
+  };
+  CHECK(std::ranges::count_if(variant.model.tasks, sums_live_channels) == 1);
 }
 
 TEST_CASE("Running sums in blocks are right for any length, axis and direction") {

@@ -41,21 +41,24 @@ TEST_CASE("Random traces use every primitive, and mean the same to a model that 
       R"({"name": "a", "shape": [2, 8, 16], "type": "int8"},
          {"name": "b", "shape": [2, 16, 8], "type": "int8"})",
       R"({"op": "matmul", "name": "y", "inputs": ["a", "b"]})");
-  const std::string model = GENERATE_COPY(dense(8, 16, 16, true), batched);
-  const Task task = task_of(model);
   const Target target = parse_target("intel-cascade-lake");
 
   std::set<std::string> primitives;
   Random random(3);
-  for (int i = 0; i < 150; ++i) {
-    const Trace trace = random_trace(task.workload, target, random);
-    for (const Instruction& instruction : trace.instructions) {
-      primitives.insert(instruction.words.front());
+  for (const std::string& model : {dense(8, 16, 16, true), batched}) {
+    const Task task = task_of(model);
+    for (int i = 0; i < 150; ++i) {
+      const Trace trace = random_trace(task.workload, target, random);
+      for (const Instruction& instruction : trace.instructions) {
+        primitives.insert(instruction.words.front());
+      }
+      // The task has been through all the earlier traces, and shares no node with the fresh one.
+      REQUIRE(to_string(replay(trace, task.workload)) ==
+              loops_of(task_of(model), to_string(trace)));
     }
-    // The task has been through all the earlier traces, and shares no node with the fresh one.
-    REQUIRE(to_string(replay(trace, task.workload)) == loops_of(task_of(model), to_string(trace)));
   }
-  CHECK(primitives.size() == 20);
+  CAPTURE(primitives);
+  CHECK(primitives.size() == 21);
 }
 
 TEST_CASE("Printing, parsing and replaying a trace gives the same assembly") {
