@@ -17,13 +17,16 @@ void schedule_stage(Sketch& sketch, const StageHandle& stage) {
   const Vectors vectors = choose_vectors(sketch, anatomy);
   const RegisterTile tile = tile_registers(sketch, anatomy, vectors);
   const ReductionLoops reduction = arrange_reduction(sketch, anatomy, vectors, tile);
-  const TileOrder order = order_tiles(sketch, anatomy, vectors, tile);
+  const TileOrder order = slice_reduction(sketch, anatomy, vectors, tile, reduction,
+                                          order_tiles(sketch, anatomy, vectors, tile));
   const OuterLoops outer = assemble_nest(sketch, anatomy, vectors, tile, reduction, order);
   prefetch_weights(sketch, anatomy, vectors, outer);
   stream_rows(sketch, anatomy, vectors);
   const ParallelLoops parallel = share_among_threads(sketch, anatomy, vectors, outer);
+  separate_phases(sketch, anatomy, vectors, tile, outer, parallel);
   const Operands operands = cache_operands(sketch, anatomy, vectors, reduction, outer, parallel);
   peel_borders(sketch, anatomy, outer, operands);
+  pad_tail(sketch, anatomy, vectors, tile);
   for (const StageHandle& cache : operands.caches) {
     schedule_stage(sketch, cache);
   }

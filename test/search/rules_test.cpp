@@ -129,6 +129,42 @@ TEST_CASE("Padding is either peeled or copied") {
   CHECK_THAT(copied, !contains("partition anchor "));
 }
 
+TEST_CASE("A long reduction can be summed in slices, which threads do not share") {
+  const Decisions wanted{{"panels", 1}, {"slices", 4}, {"parallel", 9}};
+  const Proposal proposal = proposal_for(dense(32, 48, 2048), avx2 + " -num-cores=2", wanted);
+  CHECK_THAT(instructions_of(proposal),
+             contains("reorder anchor i1 slice i0 r0 ") && contains("parallel anchor i1\n"));
+  CHECK(proposal.schedule.nest("anchor").loop("slice").var.extent == 4);
+  CHECK_FALSE(was_asked(proposal_for(dense(32, 48, 64), avx2, wanted), "slices"));
+}
+
+TEST_CASE("The sums of several tiles can be started and finished apart, if they fit in cache") {
+  const Decisions wanted{{"panels", 1}, {"collected", 1}, {"early_start", 1}};
+  CHECK_THAT(instructions_for(dense(48, 48, 16), avx2, wanted),
+             contains("cache_write anchor i0\ndecompose_reduction anchor i0\n"));
+  CHECK_THAT(instructions_for(dense(48, 48, 16), avx2), !contains("cache_write"));
+  CHECK_FALSE(was_asked(proposal_for(dense(4096, 48, 16), avx2, wanted), "collected"));
+}
+
+TEST_CASE("A last tile that is nearly full can run at full size, for less code") {
+  const Task task = task_of(dense(23, 16, 32));
+  const Target target = parse_target(avx2);
+  const auto size_of_code = [&](int64_t padded) {
+    const Decisions wanted{{"rows", 6}, {"padded", padded}};
+    return lower(propose(task.workload, target, wanted).schedule, task.constants, target)
+        .function.values.size();
+  };
+  CHECK(size_of_code(1) < size_of_code(0));
+  CHECK_FALSE(was_asked(proposal_for(dense(19, 16, 32), avx2, {{"rows", 6}}), "padded"));
+}
+
+TEST_CASE("Half the widest vector is tried, but not for a product that fills the whole") {
+  const std::string target = "intel-cascade-lake";
+  CHECK(choice_in(proposal_for(unary("tanh", {1024}), target), "lanes").options ==
+        std::vector<int64_t>{8, 16});
+  CHECK_FALSE(was_asked(proposal_for(dense(64, 64, 64), target), "lanes"));
+}
+
 TEST_CASE("Winograd's algorithm goes through strips") {
   const Proposal proposal =
       proposal_for(convolution(16, 16, 3), avx2, {{"winograd", 2}, {"strip", 2}});

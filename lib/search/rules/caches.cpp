@@ -209,4 +209,19 @@ void peel_borders(Sketch& sketch, const Anatomy& anatomy, const OuterLoops& oute
   }
 }
 
+void pad_tail(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+              const RegisterTile& tile) {
+  // A tail of less than half a tile is little code, and would be mostly idle at full size.
+  if (!vectors.is_contraction || !vectors.rows ||
+      2 * (vectors.rows->extent() % tile.rows) < tile.rows) {
+    return;
+  }
+  const LoopHandle& loop = vectors.rows->loop;
+  const bool peels_borders =
+      sketch.nest_of(anatomy.stage).loop(loop.name).peeling == Loop::Peeling::TailsAndPadding;
+  if (!peels_borders && sketch.choose_flag(anatomy.stage, "padded", false)) {
+    sketch.pad({loop});
+  }
+}
+
 }  // namespace whet::rules

@@ -21,7 +21,11 @@ Axes tiled_axes(const Vectors& vectors) {
 
 /// In a grouped convolution the layers are the groups, which lie side by side in each row of the
 /// result. They share its cache lines, so a thread should compute all the groups of its own rows.
+/// A window over each channel may go down a narrow strip, whose rows then stay in cache.
 bool choose_layers_inside_rows(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
+  if (vectors.layers && !vectors.is_contraction && !vectors.reduces_lanes()) {
+    return sketch.choose_flag(anatomy.stage, "layers_inside", false);
+  }
   if (!vectors.is_contraction || !vectors.layers || !anatomy.weights().is_constant ||
       anatomy.store_stride(*vectors.layers) >= anatomy.store_stride(*vectors.rows)) {
     return false;

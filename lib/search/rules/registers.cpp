@@ -238,7 +238,8 @@ RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vector
   RegisterTile tile{.spatial = joined({layer, row}),
                     .lanes = joined({fold, turn, lane}),
                     .accumulators = per_layer * layers.value,
-                    .columns = width.value * vectors.column_lanes};
+                    .columns = width.value * vectors.column_lanes,
+                    .rows = height.value * vectors.folded_rows()};
   if (vectors.reduces_lanes()) {
     tile.partial = vector;
   } else {

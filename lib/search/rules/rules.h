@@ -77,6 +77,7 @@ struct RegisterTile {
   Loops lanes;
   int64_t accumulators = 1;  ///< In vectors.
   int64_t columns = 1;       ///< In elements.
+  int64_t rows = 1;
 };
 
 /// Splits the tile's loops off their axes.
@@ -110,6 +111,12 @@ struct TileOrder {
 TileOrder order_tiles(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                       const RegisterTile& tile);
 
+/// Where a panel's weights overflow the cache, may sum them a slice at a time in all the panel's
+/// tiles. The loop over the slices joins the order.
+TileOrder slice_reduction(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                          const RegisterTile& tile, const ReductionLoops& reduction,
+                          TileOrder order);
+
 /// The serial loops of an assembled nest, from below the pinned ones down to the unrolled ones.
 struct OuterLoops {
   Loops around_tile;
@@ -134,6 +141,12 @@ struct ParallelLoops {
 ParallelLoops share_among_threads(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                                   const OuterLoops& outer);
 
+/// May finish the sums of several tiles in a loop of their own, and start them in another. An
+/// epilogue is a long chain of dependent steps, and such a loop has many chains to overlap.
+void separate_phases(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+                     const RegisterTile& tile, const OuterLoops& outer,
+                     const ParallelLoops& parallel);
+
 /// Where a stage takes the operands from that are not constant.
 struct Operands {
   std::vector<StageHandle> caches;  ///< New stages, whose loops are yet to be scheduled.
@@ -147,5 +160,8 @@ Operands cache_operands(Sketch& sketch, const Anatomy& anatomy, const Vectors& v
 /// Gives the iterations that still read padding their own copies of the body.
 void peel_borders(Sketch& sketch, const Anatomy& anatomy, const OuterLoops& outer,
                   const Operands& operands);
+/// May run the last tile along the rows at full size, in place of a smaller copy of the body.
+void pad_tail(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
+              const RegisterTile& tile);
 
 }  // namespace whet::rules

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "rules/rules.h"
 #include "whet/support/arithmetic.h"
 
@@ -41,7 +43,10 @@ int64_t enough_loops(const Sketch& sketch, const Loops& loops) {
 ParallelLoops share_among_threads(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                                   const OuterLoops& outer) {
   Loops loops = anatomy.pinned.empty() ? outer.around_tile : loops_of(anatomy.pinned);
-  const bool is_inside_another = sketch.nest_of(anatomy.stage).host.has_value();
+  const Nest& nest = sketch.nest_of(anatomy.stage);
+  const auto is_spatial = [&](const LoopHandle& loop) { return nest.loop(loop.name).is_spatial(); };
+  loops.erase(std::ranges::find_if_not(loops, is_spatial), loops.end());
+  const bool is_inside_another = nest.host.has_value();
   if (sketch.target().threads == 1 || is_inside_another || loops.empty()) {
     return {};
   }

@@ -25,6 +25,8 @@ constexpr int64_t least_gain_of_folding = 4;
 /// Fewer column lanes are tried if they divide the axis, but fewer by this factor at most.
 /// Empirical.
 constexpr int64_t most_narrowing = 4;
+/// A vector of fewer words is never better in halves, unless it leaves a tail. Empirical.
+constexpr int64_t fewest_lanes_to_halve = 16;
 
 /// Intrinsics with one size of group: the fastest of each width, and the widest first.
 using Family = std::vector<const Intrinsic*>;
@@ -202,10 +204,12 @@ Axes row_candidates(const Anatomy& anatomy, const Axis& columns) {
   return axes;
 }
 
-/// Either of the two best axes may be the rows, and the other the layers.
-Axes choose_rows(Sketch& sketch, const Anatomy& anatomy, const Axis& columns) {
+/// Either of the two best axes may be the rows, and the other the layers. Only the best is sure to
+/// move the other operand than the columns do, which a matrix of lanes needs.
+Axes choose_rows(Sketch& sketch, const Anatomy& anatomy, const Family& family,
+                 const Axis& columns) {
   Axes axes = row_candidates(anatomy, columns);
-  if (axes.size() > 1 && !anatomy.reducing.empty() && has_window(anatomy, axes[1]) &&
+  if (axes.size() > 1 && !has_matrix_lanes(family) && has_window(anatomy, axes[1]) &&
       sketch.choose_flag(anatomy.stage, "other_rows", false)) {
     std::swap(axes[0], axes[1]);
   }
@@ -213,9 +217,10 @@ Axes choose_rows(Sketch& sketch, const Anatomy& anatomy, const Axis& columns) {
 }
 
 /// Vectors of one lane, on the axes that follow from the columns.
-Vectors vectors_along(Sketch& sketch, const Anatomy& anatomy, const std::optional<Axis>& columns) {
+Vectors vectors_along(Sketch& sketch, const Anatomy& anatomy, const Family& family,
+                      const std::optional<Axis>& columns) {
   Vectors vectors{.columns = columns};
-  const Axes others = columns ? choose_rows(sketch, anatomy, *columns) : Axes();
+  const Axes others = columns ? choose_rows(sketch, anatomy, family, *columns) : Axes();
   if (!others.empty()) {
     vectors.rows = others[0];
     vectors.transposes = vectors.rows == axis_of_transposition(anatomy, *columns);
@@ -246,17 +251,19 @@ Filling filling_of(const Vectors& vectors, int64_t widest) {
   return filling;
 }
 
-/// Half the width is tried too, where the widest vectors would leave a tail.
-Options lane_options(const Filling& filling, const Family& family) {
-  const bool has_tail = filling.columns % filling.widest != 0;
+/// Half the width is tried too: where the widest vectors would leave a tail, and where shuffles or
+/// loads across cache lines may cost more than the arithmetic, as they never do in a contraction.
+Options lane_options(const Filling& filling, const Family& family, bool is_contraction) {
+  const bool tries_half = filling.columns % filling.widest != 0 ||
+                          (!is_contraction && filling.widest >= fewest_lanes_to_halve);
   Options widths;
   if (family.empty()) {
     widths = {filling.with_rows(), filling.by_columns()};
-    if (has_tail) {
+    if (tries_half) {
       widths.push_back(std::max<int64_t>(filling.with_rows() / 2, 1));
     }
   }
-  const int64_t narrowest = has_tail ? filling.widest / 2 : filling.widest;
+  const int64_t narrowest = tries_half ? filling.widest / 2 : filling.widest;
   for (const Intrinsic* intrinsic : family) {
     if (intrinsic->lanes >= narrowest) {
       widths.push_back(intrinsic->lanes);
@@ -314,7 +321,7 @@ Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
   const std::optional<Axis> columns =
       skips_zeros ? anatomy.spatial.front() : choose_columns(sketch, anatomy, family, widest);
 
-  Vectors vectors = vectors_along(sketch, anatomy, columns);
+  Vectors vectors = vectors_along(sketch, anatomy, family, columns);
   vectors.skips_zeros = skips_zeros;
   if (!columns) {
     return vectors;
@@ -332,7 +339,7 @@ Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
   }
   const Filling filling = filling_of(vectors, widest);
   const int64_t preferred = preferred_lanes(filling, family, vectors.is_contraction);
-  const Options widths = lane_options(filling, family);
+  const Options widths = lane_options(filling, family, vectors.is_contraction);
   vectors.lanes = sketch.choose(anatomy.stage, "lanes", widths, preferred).value;
   vectors.column_lanes = choose_column_lanes(sketch, anatomy.stage, filling, vectors.lanes);
   if (!family.empty()) {
