@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 #include "whet/support/rope.h"
 
@@ -80,6 +81,26 @@ Line output_for_four_strided(const Line& m) {
           add_times(even + m[5], 4, m[6]), add_times(odd + m[7], 8, m[6]) + m[8]};
 }
 
+Line unchanged(const Line& line) {
+  return line;
+}
+
+/// The taps of a square piece of a window, by row and column.
+using Piece = std::array<std::array<double, window_taps>, window_taps>;
+
+/// Of window `number` out of `count`, with its corner at the given taps.
+Piece piece_of(const Tensor& windows, int64_t number, int64_t count, int64_t top, int64_t left) {
+  const int64_t height = windows.shape()[0];
+  const int64_t width = windows.shape()[1];
+  Piece piece{};
+  for (int64_t y = top; y < std::min(top + window_taps, height); ++y) {
+    for (int64_t x = left; x < std::min(left + window_taps, width); ++x) {
+      piece[y - top][x - left] = windows.number((((y * width) + x) * count) + number);
+    }
+  }
+  return piece;
+}
+
 }  // namespace
 
 int64_t MinimalFilter::growth() const {
@@ -87,38 +108,43 @@ int64_t MinimalFilter::growth() const {
   for (const auto& [left, centre, right] : weights) {
     most = std::max<int64_t>(most, std::abs(left) + std::abs(centre) + std::abs(right));
   }
-  return most * most;
+  return most;
 }
 
-Tensor MinimalFilter::transform_weights(const Tensor& taps, const Deadline& deadline) const {
-  const bool is_real = taps.dtype() == DType::F32;
-  const double factor = is_real ? 1.0 / static_cast<double>(scale * scale) : 1;
-  const int64_t count = taps.size() / window_area;
-  TensorType type{is_real ? DType::F32 : DType::I16, taps.shape()};
-  type.shape[0] = type.shape[1] = span();
+Tensor transform_weights(const MinimalFilter& down, const MinimalFilter& across,
+                         const Tensor& windows, const Deadline& deadline) {
+  const bool is_real = windows.dtype() == DType::F32;
+  const double factor = is_real ? 1.0 / static_cast<double>(down.scale * across.scale) : 1;
+  const Shape& shape = windows.shape();
+  const int64_t count = windows.size() / (shape[0] * shape[1]);
+  const int64_t pieces_across = ceil_div(shape[1], across.taps);
+  const int64_t pieces = ceil_div(shape[0], down.taps) * pieces_across * count;
+  const TensorType type{is_real ? DType::F32 : DType::I16, {down.span(), across.span(), pieces}};
   std::string bytes = zero_bytes(type.bytes(), deadline);
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < pieces; ++i) {
     deadline.enforce_in_round(i);
-    std::array<double, window_area> window{};
-    for (int64_t tap = 0; tap < window_area; ++tap) {
-      window[tap] = factor * taps.number((tap * count) + i);
-    }
+    const Piece piece = piece_of(windows, i % count, count, i / count / pieces_across * down.taps,
+                                 i / count % pieces_across * across.taps);
     int64_t place = i;
-    for (const auto& [top, middle, bottom] : weights) {
+    for (const auto& [top, middle, bottom] : down.weights) {
       std::array<double, window_taps> row{};
       for (int64_t x = 0; x < window_taps; ++x) {
-        row[x] = (top * window[x]) + (middle * window[window_taps + x]) +
-                 (bottom * window[(2 * window_taps) + x]);
+        row[x] = (top * piece[0][x]) + (middle * piece[1][x]) + (bottom * piece[2][x]);
       }
-      for (const auto& [left, centre, right] : weights) {
-        const double sum = (left * row[0]) + (centre * row[1]) + (right * row[2]);
+      for (const auto& [left, centre, right] : across.weights) {
+        const double sum = factor * ((left * row[0]) + (centre * row[1]) + (right * row[2]));
         write_word(bytes.data(), type.dtype, place,
                    is_real ? word_of(static_cast<float>(sum)) : static_cast<Word>(sum));
-        place += count;
+        place += pieces;
       }
     }
   }
   return {type, std::move(bytes)};
+}
+
+const MinimalFilter& identity_filter() {
+  static const MinimalFilter filter{1, 1, 1, {{1, 0, 0}}, unchanged, unchanged, 1};
+  return filter;
 }
 
 const MinimalFilter& minimal_filter(int64_t tile, int64_t stride) {

@@ -11,8 +11,6 @@
 
 namespace whet {
 
-inline constexpr int64_t window_area = window_taps * window_taps;
-
 using Line = std::vector<Expr>;
 
 /// For `tile` results of one dimension: scale * results = output(input(data) * (weights x taps)).
@@ -23,19 +21,23 @@ struct MinimalFilter {
   std::vector<std::array<int, window_taps>> weights;
   Line (*input)(const Line& data) = nullptr;
   Line (*output)(const Line& products) = nullptr;
+  int64_t taps = window_taps;
 
-  /// How many elements of the data so many results read.
-  int64_t reach(int64_t results) const { return (stride * (results - 1)) + window_taps; }
-  /// Those of a tile, which takes as many products.
-  int64_t span() const { return reach(tile); }
+  /// The elements of the data that a tile reads. It takes as many products.
+  int64_t span() const { return std::ssize(weights); }
   /// How much larger than the taps a transformed weight can be.
   int64_t growth() const;
-  /// From [3, 3, rest...] to [span, span, rest...]. Integers become i16; floats are also divided by
-  /// the scale of both dimensions.
-  Tensor transform_weights(const Tensor& taps, const Deadline& deadline) const;
 };
 
 /// The stride is 1 or 2. Throws UserError unless the tile is 2 or 4.
 const MinimalFilter& minimal_filter(int64_t tile, int64_t stride);
+/// For a dimension that has no window: one tap, and one result.
+const MinimalFilter& identity_filter();
+
+/// From [height, width, rest...] to [span, span, pieces * rest]. A long window is cut into
+/// pieces of the filter's taps, and zeros fill the last. Integers become i16; floats are also
+/// divided by the scales.
+Tensor transform_weights(const MinimalFilter& down, const MinimalFilter& across,
+                         const Tensor& windows, const Deadline& deadline);
 
 }  // namespace whet

@@ -1,10 +1,9 @@
-// A window is found by its indices: a reduction loop of three taps that moves the data as far as a
-// spatial loop does, or half as far, where that leaves the weights alone. Everything else is
-// carried along as it is.
+// Rewrites a window's sums as products of transformed tiles. The pieces of a long window become
+// further channels, and all other loops are carried along as they are.
 #include <algorithm>
 #include <bit>
 
-#include "minimal_filter.h"
+#include "convolution.h"
 #include "table.h"
 #include "whet/schedule/handles.h"
 #include "whet/support/arithmetic.h"
@@ -16,80 +15,6 @@ namespace {
 
 using Vars = std::vector<Var>;
 
-/// One dimension of the window.
-struct Side {
-  Var place;  ///< The spatial loop that moves the window.
-  Var tap;    ///< The reduction loop within it.
-};
-
-struct Convolution {
-  Expr data;  ///< Both are loads.
-  Expr weights;
-  std::vector<Side> sides;
-  int64_t stride = 1;
-};
-
-Expr unwidened(const Expr& factor) {
-  return factor->op == Op::Cast && factor->type == DType::I32 ? factor->operands[0] : factor;
-}
-
-bool slide_together(const Access& access, Var place, Var tap, int64_t step) {
-  return access.offset().uses(tap.id) &&
-         std::ranges::all_of(access.subscripts, [&](const Subscript& subscript) {
-           const std::optional<int64_t> stride = subscript.index.stride(tap.id);
-           return stride && *stride * step == subscript.index.stride(place.id);
-         });
-}
-
-std::vector<Side> sides_of(const Convolution& convolution, const Nest& nest) {
-  std::vector<Side> sides;
-  for (const Loop& place : nest.loops) {
-    for (const Loop& tap : nest.loops) {
-      const auto is_taken = [&](const Side& side) {
-        return side.place == place.var || side.tap == tap.var;
-      };
-      if (place.is_spatial() && !tap.is_spatial() && tap.var.extent == window_taps &&
-          !uses(convolution.weights, place.var.id) && std::ranges::none_of(sides, is_taken) &&
-          slide_together(convolution.data->access, place.var, tap.var, convolution.stride)) {
-        sides.push_back({place.var, tap.var});
-      }
-    }
-  }
-  return sides;
-}
-
-Convolution convolution_of(const Schedule& schedule, const Nest& nest) {
-  const auto is_untouched = [&](const Loop& loop) {
-    return loop.kind == Loop::Kind::Serial && !schedule.is_host(loop) && !loop.initializes &&
-           !loop.collects;
-  };
-  if (nest.host || !nest.bounds.empty() || !std::ranges::all_of(nest.loops, is_untouched)) {
-    throw UserError("'{}' must be transformed before its loops are scheduled", nest.name);
-  }
-  const Expr term = nest.expressions().front();
-  if (!nest.reduction || nest.reduction->reducer != Reducer::Sum || nest.dot() != nullptr ||
-      term->op != Op::Mul) {
-    throw UserError("'{}' is not a sum of products", nest.name);
-  }
-  Convolution found{unwidened(term->operands[0]), unwidened(term->operands[1])};
-  const auto is_plain = [](const Expr& read) {
-    return read->op == Op::Load && is_regular(read->access) &&
-           (read->type == DType::F32 || read->type == DType::I8 || read->type == DType::U8);
-  };
-  if (!is_plain(found.data) || !is_plain(found.weights) || !schedule.is_constant(found.weights)) {
-    throw UserError("'{}' does not multiply floats or bytes by constants", nest.name);
-  }
-  for (const int64_t stride : {1, 2}) {
-    found.stride = stride;
-    found.sides = sides_of(found, nest);
-    if (found.sides.size() >= 2) {
-      found.sides.erase(found.sides.begin(), found.sides.end() - 2);
-      return found;
-    }
-  }
-  throw UserError("'{}' has no 3x3 window that moves by one element, or by two", nest.name);
-}
-
 /// Unrolling the loop leaves only the option that it selects.
 Expr pick(const Index& which, const Line& options) {
   Expr chosen = options.back();
@@ -99,18 +24,23 @@ Expr pick(const Index& which, const Line& options) {
   return chosen;
 }
 
-/// Element (y, x) of a square whose columns, and then rows, have gone through `transform`.
-Expr transformed(Line (*transform)(const Line&), int64_t size, const Index& y, const Index& x,
+/// Which of a filter's transforms.
+using Transform = Line (*MinimalFilter::*)(const Line&);
+
+/// Element `at` of a tile whose columns, and then rows, have gone through the transform.
+Expr transformed(const Convolution& window, Transform transform, const Vars& at,
                  const std::function<Expr(int64_t, int64_t)>& element) {
+  const MinimalFilter& down = *window.sides[0].filter;
+  const MinimalFilter& across = *window.sides[1].filter;
   Line row;
-  for (int64_t j = 0; j < size; ++j) {
+  for (int64_t j = 0; j < across.span(); ++j) {
     Line column;
-    for (int64_t i = 0; i < size; ++i) {
+    for (int64_t i = 0; i < down.span(); ++i) {
       column.push_back(element(i, j));
     }
-    row.push_back(pick(y, transform(column)));
+    row.push_back(pick(at[0], (down.*transform)(column)));
   }
-  return pick(x, transform(row));
+  return pick(at[1], (across.*transform)(row));
 }
 
 Vars joined(Vars first, const Vars& second, const Vars& third = {}) {
@@ -144,11 +74,15 @@ class Rewriter {
       : schedule_(schedule),
         nest_(nest),
         names_(winograd_stages_of({nest.name})),
-        window_(convolution_of(schedule, nest)),
-        filter_(minimal_filter(tile, window_.stride)) {
+        window_(convolution_of(schedule, nest, tile)) {
     for (const Side& side : window_.sides) {
-      tiles_.push_back(schedule.new_var(ceil_div(side.place.extent, tile)));
-      points_.push_back(schedule.new_var(filter_.span()));
+      tiles_.push_back(schedule.new_var(ceil_div(side.place.extent, side.filter->tile)));
+      points_.push_back(schedule.new_var(side.filter->span()));
+      first_taps_.emplace_back(0);
+      if (side.pieces() > 1) {
+        pieces_.push_back(schedule.new_var(side.pieces()));
+        first_taps_.back() = Index(pieces_.back()) * window_taps;
+      }
     }
     for (const Loop& loop : nest.loops) {
       const auto holds = [&](const Side& side) {
@@ -169,14 +103,14 @@ class Rewriter {
 
   std::vector<Nest> run() {
     const Vars outer = joined(images_, tiles_, points_);
+    const Vars summed = joined(pieces_, channels_);
     Nest input = schedule_.new_nest(names_.input.stage.name,
-                                    stage_over(transformed_data(), joined(outer, channels_)));
+                                    stage_over(transformed_data(), joined(outer, summed)));
     const DType type = nest_.reduction->initial->type;
-    const Expr term =
-        cast(type, element_of(schedule_, input.store.tensor, joined(outer, channels_))) *
-        cast(type, transformed_weights());
+    const Expr term = cast(type, element_of(schedule_, input.store.tensor, joined(outer, summed))) *
+                      cast(type, transformed_weights());
     Nest products =
-        schedule_.new_nest(nest_.name, stage_over(term, joined(outer, filters_), channels_));
+        schedule_.new_nest(nest_.name, stage_over(term, joined(outer, filters_), summed));
     schedule_[products.store.tensor].name += ".products";
     name_loops(input, names_.input);
     name_loops(products, names_.products);
@@ -197,12 +131,12 @@ class Rewriter {
     const auto element = [&](int64_t y, int64_t x) {
       Expr value = window_.data;
       for (size_t i = 0; i < window_.sides.size(); ++i) {
-        const auto [place, tap] = window_.sides[i];
-        const Index first = Index(tiles_[i]) * filter_.tile;
-        const int64_t within = i == 0 ? y : x;
-        value = with_values(value, place, first, tap, within);
-        const Index source = (first * filter_.stride) + within;
-        const int64_t length = filter_.reach(place.extent);
+        const Side& side = window_.sides[i];
+        const Index first = Index(tiles_[i]) * side.filter->tile;
+        const Index within = first_taps_[i] + (i == 0 ? y : x);
+        value = with_values(value, side.place, first, side.tap, within);
+        const Index source = (first * side.filter->stride) + within;
+        const int64_t length = side.reach();
         // What the last tile reads beyond the data cancels out, but not if it is a NaN.
         if (is_real && !window_.data->access.fill && !source.bounds().within(length)) {
           value = select(less(position(source), static_cast<double>(length)), value, 0);
@@ -210,7 +144,7 @@ class Rewriter {
       }
       return is_real ? value : cast(DType::I16, value);
     };
-    return transformed(filter_.input, filter_.span(), points_[0], points_[1], element);
+    return transformed(window_, &MinimalFilter::input, points_, element);
   }
 
   Expr transformed_weights() {
@@ -218,15 +152,16 @@ class Rewriter {
     std::erase_if(rest, [&](Var var) { return !uses(window_.weights, var.id); });
     const Stage taps =
         stage_over(window_.weights, joined({window_.sides[0].tap, window_.sides[1].tap}, rest));
-    const Vars vars = joined(points_, rest);
-    const DType type = window_.weights->type == DType::F32 ? DType::F32 : DType::I16;
-    schedule_.buffers.push_back(
-        {names_.weights.name,
-         {type, extents_of(vars)},
-         Buffer::Kind::Constant,
-         [taps, &filter = filter_](const TensorLookup& constants, const Deadline& deadline) {
-           return filter.transform_weights(evaluate(taps, constants, deadline), deadline);
-         }});
+    const Vars vars = joined(points_, pieces_, rest);
+    const TensorType type{window_.weights->type == DType::F32 ? DType::F32 : DType::I16,
+                          extents_of(vars)};
+    const auto derive = [taps, type, sides = window_.sides](const TensorLookup& constants,
+                                                            const Deadline& deadline) {
+      return transform_weights(*sides[0].filter, *sides[1].filter,
+                               evaluate(taps, constants, deadline), deadline)
+          .reshaped(type.shape);
+    };
+    schedule_.buffers.push_back({names_.weights.name, type, Buffer::Kind::Constant, derive});
     return element_of(schedule_, static_cast<TensorId>(schedule_.buffers.size() - 1), vars);
   }
 
@@ -236,15 +171,18 @@ class Rewriter {
     if (sum->type == DType::F32) {
       return sum;
     }
-    const auto scale = static_cast<uint32_t>(filter_.scale * filter_.scale);
+    const auto& [down, across] = window_.sides;
+    const auto scale = static_cast<uint32_t>(down.filter->scale * across.filter->scale);
     const int shift = std::countr_zero(scale);
     const auto reach = [](DType type) { return std::max(-min_of(type), max_of(type)); };
-    if (filter_.growth() * reach(window_.weights->type) > max_of(DType::I16)) {
+    if (down.filter->growth() * across.filter->growth() * reach(window_.weights->type) >
+        max_of(DType::I16)) {
       throw UserError("{} weights could overflow with this tile", name_of(window_.weights->type));
     }
     const int64_t most =
-        max_of(DType::I32) /
-        (window_area * reach(window_.data->type) * reach(window_.weights->type) << shift);
+        max_of(DType::I32) / (down.tap.extent * across.tap.extent * reach(window_.data->type) *
+                                  reach(window_.weights->type)
+                              << shift);
     if (element_count(extents_of(channels_)) > most) {
       throw UserError("the sums could overflow with more than {} channels", most);
     }
@@ -260,21 +198,27 @@ class Rewriter {
     output.name = names_.output.stage.name;
     output.reduction.reset();
     std::erase_if(output.loops, [](const Loop& loop) { return !loop.is_spatial(); });
-    const Vars within{schedule_.new_var(filter_.tile), schedule_.new_var(filter_.tile)};
-    const Expr sum = unscaled(transformed(
-        filter_.output, filter_.span(), within[0], within[1],
-        [&](int64_t y, int64_t x) { return with_values(product, points_[0], y, points_[1], x); }));
+    const auto& [down, across] = window_.sides;
+    const Vars within{schedule_.new_var(down.filter->tile), schedule_.new_var(across.filter->tile)};
+    const Expr sum =
+        unscaled(transformed(window_, &MinimalFilter::output, within, [&](int64_t y, int64_t x) {
+          return with_values(product, points_[0], y, points_[1], x);
+        }));
     output.result = rewrite(
         output.result, [&](const Expr& node) { return node->op == Op::Accumulator ? sum : node; });
     const Loops over_tiles{names_.output.tile_y, names_.output.tile_x};
     const Loops within_tile{names_.output.y, names_.output.x};
     for (size_t i = 0; i < window_.sides.size(); ++i) {
       const Var place = window_.sides[i].place;
-      const Index index = (Index(tiles_[i]) * filter_.tile) + within[i];
-      *std::ranges::find(output.loops, place, &Loop::var) = {over_tiles[i].name, tiles_[i]};
+      const Index index = (Index(tiles_[i]) * within[i].extent) + within[i];
+      auto loop = std::ranges::find(output.loops, place, &Loop::var);
+      if (loop == output.loops.end()) {  // A window of one dimension, in data of no more.
+        loop = output.loops.emplace(std::ranges::find(output.loops, tiles_[0], &Loop::var) + 1);
+      }
+      *loop = {over_tiles[i].name, tiles_[i]};
       output.loops.push_back({within_tile[i].name, within[i]});
       output.substitute([&](Var var) { return var == place ? index : var; });
-      if (place.extent % filter_.tile != 0) {
+      if (place.extent % within[i].extent != 0) {
         output.bounds.push_back({index, place.extent});
       }
     }
@@ -285,15 +229,16 @@ class Rewriter {
   const Nest nest_;
   const WinogradStages names_;
   Convolution window_;
-  const MinimalFilter& filter_;
   Vars tiles_;
-  Vars points_;    ///< Within a transformed tile.
-  Vars images_;    ///< The other spatial loops that move the data,
-  Vars filters_;   ///< and those that do not.
-  Vars channels_;  ///< The other reduction loops.
+  Vars points_;         ///< Within a transformed tile.
+  Vars pieces_;         ///< For each side that has several.
+  Indices first_taps_;  ///< Of the piece, for both sides.
+  Vars images_;         ///< The other spatial loops that move the data,
+  Vars filters_;        ///< and those that do not.
+  Vars channels_;       ///< The other reduction loops.
 };
 
-/// Computes a 3x3 window's sums by Winograd's algorithm, `tile` x `tile` results at once. The stage
+/// Computes a window's sums by Winograd's algorithm, `tile` results along each side. The stage
 /// is left with the products, between two new ones that transform its input and its output.
 void winograd(Schedule& schedule, Name stage, int64_t tile) {
   const std::vector<Nest> nests = Rewriter(schedule, schedule.nest(stage), tile).run();

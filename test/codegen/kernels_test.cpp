@@ -95,6 +95,34 @@ TEST_CASE("Winograd's algorithm agrees with the reference, exactly in integers")
   }
 }
 
+TEST_CASE("Winograd's algorithm takes long windows, and those of one dimension") {
+  Machine machine;
+  Random random(11);
+  int transformed = 0;
+  constexpr int rounds = 40;
+  for (int round = 0; round < rounds; ++round) {
+    const bool is_line = round % 4 == 0;
+    const bool is_integer = random.chance(0.5);
+    const int64_t height = is_line ? 1 : random.between(1, 7);
+    const int64_t width = random.between(height < 3 ? 3 : 1, 7);
+    const Task task = task_of(description(
+        fmt::format(R"({{"name": "x", "shape": [{}, {}, {}, 9], "type": "{}"}})",
+                    random.between(1, 2), is_line ? 1 : random.between(18, 22),
+                    is_line ? random.between(110, 113) : random.between(18, 22),
+                    is_integer ? "int8" : "float32"),
+        fmt::format(R"({{"op": "conv", "name": "y", "padding": "{}", "strides": [{}, {}],
+            "inputs": ["x", {{"shape": [10, {}, {}, 9], "type": "{}", "seed": 1}}]}})",
+                    random.chance(0.5) ? "same" : "valid", random.chance(0.2) ? 2 : 1,
+                    random.chance(0.2) ? 2 : 1, height, width, is_integer ? "int8" : "float32")));
+    const Proposal proposal =
+        propose(task.workload, machine.target, {{"winograd", random.chance(0.5) ? 2 : 4}}, &random);
+    CAPTURE(task.key.text, to_string(proposal.trace));
+    transformed += proposal.schedule.spreads_nan ? 1 : 0;
+    CHECK(machine.fault_of(task, problem_of(task), proposal.schedule) == "");
+  }
+  CHECK(transformed > rounds / 2);
+}
+
 TEST_CASE("Winograd's algorithm is exact for the largest operands, or is not used") {
   Machine machine;
   const std::string type = GENERATE("int8", "uint8");

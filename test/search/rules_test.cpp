@@ -177,6 +177,20 @@ fuse anchor ty tx -> tile
   CHECK(proposal.schedule.nest("anchor.output").loop("strip").var.extent == 4);
 }
 
+TEST_CASE("Winograd's algorithm is offered wherever it saves a fifth of the products") {
+  const auto tiles = [](int64_t window, int64_t stride, int64_t groups = 1) {
+    const Proposal proposal =
+        proposal_for(description({32, 32, 16, 16, window, stride, groups}), avx2);
+    return was_asked(proposal, "winograd") ? choice_in(proposal, "winograd").options
+                                           : std::vector<int64_t>{0};
+  };
+  CHECK(tiles(5, 1) == std::vector<int64_t>{0, 2, 4});
+  CHECK(tiles(4, 1) == std::vector<int64_t>{0, 4});
+  CHECK(tiles(7, 2) == std::vector<int64_t>{0});
+  CHECK(tiles(2, 1) == std::vector<int64_t>{0});
+  CHECK(tiles(5, 1, 16) == std::vector<int64_t>{0});
+}
+
 TEST_CASE("Decisions about the stages that a schedule adds are auxiliary") {
   const Task task = task_of(convolution(16, 20, 3));
   Random random(1);

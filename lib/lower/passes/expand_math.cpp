@@ -78,13 +78,13 @@ Expr polynomial(const Expr& x, std::initializer_list<double> coefficients) {
 
 /// With x = n ln 2 + rest, it is 2^(n-1) times 2 e^rest, since 2^n itself may be no float.
 Expr exponential(const Expr& x) {
-  // Results below `negligible` become 0: subnormal numbers would stall the processor.
+  // Below this the result is 0, whatever is computed: subnormal numbers would stall the processor.
   constexpr double lowest = -86.6;
   constexpr double overflowing = 89;
   // Adding this rounds x / ln 2 to the integer n, and leaves in the low bits the exponent field of
   // 2^(n-1).
   constexpr double rounder = (1.5 * first_without_fraction) + (exponent_bias - 1);
-  const Expr bounded = clamp(x, lowest, overflowing);
+  const Expr bounded = min(x, overflowing);
   const Expr shifted = mul_add(bounded, std::numbers::log2e, rounder);
   const Expr n = shifted - rounder;
   const Expr rest = mul_add(n, -ln2_tail, mul_add(n, -ln2_head, bounded));

@@ -8,9 +8,9 @@ namespace {
 
 /// Each layer of a chain is emitted once for each border of those after it.
 constexpr size_t longest_chain = 3;
-/// A 3x3 convolution of so many channels is far better off with Winograd's algorithm, which a race
+/// A square window over so many channels is far better off with Winograd's algorithm, which a race
 /// of default schedules would not show.
-constexpr int64_t fewest_terms_for_winograd = int64_t{3} * 3 * 8;
+constexpr int64_t fewest_channels_for_winograd = 8;
 
 /// Over rows, pixels and channels.
 constexpr size_t axes_of_image = 3;
@@ -26,9 +26,10 @@ bool has_rows(const Task& task) {
 bool can_join(const Task& task, const Wishes& wishes) {
   const Workload& workload = task.workload;
   const Stage& anchor = anchor_of(task);
-  const bool suits_winograd = is_product(anchor) && has_rows(task) &&
-                              anchor.reduction.front() == 3 &&
-                              element_count(anchor.reduction) >= fewest_terms_for_winograd;
+  const int64_t taps = anchor.reduces() ? anchor.reduction.front() : 0;
+  const bool suits_winograd =
+      is_product(anchor) && has_rows(task) && taps >= 3 &&
+      element_count(anchor.reduction) >= taps * taps * fewest_channels_for_winograd;
   return anchor.reduces() && workload.stages.size() == (workload.has_epilogue() ? 2 : 1) &&
          (wishes.needs_memory || !suits_winograd);
 }

@@ -23,7 +23,7 @@ inline constexpr int64_t turns = 4;
 
 // Rules over all the stages.
 
-/// May compute a 3x3 window by Winograd's algorithm, in strips. Returns whether it does.
+/// May compute a window by Winograd's algorithm, in strips. Returns whether it does.
 bool use_winograd(Sketch& sketch);
 /// May give an input of bytes the other signedness, if a dot-product instruction then takes it
 /// beside another input. Beside a constant, `tensorize` does that by itself.

@@ -23,22 +23,56 @@ constexpr int shortest_vector_bytes = 16;
 constexpr int64_t short_strip = 12;
 constexpr int64_t long_strip = 64;
 
-/// Without padding, a row of the window and the channels are one axis.
-bool has_joined_channels(const Anatomy& anatomy) {
-  return anatomy.reducing.size() == 2;
-}
+/// The share of the products that may be left: for a tile to be tried, and to be the default. Both
+/// are empirical.
+constexpr double most_products = 0.8;
+constexpr double usual_products = 0.7;
 
-int64_t channels_of(const Anatomy& anatomy) {
-  const int64_t innermost = anatomy.reducing.back().extent();
-  return has_joined_channels(anatomy) ? innermost / window_taps : innermost;
+/// Without padding, a row of the window and the channels are one axis. Returns those channels, if
+/// so. At a stride of 2, the channels of two pixels can count as those of one.
+std::optional<int64_t> joined_channels(const Anatomy& anatomy) {
+  const Read& data = anatomy.reads.front();
+  const Axis& inner = anatomy.reducing.back();
+  for (const Axis& place : anatomy.spatial) {
+    const int64_t step = data.stride(place).value_or(0);
+    for (const int64_t channels : {step, step / 2}) {
+      if (data.stride(inner) == 1 && channels > 1 && inner.extent() % channels == 0 &&
+          inner.extent() >= window_taps * channels) {
+        return channels;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 WinogradStages transform(TraceRecorder& recorder, const Anatomy& anatomy, const Number& tile) {
-  if (has_joined_channels(anatomy)) {
+  if (const std::optional<int64_t> channels = joined_channels(anatomy)) {
     const LoopHandle& row = anatomy.reducing.back().loop;
-    recorder.split(row, channels_of(anatomy), row.name, "channel");
+    recorder.split(row, *channels, row.name, "channel");
   }
   return recorder.winograd(anatomy.stage, tile);
+}
+
+/// What a size of tile would bring.
+struct Prospect {
+  double products_left = 1;  ///< As a share.
+  int64_t width =
+      0;  ///< The lesser of the channels and the filters. A window's pieces are channels.
+};
+
+Prospect prospect_of(const Sketch& sketch, const Anatomy& anatomy, int64_t tile) {
+  const int64_t filters = anatomy.spatial.back().extent();
+  Prospect prospect;
+  sketch.allows([&](TraceRecorder& copy) {
+    const WinogradStages stages = transform(copy, anatomy, tile);
+    const int64_t area = copy.extent_of(stages.output.y) * copy.extent_of(stages.output.x);
+    if (iterations(anatomy.spatial) / filters >= fewest_tiles * area) {
+      const Anatomy products = anatomy_of(copy, stages.products.stage);
+      prospect = {products.points() / anatomy.points(),
+                  std::min(iterations(products.reducing), filters)};
+    }
+  });
+  return prospect;
 }
 
 /// Floats get it only from a search, which checks the larger rounding errors. Integers stay exact,
@@ -53,18 +87,18 @@ bool is_clear_gain(const Sketch& sketch, const Anatomy& anatomy) {
 }
 
 Number choose_tile(Sketch& sketch, const Anatomy& anatomy) {
-  const int64_t filters = anatomy.spatial.back().extent();
-  const int64_t pixels = iterations(anatomy.spatial) / filters;
-  const int64_t narrowest = std::min(channels_of(anatomy), filters);
   Options tiles{no_tile};
+  int64_t preferred = no_tile;
   for (const int64_t tile : {2, 4}) {
-    if (narrowest >= fewest_channels && pixels >= fewest_tiles * tile * tile &&
-        sketch.allows([&](TraceRecorder& copy) { transform(copy, anatomy, tile); })) {
+    const auto [left, width] = prospect_of(sketch, anatomy, tile);
+    if (left <= most_products && width >= fewest_channels) {
       tiles.push_back(tile);
     }
+    if (left <= usual_products && width >= usual_channels && is_clear_gain(sketch, anatomy)) {
+      preferred = tile;
+    }
   }
-  const bool gains = narrowest >= usual_channels && is_clear_gain(sketch, anatomy);
-  return sketch.choose(anatomy.stage, "winograd", tiles, gains ? tiles.back() : no_tile);
+  return sketch.choose(anatomy.stage, "winograd", tiles, preferred);
 }
 
 /// A strip, which is some whole rows of tiles, goes through all three stages while it is in cache.
@@ -90,8 +124,9 @@ void compute_in_strips(Sketch& sketch, const WinogradStages& stages) {
 
 bool use_winograd(Sketch& sketch) {
   const Anatomy anatomy = anatomy_of(sketch, anchor_stage);
-  // An image has two axes and the filters one more, and a window has two.
-  if (!anatomy.is_product || anatomy.spatial.size() < 3 || anatomy.reducing.size() < 2) {
+  // The window moves along one axis at least, and the filters, which share the data, are another.
+  if (!anatomy.is_product || anatomy.spatial.size() < 2 || anatomy.reducing.empty() ||
+      sharers_of(anatomy, anatomy.reads.front()) < fewest_channels) {
     return false;
   }
   const Number tile = choose_tile(sketch, anatomy);
