@@ -11,7 +11,6 @@
 namespace whet::lowering {
 namespace {
 
-constexpr int64_t cache_line_bytes = 64;
 /// Of one tensor, at the top of one loop's body. Each is an instruction there.
 constexpr int64_t most_lines = 8;
 
@@ -24,6 +23,7 @@ Prefetcher::Prefetcher(const Context& context, const Nest& nest) : context_(cont
     }
     if (loop.streams) {
       fetch_inputs_and_output(loop);
+      fetch_for_neighbours();
     }
   }
 }
@@ -36,54 +36,99 @@ void Prefetcher::begin_iteration(const Loop& loop) const {
   }
 }
 
+std::span<const Loop> Prefetcher::inside_of(const Loop& loop) const {
+  return std::span(nest_.loops).subspan(nest_.position_of(loop.name) + 1);
+}
+
+/// One for each input that the nest reads, and one for the output if it writes that.
+std::vector<Prefetcher::Walk> Prefetcher::outside_walks(const Nest& nest, Var along,
+                                                        std::span<const Loop> inside) const {
+  std::vector<Walk> walks;
+  for (const Expr& read : nest.loads()) {
+    const Access& access = read->access;
+    const auto same = std::ranges::find(walks, access.tensor,
+                                        [](const Walk& walk) { return walk.access.tensor; });
+    if (same != walks.end()) {
+      ++same->accesses;
+      if (access.offset().constant() > same->access.offset().constant()) {
+        same->access = access;
+      }
+    } else if (context_.schedule[access.tensor].kind == Buffer::Kind::Input) {
+      walks.push_back({access, along, inside});
+    }
+  }
+  if (context_.schedule[nest.store.tensor].kind == Buffer::Kind::Output) {
+    walks.push_back({nest.store, along, inside});
+  }
+  return walks;
+}
+
 void Prefetcher::fetch_weights(const Loop& loop) {
   // The term's loads come first. Those after the weights, such as biases, are too small to matter.
   for (const Expr& read : nest_.loads()) {
     if (context_.schedule.is_constant(read) && read->access.offset().stride(loop.var.id) > 0) {
-      fetch_ahead(loop, read->access);
+      fetch_ahead({read->access, loop.var, inside_of(loop)}, inside_of(loop));
       return;
     }
   }
 }
 
 void Prefetcher::fetch_inputs_and_output(const Loop& loop) {
-  for (const Expr& read : nest_.loads()) {
-    if (context_.schedule[read->access.tensor].kind == Buffer::Kind::Input) {
-      fetch_ahead(loop, read->access);
-    }
-  }
-  if (context_.schedule[nest_.store.tensor].kind == Buffer::Kind::Output) {
-    fetch_ahead(loop, nest_.store);
+  for (const Walk& walk : outside_walks(nest_, loop.var, inside_of(loop))) {
+    fetch_ahead(walk, walk.inside);
   }
 }
 
-/// Fetches nothing unless the loop walks forward through the tensor, and leaves no gaps.
-void Prefetcher::fetch_ahead(const Loop& loop, const Access& access) {
-  const std::span inside = std::span(nest_.loops).subspan(nest_.position_of(loop.name) + 1);
-  const int64_t element_bytes = size_of(context_.schedule[access.tensor].type.dtype);
-  const Index byte = access.offset() * element_bytes;
-  const int64_t stride = byte.stride(loop.var.id).value_or(0);
-  int64_t bytes_touched = element_bytes;
-  std::vector<Loop> sharers;
-  for (const Loop& inner : inside) {
-    if (byte.uses(inner.var.id)) {
-      bytes_touched *= inner.var.extent;
-    }
-    // An iteration of the last loop is a single operation, too little to fetch a line for.
-    if (inner.kind == Loop::Kind::Serial && inner.var.extent > 1 && &inner != &nest_.loops.back()) {
-      sharers.push_back(inner);
+/// Winograd's transforms do little but move memory, and the products between them move none. So a
+/// nest also fetches for those that run in the same loop, and for the one whose loop that is.
+void Prefetcher::fetch_for_neighbours() {
+  if (!nest_.host) {
+    return;
+  }
+  const std::vector<Loop> around = context_.schedule.loops_through(nest_);
+  const auto is_host = [&](const Loop& loop) { return loop.var.id == *nest_.host; };
+  const Var along = std::ranges::find_if(around, is_host)->var;
+  for (const Nest& other : context_.schedule.nests) {
+    const auto host = std::ranges::find_if(other.loops, is_host);
+    const bool is_owner = host != other.loops.end();
+    if (is_owner || (other.host == nest_.host && other.name != nest_.name)) {
+      const std::span inside(is_owner ? host + 1 : other.loops.begin(), other.loops.end());
+      for (Walk& walk : outside_walks(other, along, inside)) {
+        walk.is_still_to_come = is_owner;
+        fetch_ahead(walk, nest_.loops);
+      }
     }
   }
+}
+
+/// The loops of `own` share the work. Fetches nothing unless the walk goes forward through the
+/// tensor, and leaves no gaps.
+void Prefetcher::fetch_ahead(const Walk& walk, std::span<const Loop> own) {
+  const Access& access = walk.access;
+  const int64_t element_bytes = size_of(context_.schedule[access.tensor].type.dtype);
+  const Index byte = access.offset() * element_bytes;
+  const int64_t stride = byte.stride(walk.along.id).value_or(0);
+  int64_t bytes_touched = walk.accesses * element_bytes;
+  for (const Loop& inner : walk.inside) {
+    bytes_touched *= byte.uses(inner.var.id) ? inner.var.extent : 1;
+  }
+  std::vector<Loop> sharers;
+  // An iteration of the last loop is a single operation, too little to fetch a line for.
+  std::ranges::copy_if(own, std::back_inserter(sharers), [&](const Loop& inner) {
+    return inner.kind == Loop::Kind::Serial && inner.var.extent > 1 && &inner != &own.back();
+  });
   if (sharers.empty() || stride <= 0 || stride > bytes_touched || access.is_gather()) {
     return;
   }
 
   // The next iteration needs the `stride` bytes that follow the end of this one's.
-  const Index start = byte.substitute(
-      [&](Var var) { return std::ranges::count(inside, var, &Loop::var) > 0 ? Index() : var; });
+  const Index start = byte.substitute([&](Var var) {
+    return std::ranges::count(walk.inside, var, &Loop::var) > 0 ? Index() : var;
+  });
   const Index end = start + (byte - start).bounds().max + element_bytes;
+  const Index first = walk.is_still_to_come ? end - stride : end;
   const int64_t share_bytes = ceil_div(stride, iterations(sharers));
-  const Index share = end + (iteration_of(sharers) * share_bytes);
+  const Index share = first + (iteration_of(sharers) * share_bytes);
   const int64_t lines = std::min(ceil_div(share_bytes, cache_line_bytes), most_lines);
   for (int64_t line = 0; line < lines; ++line) {
     lines_.push_back({sharers.back().var.id, access.tensor, share + (line * cache_line_bytes)});

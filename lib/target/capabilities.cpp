@@ -17,7 +17,11 @@ struct Row {
 
 /// Every row that fits applies, and a later one overrules an earlier one.
 constexpr auto rows = std::to_array<Row>({
-    {"x86_64", [](Capabilities& can) { can.index_type = DType::I64; }},
+    {"x86_64",
+     [](Capabilities& can) {
+       can.index_type = DType::I64;
+       can.prefetches_in_bursts = true;
+     }},
     {"sse4.1", [](Capabilities& can) { can.rounds_floats = true; }},
     {"avx2 fma", [](Capabilities& can) { can.rounding_control = RoundingControl::ByMode; }},
     {"avx512f", [](Capabilities& can) { can.rounding_control = RoundingControl::ByInstruction; }},

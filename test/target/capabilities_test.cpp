@@ -44,6 +44,7 @@ TEST_CASE("Capabilities follow from the target") {
   CHECK(can.index_type == index_type);
   CHECK(can.rounding_control == rounding);
   CHECK(flags_of(can) == flags);
+  CHECK(can.prefetches_in_bursts == text.starts_with("x86-64"));
   CHECK(can.device == (names_gpu(text) ? Device::Gpu : Device::Processor));
   CHECK(can.argument_alignment == (names_gpu(text) ? 16 : 1));
 }

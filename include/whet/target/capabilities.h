@@ -35,6 +35,8 @@ struct Capabilities {
   RoundingControl rounding_control = RoundingControl::None;
   /// Loads and stores of any type can leave out lanes, at no cost.
   bool masks_accesses = false;
+  /// Dozens of prefetches can be under way at once, so that a run of them saves time.
+  bool prefetches_in_bursts = false;
 
   /// The type of bytes that its quickest instruction multiplies with int8 weights, if that takes
   /// only one.

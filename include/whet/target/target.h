@@ -36,6 +36,9 @@ struct Target {
   auto operator<=>(const Target&) const = default;
 };
 
+/// What one prefetch is taken to fetch.
+inline constexpr int64_t cache_line_bytes = 64;
+
 /// What schedules are sized by.
 struct Resources {
   int vector_bytes = 16;

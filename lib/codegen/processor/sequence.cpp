@@ -1,20 +1,43 @@
 #include "sequence.h"
 
+#include <llvm/IR/Module.h>
+
 #include "float_mode.h"
 #include "kernel.h"
 #include "symbols.h"
 #include "threads.h"
+#include "warming.h"
 
 namespace whet::codegen {
+namespace {
+
+std::string kernel_name(size_t number) {
+  return fmt::format("kernel{}", number);
+}
+
+/// Where a kernel's code begins. Functions lie in the order of their definition, so that is where
+/// the one before it ends. After the last comes an empty function.
+llvm::Function* start_of_kernel(llvm::Module& output, size_t number, const Target& target) {
+  llvm::Function* kernel = output.getFunction(kernel_name(number));
+  if (kernel == nullptr) {
+    auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(output.getContext()), false);
+    kernel = new_function(output, type, target, kernel_name(number));
+    Builder(&kernel->getEntryBlock()).CreateRetVoid();
+  }
+  return kernel;
+}
+
+}  // namespace
 
 llvm::Value* emit_calls(Builder& builder, const Module& module, const Target& target,
                         const Values& buffers, llvm::Value* runtime, Profiling profiling) {
+  llvm::Module& output = *builder.GetInsertBlock()->getModule();
   std::vector<llvm::Function*> kernels;
   kernels.reserve(module.functions.size());
   for (const ir::Function& function : module.functions) {
-    kernels.push_back(emit_kernel(*builder.GetInsertBlock()->getModule(), function, target,
-                                  fmt::format("kernel{}", kernels.size())));
+    kernels.push_back(emit_kernel(output, function, target, kernel_name(kernels.size())));
   }
+  const bool warms = needs_warming(module, target);
   int boundary = 0;
   const auto mark = [&] {
     if (profiling == Profiling::MarkCalls) {
@@ -32,6 +55,13 @@ llvm::Value* emit_calls(Builder& builder, const Module& module, const Target& ta
       for (const auto& [buffer, offset] : call.arguments) {
         arguments.push_back(
             builder.CreateConstGEP1_64(builder.getInt8Ty(), buffers[buffer], offset));
+      }
+      if (warms) {
+        emit_warming(builder, start_of_kernel(output, call.function, target),
+                     start_of_kernel(output, call.function + 1, target));
+        llvm::Value* constants =
+            arguments[1 + module.functions[call.function].signature.constants()];
+        emit_warming(builder, constants, past(builder, constants, call.constant_bytes));
       }
       // Done is 0, and kernels fail in only one way.
       status = builder.CreateOr(builder.CreateCall(kernels[call.function], arguments), status);
