@@ -16,7 +16,7 @@ class Point {
 
   ir::Value value_of(const Expr& expr);
   /// Gives a node its value from outside.
-  void assume(const Expr& expr, ir::Value value) { values_.emplace(expr.identity(), value); }
+  void assume(const Expr& expr, ir::Value value) { values_[expr.identity()] = value; }
   void assume_accumulator(ir::Value value) { accumulator_ = value; }
 
  private:

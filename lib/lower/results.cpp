@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <numeric>
 
 #include "whet/workload/rewrite.h"
@@ -14,10 +15,10 @@ constexpr int vectors_joined = sizeof(int32_t);
 /// A chain of fewer operations overlaps with the next one anyway. Empirical.
 constexpr int shortest_long_chain = 12;
 
-/// The i32 from which a byte is made by conversions, tables and operations with literals alone.
-std::optional<Expr> before_narrowing(const Expr& expr) {
+/// The conversion from an i32, after which a byte is made by tables and operations with literals.
+std::optional<Expr> narrowing_of(const Expr& expr) {
   if (const std::optional<Expr> key = key_of_byte_table(expr)) {
-    return before_narrowing(*key);
+    return narrowing_of(*key);
   }
   const auto is_literal = [](const Expr& operand) { return operand->op == Op::Literal; };
   if (expr->operands.empty() || size_of(expr->type) != 1 || expr->op == Op::Require ||
@@ -25,8 +26,22 @@ std::optional<Expr> before_narrowing(const Expr& expr) {
     return std::nullopt;
   }
   const Expr& operand = expr->operands[0];
-  return is_conversion(expr->op) && operand->type == DType::I32 ? operand
-                                                                : before_narrowing(operand);
+  return is_conversion(expr->op) && operand->type == DType::I32 ? expr : narrowing_of(operand);
+}
+
+/// Puts the places in the order of memory, with the idle ones last. Returns where each one was.
+std::vector<int> sort_places(Spread& places) {
+  const Spread before = places;
+  std::vector<int> lanes(places.deltas.size());
+  std::iota(lanes.begin(), lanes.end(), 0);
+  std::ranges::stable_sort(lanes, {}, [&](int lane) {
+    return before.active[lane] ? before.deltas[lane] : std::numeric_limits<int64_t>::max();
+  });
+  for (size_t i = 0; i < lanes.size(); ++i) {
+    places.deltas[i] = before.deltas[lanes[i]];
+    places.active[i] = before.active[lanes[i]];
+  }
+  return lanes;
 }
 
 /// Whether the node's own operation needs to know which point it is at.
@@ -54,8 +69,8 @@ std::vector<Expr> before_long_chain(const Expr& result) {
 }
 
 std::vector<Expr> own_parts_of(const Expr& result, const Capabilities& capabilities) {
-  if (const std::optional<Expr> wide = before_narrowing(result)) {
-    return {*wide};
+  if (const std::optional<Expr> narrowing = narrowing_of(result)) {
+    return {(*narrowing)->operands[0]};
   }
   // Threads that run in step hide each other's latency.
   return capabilities.runs_in_lockstep ? std::vector<Expr>() : before_long_chain(result);
@@ -134,6 +149,12 @@ void Results::store_joined() {
   Point joined = context_.point(Lanes::scalar());
   for (size_t part = 0; part < own_parts_.size(); ++part) {
     joined.assume(own_parts_[part], builder.shuffle(std::exchange(waiting_[part], {}), picks));
+  }
+  // Bytes are put in order as soon as they are made, where LLVM merges that shuffle with its own.
+  if (const std::optional<Expr> narrowing = narrowing_of(nest_.result)) {
+    std::vector<int> order = sort_places(places_);
+    order.resize(count, ir::Shuffle::any);
+    joined.assume(*narrowing, builder.shuffle({joined.value_of(*narrowing)}, std::move(order)));
   }
   context_.memory.store(nest_.store.tensor, places_,
                         builder.broadcast(joined.value_of(nest_.result), count));

@@ -4,6 +4,9 @@
 #include "machines.h"
 #include "models.h"
 #include "testing.h"
+#include "whet/codegen/codegen.h"
+#include "whet/lower/lower.h"
+#include "whet/lower/print.h"
 #include "whet/search/space.h"
 
 namespace whet::testing {
@@ -47,6 +50,47 @@ TEST_CASE("A table of bytes is read by shuffles") {
 TEST_CASE("Rows are fetched ahead only if they do not fit the cache") {
   CHECK_THAT(assembly_of(task_of(dense(20'000, 64, 64)), "x86-64-v3"), contains("prefetch"));
   CHECK_THAT(assembly_of(task_of(dense(20, 64, 64)), "x86-64-v3"), !contains("prefetch"));
+}
+
+TEST_CASE("Winograd's products fetch ahead for the transforms") {
+  const Task task =
+      task_of(description(Convolution{.height = 96, .width = 96, .channels = 32, .filters = 32}));
+  const Target target = parse_target("x86-64-v3");
+  const bool streams = GENERATE(false, true);
+  const Schedule schedule =
+      propose(task.workload, target, {{"winograd", 4}, {"stream", streams ? 1 : 0}}).schedule;
+  const std::string code = to_string(lower(schedule, task.constants, target).function);
+  CHECK((code.find("prefetch (in0") != std::string::npos) == streams);
+  CHECK((code.find("prefetch output") != std::string::npos) == streams);
+}
+
+TEST_CASE("Kernels are fetched before their calls if the weights outgrow the cache") {
+  const auto [target, spare_bytes, warms] = GENERATE(table<std::string, int64_t, bool>({
+      {"x86-64-v3", 1 << 20, true},
+      {"x86-64-v3", 0, false},
+      {"cortex-m55", 1 << 20, false},
+  }));
+  const Task task = task_of(dense(4, 8, 8));
+  const Target parsed = parse_target(target);
+  Module module = module_of(lower(propose(task.workload, parsed).schedule, task.constants, parsed));
+  module.calls.push_back(module.calls.front());
+  module.constants.pad(std::max<int64_t>(spare_bytes, 1));
+  CAPTURE(target, spare_bytes);
+  CHECK((emit_llvm(module, parsed).find("llvm.prefetch") != std::string::npos) == warms);
+}
+
+TEST_CASE("A depthwise layer's bytes are packed in the order in which they are stored") {
+  const Task task = task_of(description(Convolution{.height = 14,
+                                                    .width = 14,
+                                                    .channels = 64,
+                                                    .filters = 64,
+                                                    .groups = 64,
+                                                    .quantized = true,
+                                                    .activation = "relu"}));
+  const Target target = parse_target("intel-cascade-lake");
+  const std::string assembly =
+      assembly_of(task, propose(task.workload, target, {{"turns", 1}}).schedule, target);
+  CHECK_THAT(assembly, contains("vpackuswb") && !contains("vpermd") && !contains("vpaddd"));
 }
 
 TEST_CASE("The inner loops of default schedules keep everything in registers") {

@@ -51,8 +51,14 @@ TEST_CASE("Elementary functions are good to a few units in the last place") {
   }
 }
 
-/// int8 results of i32 sums, with a multiplier for each of the columns.
-Task requantization(const Shape& shape, int64_t zero_point, int64_t reach, Random& random) {
+struct Results {
+  DType type;
+  int64_t zero_point;
+  int64_t floor;
+};
+
+/// Bytes made of i32 sums, with a multiplier for each of the columns.
+Task requantization(const Shape& shape, const Results& bytes, int64_t reach, Random& random) {
   std::vector<Word> multipliers(shape[1]);
   std::vector<Word> exponents(shape[1]);
   for (int64_t i = 0; i < shape[1]; ++i) {
@@ -67,7 +73,8 @@ Task requantization(const Shape& shape, int64_t zero_point, int64_t reach, Rando
   graph.output("y", graph.compute(shape, [&](const Indices& point) {
     const Expr scaled = make(Op::Rescale, {clamp(sums(point), -limit, limit),
                                            multiplier.broadcast(point), exponent.broadcast(point)});
-    return saturate(DType::I8, scaled + static_cast<double>(zero_point));
+    return max(saturate(bytes.type, scaled + static_cast<double>(bytes.zero_point)),
+               static_cast<double>(bytes.floor));
   }));
   return extract_tasks(graph).front();
 }
@@ -85,10 +92,12 @@ TEST_CASE("Every form of requantization is exact, ties and wrapping included") {
     sum = random.between(-size, size - 1);
   }
   const Tensor input = Tensor::of_words({DType::I32, {element_count(shape)}}, sums);
-  for (const int64_t zero_point : {-128, 5}) {
+  using enum DType;
+  for (const Results& bytes : std::initializer_list<Results>{
+           {I8, -128, -128}, {I8, 5, -128}, {I8, 5, 5}, {I8, -9, -9}, {U8, 140, 140}}) {
     for (const int64_t reach : {int64_t{1} << 20, max_of(DType::I32)}) {
-      const Task task = requantization(shape, zero_point, reach, random);
-      CAPTURE(to_string(machine->target), zero_point, reach);
+      const Task task = requantization(shape, bytes, reach, random);
+      CAPTURE(to_string(machine->target), bytes.zero_point, bytes.floor, reach);
       CHECK(run(*machine, task, input) == evaluate(task.workload, {&input, 1}, task.constants));
     }
   }

@@ -37,9 +37,11 @@ struct Requantization {
   /// What follows the rescale.
   Expr finish(const Expr& rescaled) const {
     const Expr lowest = literal(type, static_cast<double>(floor));
-    if (type == DType::I8 && zero_point == min_of(type)) {
-      // After a ReLU: flipping a bit of the packed bytes is cheaper than adding to each i32.
-      return max(cast(type, saturate(DType::U8, rescaled) ^ top_bit_of_byte), lowest);
+    if (floor == zero_point) {
+      // After a ReLU, the zero point is added to the packed bytes rather than to each i32.
+      const Expr above = min(saturate(DType::U8, rescaled), static_cast<double>(outputs().max));
+      const Expr start = cast(DType::U8, lowest);
+      return cast(type, zero_point == -top_bit_of_byte ? above ^ start : above + start);
     }
     return max(saturate(type, rescaled + static_cast<double>(zero_point)), lowest);
   }

@@ -10,6 +10,13 @@ bool is_byte(const Expr& expr) {
 }
 
 Expr flipped(const Expr& value) {
+  // Flipping the top bit is adding 128, which joins any other literal that is added.
+  if (value->op == Op::Cast && is_byte(value->operands[0])) {
+    const Expr& sum = value->operands[0];
+    if (sum->op == Op::Add && sum->operands[1]->op == Op::Literal) {
+      return cast(value->type, sum->operands[0] + flipped(sum->operands[1]));
+    }
+  }
   return value ^ cast(value->type, literal(DType::U8, top_bit_of_byte));
 }
 
