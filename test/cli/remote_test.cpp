@@ -78,9 +78,10 @@ TEST_CASE_METHOD(Fleet, "Two runners share the work") {
     return fmt::format("tee '{}' | '{}/whet-worker'", (folder / name).string(), WHET_BINARY_DIR);
   };
   const std::string kws = WHET_SOURCE_DIR "/examples/kws.json";
-  const Json tuned = whet_json({"tune", kws, "--db", log, "--trials", "16", "--runner",
-                                overheard("first"), "--runner", overheard("second")});
-  CHECK(tuned.at("trials") == 16);
+  // The first runner takes the defaults, and any candidate that the cost model leaves by itself.
+  const Json tuned = whet_json({"tune", kws, "--db", log, "--trials", "24", "--strategy", "random",
+                                "--runner", overheard("first"), "--runner", overheard("second")});
+  CHECK(tuned.at("trials") == 24);
   CHECK(tuned.at("failed") == 0);
   // A greeting is a few bytes; a kernel and its problem are thousands.
   CHECK(std::filesystem::file_size(folder / "first") > 1000);
