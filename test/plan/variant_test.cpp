@@ -193,6 +193,20 @@ TEST_CASE("Channels stay last through a norm, a pool and a concatenation") {
   CHECK(variant.places_of_origins().at(2) == 1);
 }
 
+TEST_CASE("A shuffle of channels is not handed on to a depthwise layer") {
+  const int64_t groups = GENERATE(1, 16);
+  const Variant variant = checked(
+      description(R"({"name": "x", "shape": [1, 5, 5, 8]})", fmt::format(R"(
+      {{"op": "conv", "name": "a", "inputs": ["x", {{"shape": [16, 1, 1, 8], "seed": 1}}]}},
+      {{"op": "reshape", "name": "b", "inputs": ["a"], "shape": [25, 4, 4]}},
+      {{"op": "transpose", "name": "c", "inputs": ["b"], "permutation": [0, 2, 1]}},
+      {{"op": "reshape", "name": "d", "inputs": ["c"], "shape": [1, 5, 5, 16]}},
+      {{"op": "conv", "name": "y", "groups": {}, "padding": "same",
+       "inputs": ["d", {{"shape": [16, 3, 3, {}], "seed": 2}}]}})",
+                                                                         groups, 16 / groups)));
+  CHECK(variant.taken.size() == (groups == 1 ? 1 : 0));
+}
+
 TEST_CASE("Layers are chained around the largest tensors first, and only around large ones") {
   const Model model(graph_of(description(PrunedLayers{.live = 32, .more = R"(,
       {"op": "max_pool", "name": "y", "inputs": ["c"], "window": 2})"})));

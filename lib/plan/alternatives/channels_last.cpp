@@ -32,6 +32,17 @@ bool is_light(const Stage& stage) {
   });
 }
 
+/// A product keeps the order of its own result. One that reads along its lanes, as a depthwise
+/// layer does, would only take over the transposing.
+bool can_follow(const Stage& stage, const Access& read, const Reordering& reordering) {
+  const auto is_along_lanes = [&](const Access& access) {
+    return is_product(stage) && !stage.shape.empty() &&
+           access.offset().stride(stage.axes()[stage.shape.size() - 1].id) == 1;
+  };
+  const std::optional<Access> moved = reordering.apply(read);
+  return moved && (is_along_lanes(*moved) || !is_along_lanes(read));
+}
+
 /// Goes through the tasks in order. Each stage that reads a tensor in a new order takes that order
 /// for its own result, if all its readers can follow.
 class Propagation {
@@ -129,11 +140,10 @@ class Propagation {
 
   /// Whether all its readers can follow a tensor of the task at `place`.
   bool can_read(TensorId tensor, const Reordering& reordering, size_t place) const {
-    const auto can_follow = [&](const Expr& read) {
-      return read->access.tensor != tensor || reordering.apply(read->access);
-    };
     const auto stage_can = [&](const NamedStage& named) {
-      return std::ranges::all_of(loads_in(named.stage.body), can_follow);
+      return std::ranges::all_of(loads_in(named.stage.body), [&](const Expr& read) {
+        return read->access.tensor != tensor || can_follow(named.stage, read->access, reordering);
+      });
     };
     const auto task_can = [&](size_t reader) {
       return reader < tasks_.size() && std::ranges::all_of(tasks_[reader], stage_can);
