@@ -46,6 +46,14 @@ std::string convolution(int64_t side, int64_t channels, int64_t window, bool qua
                       .quantized = quantized});
 }
 
+TEST_CASE("Lanes run along the groups of a short product whose channels are then shuffled") {
+  const std::string model = description(R"({"name": "x", "shape": [1, 8, 8, 24]})", R"(
+      {"op": "conv", "name": "a", "groups": 4, "inputs": ["x", {"shape": [128, 1, 1, 6], "seed": 1}]},
+      {"op": "reshape", "name": "b", "inputs": ["a"], "shape": [64, 4, 32]},
+      {"op": "transpose", "name": "y", "inputs": ["b"], "permutation": [0, 2, 1]})");
+  CHECK(proposal_for(model, "x86-64-v4").trace.decisions.at("axis") == 1);
+}
+
 TEST_CASE("The decisions about a product give its register tile and the order of the tiles") {
   const Proposal proposal = proposal_for(
       dense(24, 64, 36), avx2, {{"vectors", 2}, {"rows", 4}, {"unroll", 2}, {"panels", 2}});

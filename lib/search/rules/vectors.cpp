@@ -128,11 +128,32 @@ std::optional<Axis> axis_of_transposition(const Anatomy& anatomy, const Axis& co
   return is_other ? std::optional(*found) : std::nullopt;
 }
 
+/// The other spatial axes, the best for the rows first: those along which a product reuses a vector
+/// operand, then a window's other axis, then the one that the result lies along, and the innermost.
+Axes row_candidates(const Anatomy& anatomy, const Axis& columns) {
+  Axes axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
+  std::erase(axes, columns);
+  const auto reuses_vector = [&](const Axis& axis) {
+    return anatomy.is_product && std::ranges::any_of(anatomy.reads, [&](const Read& read) {
+             return read.uses(columns) && !read.uses(axis);
+           });
+  };
+  // Where lanes run along one axis of a window, the other shares whole vectors.
+  const bool lanes_slide = has_window(anatomy, columns);
+  const auto merit = [&](const Axis& axis) {
+    const bool shares_vectors = lanes_slide && has_window(anatomy, axis);
+    return std::tuple(reuses_vector(axis), shares_vectors, anatomy.store_stride(axis) == 1);
+  };
+  std::ranges::stable_sort(axes, std::greater(), merit);
+  return axes;
+}
+
 /// For each vector, if its lanes are not neighbours in the result: a store for each run of the
-/// transposed tile, and a shuffle for each doubling of the runs.
+/// transposed tile, and a shuffle for each doubling of the runs. Only a tile's rows can be a run.
 double cost_of_scattering(const Anatomy& anatomy, const Axis& axis, double width) {
   const std::optional<Axis> rows = axis_of_transposition(anatomy, axis);
-  const double run = rows ? std::min(width, static_cast<double>(rows->extent())) : 1;
+  const bool transposes = rows && *rows == row_candidates(anatomy, axis).front();
+  const double run = transposes ? std::min(width, static_cast<double>(rows->extent())) : 1;
   return (width / run) + std::log2(run);
 }
 
@@ -182,26 +203,6 @@ std::optional<Axis> choose_columns(Sketch& sketch, const Anatomy& anatomy, const
     }
   }
   return axes[sketch.choose(anatomy.stage, "axis", plausible(costs), cheapest).value];
-}
-
-/// The other spatial axes, the best for the rows first: those along which a product reuses a vector
-/// operand, then a window's other axis, then the one that the result lies along, and the innermost.
-Axes row_candidates(const Anatomy& anatomy, const Axis& columns) {
-  Axes axes(anatomy.spatial.rbegin(), anatomy.spatial.rend());
-  std::erase(axes, columns);
-  const auto reuses_vector = [&](const Axis& axis) {
-    return anatomy.is_product && std::ranges::any_of(anatomy.reads, [&](const Read& read) {
-             return read.uses(columns) && !read.uses(axis);
-           });
-  };
-  // Where lanes run along one axis of a window, the other shares whole vectors.
-  const bool lanes_slide = has_window(anatomy, columns);
-  const auto merit = [&](const Axis& axis) {
-    const bool shares_vectors = lanes_slide && has_window(anatomy, axis);
-    return std::tuple(reuses_vector(axis), shares_vectors, anatomy.store_stride(axis) == 1);
-  };
-  std::ranges::stable_sort(axes, std::greater(), merit);
-  return axes;
 }
 
 /// Either of the two best axes may be the rows, and the other the layers. Only the best is sure to
