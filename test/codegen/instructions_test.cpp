@@ -34,6 +34,12 @@ TEST_CASE("Each target gets its own arithmetic") {
   CHECK(assembly_of(task_of(description(layer)), target).find(integer) != std::string::npos);
 }
 
+TEST_CASE("RISC-V's vectors never convert toward zero, which qemu 7 dies of") {
+  const std::string type = GENERATE("int8", "int16", "int32", "int64");
+  const Task task = task_of(unary("cast", {64}, fmt::format(R"("to": "{}")", type)));
+  CHECK_THAT(assembly_of(task, "rv64gcv"), !contains("cvt.rtz"));
+}
+
 TEST_CASE("A table of bytes is read by shuffles") {
   const auto [target, instruction] = GENERATE(table<std::string, std::string>({
       {"x86-64-v3", "vpshufb"},

@@ -51,6 +51,20 @@ TEST_CASE("Elementary functions are good to a few units in the last place") {
   }
 }
 
+TEST_CASE("Floats become integers toward zero, and saturate") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  const Tensor input = Tensor::of_floats(
+      {8}, std::vector{1.9F, -1.9F, 0.5F, std::nanf(""), 3e9F, -3e9F, 1e30F, -1e30F});
+  for (const char* type : {"int8", "int32", "int64"}) {
+    const Task task = task_of(unary("cast", input.shape(), fmt::format(R"("to": "{}")", type)));
+    CAPTURE(to_string(machine->target), type);
+    CHECK(run(*machine, task, input) == evaluate(task.workload, {&input, 1}, task.constants));
+  }
+}
+
 struct Results {
   DType type;
   int64_t zero_point;

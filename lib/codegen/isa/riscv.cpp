@@ -27,11 +27,28 @@ llvm::Value* truncate(Builder& builder, llvm::Value* real) {
   return builder.CreateSelect(overshoots, builder.CreateSub(nearest, sign), nearest);
 }
 
+/// For a cast from floats, which must also saturate and would be a vfcvt.rtz too.
+llvm::Value* lane_by_lane(Builder& builder, const Operation& operation) {
+  llvm::Value* result =
+      llvm::PoisonValue::get(type_of(builder, {operation.type, operation.lanes()}));
+  for (int lane = 0; lane < operation.lanes(); ++lane) {
+    Operation scalar = operation;
+    scalar.operands = {builder.CreateExtractElement(operation.operands[0], lane)};
+    result = builder.CreateInsertElement(result, emit_operation(builder, scalar), lane);
+  }
+  return result;
+}
+
 llvm::Value* emit_special(Builder& builder, const Operation& operation, const Target& target) {
-  if (operation.op == Op::Truncate && operation.lanes() > 1 && target.has("v")) {
+  if (operation.lanes() == 1 || !target.has("v")) {
+    return nullptr;
+  }
+  if (operation.op == Op::Truncate) {
     return truncate(builder, operation.operands[0]);
   }
-  return nullptr;
+  const bool makes_integer = operation.op == Op::Cast && operation.operand_type == DType::F32 &&
+                             !is_float(operation.type) && operation.type != DType::Bool;
+  return makes_integer ? lane_by_lane(builder, operation) : nullptr;
 }
 
 /// Nothing traps and nothing is flushed, so the rounding is all of the mode.
