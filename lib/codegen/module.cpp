@@ -54,8 +54,7 @@ Module module_of(const Plan& plan) {
     arguments.push_back(in_weights(step.constants));
     arguments.push_back(in_buffer({step.scratch}));
     std::ranges::transform(step.tables, std::back_inserter(arguments), in_weights);
-    module.calls.push_back(
-        {step.function, std::move(arguments), plan.constants[step.constants].bytes.size()});
+    module.calls.push_back({step.function, std::move(arguments)});
   }
   return module;
 }

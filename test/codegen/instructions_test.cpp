@@ -71,17 +71,17 @@ TEST_CASE("Winograd's products fetch ahead for the transforms") {
 }
 
 TEST_CASE("Kernels are fetched before their calls if the weights outgrow the cache") {
-  const auto [target, spare_bytes, warms] = GENERATE(table<std::string, int64_t, bool>({
+  const auto [target, bytes, warms] = GENERATE(table<std::string, int64_t, bool>({
       {"x86-64-v3", 1 << 20, true},
-      {"x86-64-v3", 0, false},
+      {"x86-64-v3", 1 << 19, false},
       {"cortex-m55", 1 << 20, false},
   }));
   const Task task = task_of(dense(4, 8, 8));
   const Target parsed = parse_target(target);
   Module module = module_of(lower(propose(task.workload, parsed).schedule, task.constants, parsed));
   module.calls.push_back(module.calls.front());
-  module.constants.pad(std::max<int64_t>(spare_bytes, 1));
-  CAPTURE(target, spare_bytes);
+  module.constants.pad(bytes);
+  CAPTURE(target, bytes);
   CHECK((emit_llvm(module, parsed).find("llvm.prefetch") != std::string::npos) == warms);
 }
 

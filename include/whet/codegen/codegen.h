@@ -17,7 +17,6 @@ struct Module {
   struct Call {
     size_t function = 0;
     std::vector<Place> arguments;
-    int64_t constant_bytes = 0;  ///< Of the argument that has the kernel's own constants.
   };
 
   int inputs = 0;

@@ -59,9 +59,6 @@ llvm::Value* emit_calls(Builder& builder, const Module& module, const Target& ta
       if (warms) {
         emit_warming(builder, start_of_kernel(output, call.function, target),
                      start_of_kernel(output, call.function + 1, target));
-        llvm::Value* constants =
-            arguments[1 + module.functions[call.function].signature.constants()];
-        emit_warming(builder, constants, past(builder, constants, call.constant_bytes));
       }
       // Done is 0, and kernels fail in only one way.
       status = builder.CreateOr(builder.CreateCall(kernels[call.function], arguments), status);

@@ -7,14 +7,16 @@
 namespace whet::codegen {
 namespace {
 
-/// Beyond this, a kernel's own prefetching and the processor's have got going.
+/// No kernel runs through more of its code at once.
 constexpr int64_t most_bytes = int64_t{32} << 10;
+/// Weights of so many times the cache are sure to push the code out, even if some are skipped.
+constexpr int64_t least_caches = 2;
 
 }  // namespace
 
 bool needs_warming(const Module& module, const Target& target) {
   return capabilities_of(target).prefetches_in_bursts && module.calls.size() > 1 &&
-         module.constants.size() > resources_of(target).l2_bytes;
+         module.constants.size() > least_caches * resources_of(target).l2_bytes;
 }
 
 void emit_warming(Builder& builder, llvm::Value* begin, llvm::Value* end) {

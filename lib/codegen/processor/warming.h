@@ -1,5 +1,5 @@
-// A model that outgrows the cache finds each kernel's code and first weights gone at every run. The
-// processor would miss them one line after another, so they are asked for all at once.
+// A model that outgrows the cache finds each kernel's code gone at every run. The processor would
+// miss it one line after another, so it is asked for all at once.
 #pragma once
 
 #include "vectors.h"
