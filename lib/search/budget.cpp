@@ -35,6 +35,10 @@ constexpr double bytes_sent_per_second = 250e6;
 constexpr double safety_factor = 1.3;
 /// The most of the time that is kept back for the race.
 constexpr double most_for_whole_models = 0.6;
+/// On a busy machine the estimates can be out by this factor. So much is kept back where that is
+/// only a small share of the time, whose last trials would hardly gain anything.
+constexpr double generous_factor = 2.5;
+constexpr double cheap_share = 0.08;
 // For kernels that no trial has timed. Both are on the slow side.
 constexpr Seconds usual_compile_time{0.15};
 constexpr double bytes_packed_per_second = 200e6;
@@ -159,7 +163,8 @@ Seconds Budget::reserve() const {
   const Seconds whole = for_whole_models();
   // Where the race would take too long, the sums of the tasks stand in for it, if there are any.
   const bool is_given_up = whole > most && bystanders_.workloads == 0;
-  return for_verdicts() + (is_given_up ? Seconds::zero() : std::min(whole, most));
+  const Seconds needed = for_verdicts() + (is_given_up ? Seconds::zero() : std::min(whole, most));
+  return std::max(needed, std::min(generous_factor * needed, cheap_share * *options_.time));
 }
 
 Deadline Budget::end_of_trials() const {
