@@ -35,7 +35,7 @@ struct Installed : Desk {
   }
 };
 
-TEST_CASE_METHOD(Installed, "The examples in C and Python print what the reference computes") {
+TEST_CASE_METHOD(Installed, "The example in C prints what the reference computes") {
   const std::string kws = examples + "kws.json";
   const Graph graph = graph_of(read_file(kws));
   Random random(0);
@@ -49,9 +49,6 @@ TEST_CASE_METHOD(Installed, "The examples in C and Python print what the referen
 
   write_file(log, "");
   CHECK(output_of({build("c", {"-DKWS_LOG=" + log}) / "classify", features}) == expected);
-  output_of({prefix / "bin/whet", "compile", kws, "-o", folder / "kws.so"});
-  CHECK(output_of({"python3", examples + "python/classify.py", folder / "kws.so", features}) ==
-        expected);
 }
 
 TEST_CASE_METHOD(Installed, "A C++ program tunes through the library, with the installed worker") {

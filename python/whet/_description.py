@@ -1,0 +1,84 @@
+"""What a library says of itself, in the JSON of NAME_describe()."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """An element q stands for scale * (q - zero point)."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int | None = None
+    """The axis that has a scale for each index, or None if one scale serves all."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | str, ...]
+    """A string is the name of a run-time size."""
+    quantization: Quantization | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name!r}: {self.dtype}{list(self.shape)}"
+
+
+@dataclass(frozen=True)
+class Size:
+    """A run-time size. Both ends of its range are allowed."""
+
+    name: str
+    min: int
+    max: int
+    formula: str | None = None
+    """How it follows from the given sizes, or None if it is one of those."""
+
+
+@dataclass(frozen=True)
+class Description:
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    sizes: tuple[Size, ...]
+    conditions: tuple[str, ...]
+    targets: tuple[str, ...]
+
+
+def _quantization_of(fields: dict[str, Any] | None) -> Quantization | None:
+    if fields is None:
+        return None
+    return Quantization(tuple(fields["scales"]), tuple(fields["zero_points"]), fields.get("axis"))
+
+
+def _ports_of(entries: list[dict[str, Any]]) -> tuple[Port, ...]:
+    """A model may repeat a name, but a dictionary cannot: a repeat gets its place appended."""
+    declared = {entry["name"] for entry in entries}
+    ports: dict[str, Port] = {}
+    for place, entry in enumerate(entries):
+        name = entry["name"]
+        while name in ports or (name != entry["name"] and name in declared):
+            name += f"_{place}"
+        quantization = _quantization_of(entry.get("quantization"))
+        ports[name] = Port(name, np.dtype(entry["dtype"]), tuple(entry["shape"]), quantization)
+    return tuple(ports.values())
+
+
+def parse_description(text: bytes) -> Description:
+    fields = json.loads(text)
+    return Description(
+        inputs=_ports_of(fields["inputs"]),
+        outputs=_ports_of(fields["outputs"]),
+        sizes=tuple(
+            Size(size["name"], size["min"], size["max"], size.get("formula"))
+            for size in fields["sizes"]
+        ),
+        conditions=tuple(fields["conditions"]),
+        targets=tuple(fields["targets"]),
+    )
