@@ -22,10 +22,20 @@ void bind(Function& function, void* handle, const std::string& name) {
 
 }  // namespace
 
-Library::Library(const MemoryFile& file, const std::string& name)
-    : handle_(unless_null(::dlopen(file.path().c_str(), RTLD_NOW)), ::dlclose) {
-  bind(workspace_size_, handle_.get(), name + "_workspace_size");
-  bind(run_, handle_.get(), name + "_run");
+Library::Library(const MemoryFile& file, const protocol::Code& code)
+    : handle_(unless_null(::dlopen(file.path().c_str(), RTLD_NOW)), ::dlclose),
+      sizes_(code.library_sizes) {
+  bind(workspace_size_, handle_.get(), code.library_name + "_workspace_size");
+  if (code.library_entry.empty()) {
+    bind(run_, handle_.get(), code.library_name + "_run");
+  } else {
+    bind(call_, handle_.get(), code.library_entry);
+  }
+}
+
+int Library::run(const void* const* inputs, void* const* outputs, void* workspace) const {
+  return run_ != nullptr ? run_(inputs, outputs, workspace)
+                         : call_(sizes_.data(), /*state=*/nullptr, inputs, outputs, workspace);
 }
 
 }  // namespace whet::worker

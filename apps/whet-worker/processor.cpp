@@ -24,7 +24,7 @@ void map_image(Kernel& kernel) {
 
 void load_library(Kernel& kernel) {
   const Watch watch(kernel.position, kernel.hang_us);
-  const Library& library = kernel.library.emplace(*kernel.library_file, kernel.code->library_name);
+  const Library& library = kernel.library.emplace(*kernel.library_file, *kernel.code);
   kernel.workspace_bytes = library.workspace_bytes();
 }
 

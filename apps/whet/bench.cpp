@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "results.h"
 #include "setting.h"
+#include "whet/deploy/runs.h"
 #include "whet/report/baseline.h"
 #include "whet/report/regression.h"
 #include "whet/report/tasks.h"
@@ -25,11 +26,43 @@ struct Result {
   double limit = 0;
 };
 
+/// Those that --at names.
+std::vector<Shape> runs_of(const Model& model, const Options& options) {
+  std::vector<Shape> runs;
+  for (std::map<std::string, int64_t> values : options.runs) {
+    Shape& run = runs.emplace_back();
+    for (const SizeVariable& size : model.sizes.given()) {
+      const auto given = values.extract(size.name);
+      if (!given) {
+        throw UserError("--at gives no value for '{}'", size.name);
+      }
+      run.push_back(given.mapped());
+    }
+    if (!values.empty()) {
+      throw UserError("--at names '{0}', which has no range\n  give it one with --dim {0}=MIN..MAX",
+                      values.begin()->first);
+    }
+    model.sizes.require_allowed(run);
+  }
+  return runs;
+}
+
+Json json_of(const Shape& run, const Model& model) {
+  Json sizes = Json::object();
+  for (const SizeVariable& size : model.sizes.given()) {
+    sizes[size.name] = run[size.number];
+  }
+  return sizes;
+}
+
 Json json_of(const Model& model, const Result& result) {
   const Benchmark& benchmark = result.benchmark;
   const Limits& limits = benchmark.limits;
   Json tasks = Json::array();
   for (size_t i = 0; i < model.tasks.size(); ++i) {
+    if (!model.tasks[i].is_for(benchmark.run)) {
+      continue;
+    }
     tasks.push_back({{"name", model.tasks[i].name},
                      {"us", benchmark.tasks[i].us},
                      {"floor_us", benchmark.tasks[i].floor_us},
@@ -45,6 +78,11 @@ Json json_of(const Model& model, const Result& result) {
                 {"cache_gbps", limits.cache_gbps},
                 {"weights_gbps", limits.weights_gbps}}},
               {"tasks", tasks}};
+  for (const auto& [run, whole] : benchmark.curve) {
+    object["sizes"] = json_of(benchmark.run, model);
+    object["curve"].push_back(
+        {{"sizes", json_of(run, model)}, {"median_us", whole.median_us}, {"min_us", whole.min_us}});
+  }
   if (result.baseline) {
     object["regression"] = {{"verdict", to_string(result.judgement.verdict)},
                             {"ratio", result.judgement.ratio},
@@ -63,8 +101,10 @@ Summary summary_of(const Model& model, const Result& result, const Options& opti
   const Limits& limits = result.benchmark.limits;
   Summary summary{
       benchmark_table(model, result.benchmark, rows, result.baseline.value_or(Baseline()).task_us),
-      {fmt::format("whole model: {} median, {} at best{}", format_latency(whole.median_us),
-                   format_latency(whole.min_us), result.emulated ? ", under emulation" : ""),
+      {fmt::format("whole model{}: {} median, {} at best{}",
+                   model.sizes.varies() ? " at " + model.sizes.text_of(result.benchmark.run) : "",
+                   format_latency(whole.median_us), format_latency(whole.min_us),
+                   result.emulated ? ", under emulation" : ""),
        fmt::format("floor: {}, at {} GOP/s in float, {} in int8, and {} GB/s of weights",
                    format_latency(result.benchmark.sum_of(&Benchmark::Row::floor_us)),
                    format_number(limits.float_gops), format_number(limits.integer_gops),
@@ -76,6 +116,9 @@ Summary summary_of(const Model& model, const Result& result, const Options& opti
   }
   if (result.baseline) {
     summary.lines.push_back(describe(result.judgement, result.limit));
+  }
+  if (model.sizes.varies()) {
+    summary.further = curve_table(model, result.benchmark);
   }
   return summary;
 }
@@ -103,7 +146,10 @@ Status run_bench(const Options& options) {
   std::vector<Worker> workers = start_workers(machines_of(options));
   Worker& worker = workers.front();
   const Setting setting(options, workers);
-  const Conditions conditions = conditions_of(setting.model, worker.info(), setting.target.threads);
+  const std::vector<Shape> runs = runs_of(setting.model, options);
+  const Conditions conditions =
+      conditions_of(setting.model, runs.empty() ? middle_run(setting.model) : runs.front(),
+                    worker.info(), setting.target.threads);
   Result result{.emulated = worker.info().emulated,
                 .limit = options.max_regression.value_or(default_max_regression)};
   if (options.baseline) {
@@ -112,8 +158,8 @@ Status run_bench(const Options& options) {
   Results results(options);
 
   const auto measure = [&] {
-    result.benchmark =
-        bench_model(setting.model, setting.source(), worker, options.time.value_or(Seconds(1)));
+    result.benchmark = bench_model(setting.model, setting.source(), worker,
+                                   options.time.value_or(Seconds(1)), runs);
     return result.benchmark.whole;
   };
   const Standing first = measure();

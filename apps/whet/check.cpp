@@ -48,7 +48,8 @@ std::string text_of(const CheckResult& result, const Model& model) {
 Status run_check(const Options& options) {
   std::vector<Worker> workers = start_workers(machines_of(options));
   const Target target = target_of(machines_of(options), workers);
-  const Graph graph = read_model(options.models.front(), options.sizes);
+  const Graph graph =
+      read_model(options.models.front(), with_examples(options.sizes, options.inputs));
   const Model model(graph);
   const Database database(options.logs);
   const CheckResult result =

@@ -67,7 +67,7 @@ std::string zsh_action(const Flag& flag) {
   if (flag.value == "DIR") {
     return "_files -/";
   }
-  return flag.value == "FILE" || flag.value == "LOG" ? "_files" : " ";
+  return std::string_view(flag.value).ends_with("FILE") || flag.value == "LOG" ? "_files" : " ";
 }
 
 /// As _arguments takes them, a line for each of the flag's names.

@@ -80,16 +80,24 @@ void bind_once(std::map<std::string, Value>& bindings, const std::string& name,
 
 void store_dimension(Options& options, const std::string& text) {
   const auto [name, size] = parse_pair(text, '=', "sequence=128");
-  bind_once(options.sizes.dimensions, name, parse_count(size, 0));
+  bind_once(options.sizes.dimensions, name, parse_size_binding(size));
 }
 
 void store_shape(Options& options, const std::string& text) {
   const auto [name, sizes] = parse_pair(text, '=', "input=1x3x224x224");
-  Shape shape;
+  std::vector<Interval> shape;
   for (const std::string& size : split(sizes, "xX,")) {
-    shape.push_back(parse_count(size, 0));
+    shape.push_back(parse_size_range(size));
   }
   bind_once(options.sizes.shapes, name, shape);
+}
+
+void store_run(Options& options, const std::string& text) {
+  std::map<std::string, int64_t>& run = options.runs.emplace_back();
+  for (const std::string& binding : split(text, ",")) {
+    const auto [name, size] = parse_pair(binding, '=', "batch=8,seq=25");
+    bind_once(run, name, parse_count(size, 0));
+  }
 }
 
 void store_shard(Options& options, const std::string& text) {
@@ -150,6 +158,11 @@ void append(Options& options, const std::string& text) {
   (options.*field).emplace_back(text);
 }
 
+template <auto field>
+void append_file(Options& options, const std::string& text) {
+  (options.*field).push_back(PortFile::parse(text));
+}
+
 template <auto field, int64_t least>
 void assign_count(Options& options, const std::string& text) {
   options.*field = parse_count(text, least);
@@ -175,8 +188,11 @@ void show_from(Options& /*options*/, const std::string& /*text*/) {
 namespace flags {
 
 const Flag model{"MODEL", "FILE", "A TFLite, ONNX or JSON model", append<&Options::models>};
-const Flag dim{"--dim", "NAME=N", "The value of a symbolic size", store_dimension};
-const Flag shape{"--shape", "INPUT=1x3x8", "The shape of an input", store_shape};
+const Flag dim{"--dim", "NAME=N",
+               "A symbolic size: 128, a range like 1..512, or a sum like past+seq",
+               store_dimension};
+const Flag shape{"--shape", "INPUT=1x3x8", "The shape of an input, in numbers or ranges",
+                 store_shape};
 const Flag max_size{"--max-size", "BYTES", "A limit on code plus weights, like 256K",
                     assign_ceiling<&Ceilings::size>};
 const Flag max_workspace{"--max-workspace", "BYTES", "A limit on the workspace, like 32K",
@@ -189,7 +205,7 @@ const Flag equality{
     [](Options& options, const std::string& text) { options.equality = parse_equality(text); },
     "exact structure anchor"};
 const Flag target{"--target", "TARGET", "host, a preset, JSON or 'llvm -mcpu=...'",
-                  assign<&Options::target>};
+                  append<&Options::targets>};
 const Flag threads{"--threads", "N|all", "How many threads the model uses", store_threads};
 const Flag task{"--task", "NAME", "A task, as 'whet tasks' names it", append<&Options::tasks>};
 const Flag runner{"--runner", "CMD",
@@ -219,8 +235,9 @@ const Flag plan{"--plan", "", "Also print the steps, buffers and constants that 
 const Flag require_tuned{"--require-tuned", "", "Exit with status 1 if a task has no record",
                          switch_on<&Options::require_tuned>};
 const Flag output{"-o,--output", "FILE", "The file to write", assign<&Options::output>};
-const Flag input{"--input", "FILE", "A .npy file for each input, in the model's order",
-                 append<&Options::inputs>};
+const Flag input{"--input", "[NAME=]FILE",
+                 "A .npy file for each input, by name or in the model's order",
+                 append_file<&Options::inputs>};
 const Flag output_dir{"--output-dir", "DIR", "Where to write output_0.npy, output_1.npy, ...",
                       assign<&Options::output_folder>};
 
@@ -228,12 +245,14 @@ const Flag no_check{"--no-check", "", "Write the library without running it firs
                     switch_on<&Options::no_check>};
 const Flag library{"--library", "FILE", "A .so file to check, in place of a fresh build",
                    assign<&Options::library>};
-const Flag expect{"--expect", "FILE", "A .npy file for each output, in the model's order",
-                  append<&Options::expected>};
+const Flag expect{"--expect", "[NAME=]FILE", "A .npy file for each output, likewise",
+                  append_file<&Options::expected>};
 const Flag tolerance{"--tolerance", "SHARE", "Of the largest output, for floats (default 1e-4)",
                      store_tolerance};
 
 const Flag duration{"--time", "TIME", "How long to measure (default 1s)", store_time};
+const Flag at{"--at", "NAME=N,...", "Run-time sizes to measure at (default: along their ranges)",
+              store_run};
 const Flag baseline{"--baseline", "FILE", "What 'whet bench --json' printed before",
                     assign<&Options::baseline>};
 const Flag max_regression{"--max-regression", "N%",

@@ -30,7 +30,7 @@ extern const Flag time, trials, seed, shard, strategy;
 extern const Flag workload, top, failed, summary;
 extern const Flag trace, emit, plan, require_tuned, output, input, output_dir;
 extern const Flag no_check, library, expect, tolerance;
-extern const Flag duration, baseline, max_regression, sum, sort, markdown, log_only, kind;
+extern const Flag duration, at, baseline, max_regression, sum, sort, markdown, log_only, kind;
 extern const Flag json, quiet, verbose, config;
 
 }  // namespace flags

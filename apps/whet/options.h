@@ -11,6 +11,7 @@
 
 #include "whet/database/record.h"
 #include "whet/deploy/ceilings.h"
+#include "whet/deploy/port_files.h"
 #include "whet/frontend/model.h"
 #include "whet/measure/machines.h"
 #include "whet/search/groups.h"
@@ -22,7 +23,7 @@ struct Options {
   SizeBindings sizes;
   std::vector<std::filesystem::path> logs;
   Equality equality = Equality::Structure;
-  std::optional<std::string> target;  ///< As typed; target_of() reads it.
+  std::vector<std::string> targets;  ///< As typed; target_of() reads one.
   std::optional<int> threads;
   Ceilings ceilings;
   std::vector<std::string> tasks;
@@ -44,17 +45,18 @@ struct Options {
   bool plan = false;
   bool require_tuned = false;
   std::filesystem::path output;
-  std::vector<std::filesystem::path> inputs;
+  std::vector<PortFile> inputs;
   std::filesystem::path output_folder;
 
   bool no_check = false;
   std::optional<std::filesystem::path> library;
-  std::vector<std::filesystem::path> expected;
+  std::vector<PortFile> expected;
   std::optional<double> tolerance;
 
   std::optional<std::filesystem::path> baseline;
   std::optional<double> max_regression;  ///< 0.05 for 5%.
   std::optional<std::filesystem::path> markdown;
+  std::vector<std::map<std::string, int64_t>> runs;  ///< --at.
   bool sum = false;
   bool sort = false;
   bool log_only = false;
@@ -64,7 +66,8 @@ struct Options {
 };
 
 inline MachineRequest machines_of(const Options& options) {
-  return {options.target, options.threads, options.runners};
+  return {options.targets.empty() ? std::nullopt : std::optional(options.targets.front()),
+          options.threads, options.runners};
 }
 
 }  // namespace whet::cli

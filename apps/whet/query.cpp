@@ -49,7 +49,7 @@ Query query_of(const Options& options, const std::vector<Task>& tasks) {
   Query query{.equality = options.equality,
               .hash_prefix = options.workload.value_or(""),
               .threads = options.threads};
-  if (options.target) {
+  if (!options.targets.empty()) {
     query.target = target_of(machines_of(options));
   }
   if (!options.models.empty()) {

@@ -66,8 +66,8 @@ Status check_and_time(const Assignment& assignment, const Program& program, cons
                       Worker& worker, const Options& options) {
   const Task& task = assignment.task;
   require_runnable(setting.target, worker.info());
-  const TrialResult result =
-      worker.trial(laid_out(problem_of(task), assignment), program, {.window = Seconds(0.1)});
+  const TrialResult result = worker.trial(laid_out(problem_of(task), assignment, task.typical_run),
+                                          program, {.window = Seconds(0.1)});
   if (const auto* fault = std::get_if<Fault>(&result)) {
     if (options.json) {
       print_json({{"verified", false}, {"latency_us", nullptr}, {"failure", fault->message}});
@@ -79,7 +79,7 @@ Status check_and_time(const Assignment& assignment, const Program& program, cons
     print_json({{"verified", true}, {"latency_us", latency}});
   } else {
     print(fmt::format("{}: verified, {}, {} GOP/s\n", task.name, format_latency(latency),
-                      format_number(task.workload.operations() / latency / 1000)));
+                      format_number(task.operations() / latency / 1000)));
   }
   return Status::Done;
 }

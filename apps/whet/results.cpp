@@ -13,7 +13,9 @@ std::string markdown_of(const std::string& title, const Summary& summary) {
   for (const std::string& line : summary.lines) {
     text += fmt::format("- {}\n", escape_markdown(line));
   }
-  return fmt::format("{}\n{}\n", text, to_markdown(summary.table));
+  const std::string further =
+      summary.further.rows.empty() ? "" : to_markdown(summary.further) + "\n";
+  return fmt::format("{}\n{}{}\n", text, further, to_markdown(summary.table));
 }
 
 }  // namespace
@@ -34,6 +36,7 @@ void Results::give(const std::string& title, const Summary& summary, const Json&
     print_json(object);
   } else {
     print(fmt::format("{}\n{}\n", to_string(summary.table), printable(join(summary.lines, "\n"))));
+    print(summary.further.rows.empty() ? "" : "\n" + to_string(summary.further));
   }
   if (options_.markdown && !(markdown_ << markdown_of(title, summary) << std::flush)) {
     throw EnvironmentError("cannot write {}: {}", options_.markdown->string(), last_system_error());

@@ -14,6 +14,7 @@ namespace whet::cli {
 struct Summary {
   Table table;
   std::vector<std::string> lines;  ///< What the table comes to.
+  Table further;                   ///< A second one, which may have no rows.
 };
 
 class Results {

@@ -35,12 +35,12 @@ std::vector<std::filesystem::path> claim_outputs(const std::filesystem::path& fo
 Status run_run(const Options& options) {
   std::vector<Worker> workers = start_workers(machines_of(options));
   const Setting setting(options, workers);
-  std::vector<Tensor> inputs = read_inputs(setting.model, options.inputs);
+  Arguments arguments = read_inputs(setting.model, options.inputs);
   const std::vector<std::filesystem::path> paths =
       claim_outputs(options.output_folder, setting.model);
 
   const std::vector<Tensor> outputs =
-      run_model(setting.model, setting.source(), workers.front(), std::move(inputs));
+      run_model(setting.model, setting.source(), workers.front(), std::move(arguments));
 
   std::list<AtomicFile> files;
   Json list = Json::array();

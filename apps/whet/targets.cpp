@@ -39,15 +39,15 @@ Table preset_table() {
 
 Status run_targets(const Options& options) {
   const Target target = target_of(machines_of(options));
-  if (options.json && options.target) {
-    print_json({{"target", named_json_of(*options.target, target)}});
+  if (options.json && !options.targets.empty()) {
+    print_json({{"target", named_json_of(options.targets.front(), target)}});
   } else if (options.json) {
     Json list = Json::array();
     for (const Preset& preset : presets()) {
       list.push_back(named_json_of(preset.name, parse_target(preset.name)));
     }
     print_json({{"host", named_json_of("host", target)}, {"presets", list}});
-  } else if (options.target) {
+  } else if (!options.targets.empty()) {
     print(to_string(describe("target", target)));
   } else {
     print(to_string(describe("host", target)) + "\n" + to_string(preset_table()));

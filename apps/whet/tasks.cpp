@@ -36,7 +36,7 @@ Json json_of(const Model& model, const TaskGroup& group, const Selection& select
           {"constants", constants},
           {"match", to_string(selection.candidate.match)},
           {"explanation", describe(selection)},
-          {"operations", task.workload.operations()},
+          {"operations", task.operations()},
           {"text", task.key.text}};
 }
 

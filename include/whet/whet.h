@@ -26,6 +26,10 @@ struct Job {
   std::string target = "host";
   std::optional<int> threads;
   std::map<std::string, int64_t> dimensions;  ///< The values of symbolic sizes.
+  /// Symbolic sizes that are given at run time, as "1..512", or that are sums, as "past+seq".
+  std::map<std::string, std::string> ranges;
+  /// compile() also makes code for these, for the processors that cannot run `target`'s.
+  std::vector<std::string> fallback_targets;
 };
 
 struct Search {
@@ -57,7 +61,7 @@ Tuned tune(const Job& job, const std::filesystem::path& log, const Search& searc
 struct Compiled {
   std::filesystem::path header;
   int64_t workspace_bytes = 0;
-  std::vector<std::string> untuned;  ///< The tasks that had no record.
+  std::vector<std::string> untuned;  ///< The tasks that had no record for some target.
   bool checked = false;
 };
 

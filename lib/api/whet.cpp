@@ -1,5 +1,7 @@
 #include "whet/whet.h"
 
+#include <algorithm>
+
 #include "whet/deploy/check.h"
 #include "whet/deploy/compile.h"
 #include "whet/deploy/tuning.h"
@@ -9,7 +11,13 @@ namespace whet::api {
 namespace {
 
 SizeBindings sizes_of(const Job& job) {
-  return {.dimensions = job.dimensions};
+  SizeBindings sizes{.dimensions = {job.dimensions.begin(), job.dimensions.end()}};
+  for (const auto& [name, text] : job.ranges) {
+    if (!sizes.dimensions.emplace(name, parse_size_binding(text)).second) {
+      throw UserError("'{}' is given both a value and a range", name);
+    }
+  }
+  return sizes;
 }
 
 MachineRequest machines_of(const Job& job, const std::string& runner,
@@ -42,18 +50,28 @@ Compiled compile(const Job& job, const std::vector<std::filesystem::path>& logs,
                  const std::filesystem::path& library, const std::optional<Checker>& checker) {
   const FileRoles roles;
   const LibraryPaths paths(library);
-  const Target target = parse_target(job.target, job.threads);
+  std::vector<Target> targets{parse_target(job.target, job.threads)};
+  for (const std::string& text : job.fallback_targets) {
+    targets.push_back(parse_target(text, job.threads));
+  }
   const Model model(read_model(job.model, sizes_of(job)));
   const Database database(logs);
+  std::vector<Source> sources;
+  sources.reserve(targets.size());
+  for (const Target& target : targets) {
+    sources.push_back({database, target});
+  }
   CompileOptions options;
   if (checker) {
-    options.checkers = places_to_run(target, machines_of(job, checker->runner, checker->worker));
+    options.checkers =
+        places_to_run(targets.front(), machines_of(job, checker->runner, checker->worker));
   }
-  const Compilation compilation = compile_model(model, {database, target}, paths, options);
+  const Compilation compilation = compile_model(model, sources, paths, options);
 
   Compiled compiled{paths.header, compilation.workspace_bytes, {}, compilation.is_checked};
   for (size_t i = 0; i < model.tasks.size(); ++i) {
-    if (compilation.selections[i].is_default()) {
+    const auto is_default = [&](const std::vector<Selection>& all) { return all[i].is_default(); };
+    if (std::ranges::any_of(compilation.selections, is_default)) {
       compiled.untuned.push_back(model.tasks[i].name);
     }
   }
@@ -65,12 +83,15 @@ Checked check(const Job& job, const Check& settings) {
       machines_of(job, settings.checker.runner, settings.checker.worker);
   std::vector<Worker> workers = start_workers(machines);
   const Target target = target_of(machines, workers);
-  const Graph graph = read_model(job.model, sizes_of(job));
+  const CheckOptions options{settings.library,
+                             {settings.inputs.begin(), settings.inputs.end()},
+                             {settings.expected.begin(), settings.expected.end()},
+                             settings.tolerance};
+  const Graph graph = read_model(job.model, with_examples(sizes_of(job), options.inputs));
   const Model model(graph);
   const Database database(settings.logs);
-  const CheckResult result = check_model(
-      graph, model, {database, target},
-      {settings.library, settings.inputs, settings.expected, settings.tolerance}, workers.front());
+  const CheckResult result =
+      check_model(graph, model, {database, target}, options, workers.front());
 
   Checked checked{.passed = result.passed(), .failure = result.failure};
   for (size_t i = 0; i < result.outputs.size(); ++i) {

@@ -47,7 +47,13 @@ llvm::Value* emit_load(Builder& builder, const Access& access, bool in_aligned_p
   llvm::Type* type = type_of(builder, access.type);
   const llvm::Align alignment = alignment_of(access);
   if (lanes_of(access.pointer) > 1) {
-    return builder.CreateMaskedGather(type, access.pointer, alignment);
+    return builder.CreateMaskedGather(type, access.pointer, alignment, access.mask);
+  }
+  if (access.mask != nullptr && access.type.lanes == 1) {
+    llvm::Value* one_lane =
+        builder.CreateMaskedLoad(llvm::FixedVectorType::get(type, 1), access.pointer, alignment,
+                                 builder.CreateVectorSplat(1, access.mask));
+    return builder.CreateExtractElement(one_lane, uint64_t{0});
   }
   if (access.mask != nullptr) {
     return builder.CreateMaskedLoad(type, access.pointer, alignment, access.mask,

@@ -32,8 +32,7 @@ class BackEnd {
   virtual Target caller_of(const Target& target) const = 0;
   /// Fills `output`, which is for that processor, with a library. Returns all of its object but the
   /// machine code and the imports.
-  virtual LibraryObject define_library(llvm::Module& output, Module module, const Target& target,
-                                       const std::string& name) const = 0;
+  virtual LibraryObject define_library(llvm::Module& output, LibraryContents contents) const = 0;
 };
 
 const BackEnd& processor_back_end();

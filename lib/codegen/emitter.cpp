@@ -184,6 +184,8 @@ void Emitter::emit(const ir::Fail& fail, ir::Value /*result*/) {
 void Emitter::emit(const ir::Loop& loop, ir::Value counter) {
   if (loop.wanted) {
     emit_wanted(loop, counter);
+  } else if (loop.may_be_empty) {
+    emit_unless_empty(loop, counter);
   } else {
     emit_counted(loop, counter);
   }
@@ -229,6 +231,27 @@ void Emitter::emit_counted(const ir::Loop& loop, ir::Value counter) {
     }
     return goes_on;
   });
+}
+
+void Emitter::emit_unless_empty(const ir::Loop& loop, ir::Value counter) {
+  llvm::BasicBlock* test = builder_.GetInsertBlock();
+  llvm::BasicBlock* first = new_block(builder_);
+  builder_.SetInsertPoint(first);
+  emit_counted(loop, counter);
+  llvm::BasicBlock* last = builder_.GetInsertBlock();
+  llvm::BasicBlock* after = new_block(builder_);
+  builder_.CreateBr(after);
+  builder_.SetInsertPoint(test);
+  builder_.CreateCondBr(builder_.CreateICmpSLT(value_of(loop.begin), value_of(loop.end)), first,
+                        after);
+  builder_.SetInsertPoint(after);
+  for (const ir::Loop::Carried& each : loop.carried) {
+    llvm::PHINode* final =
+        builder_.CreatePHI(value_of(each.next)->getType(), /*NumReservedValues=*/2);
+    final->addIncoming(value_of(each.initial), test);
+    final->addIncoming(value_of(each.next), last);
+    define(each.final, final);
+  }
 }
 
 /// Walks the set bits of the mask, so that the only branch that depends on data is the last.

@@ -67,6 +67,7 @@ class Emitter {
   using Iteration = std::function<llvm::Value*(llvm::PHINode* variable)>;
   void repeat(const ir::Loop& loop, llvm::Value* initial, const Iteration& iterate);
   void emit_counted(const ir::Loop& loop, ir::Value counter);
+  void emit_unless_empty(const ir::Loop& loop, ir::Value counter);
   void emit_wanted(const ir::Loop& loop, ir::Value counter);
 
   /// A block, a buffer, the type of its elements, and an index.

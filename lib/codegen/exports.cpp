@@ -3,7 +3,7 @@
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/TargetParser/Triple.h>
 
-#include "whet/codegen/library.h"
+#include "exported.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
 
@@ -36,7 +36,8 @@ int64_t loaded_bytes_of(const LibraryObject& object) {
       llvm::cantFail(llvm::object::ObjectFile::createELFObjectFile({object.bytes, "object"}));
   int64_t bytes = object.weights.size();
   for (const llvm::object::ELFSectionRef section : file->sections()) {
-    bytes += (section.getFlags() & llvm::ELF::SHF_ALLOC) != 0
+    const bool is_optional = llvm::cantFail(section.getName()).contains(codegen::optional_mark);
+    bytes += (section.getFlags() & llvm::ELF::SHF_ALLOC) != 0 && !is_optional
                  ? static_cast<int64_t>(section.getSize())
                  : 0;
   }
@@ -61,19 +62,22 @@ LibraryExports read_exports(std::string_view library) {
   }
   std::vector<std::string> names;
   for (llvm::StringRef name : defined) {
-    if (name.consume_back("_run") && defined.contains(name.str() + "_workspace_size")) {
+    if (name.consume_back("_workspace_size") &&
+        (defined.contains(name.str() + "_run") || defined.contains(name.str() + "_call"))) {
       names.push_back(name.str());
     }
   }
   if (names.empty()) {
-    throw UserError("it has no NAME_run and NAME_workspace_size, so whet did not compile it");
+    throw UserError(
+        "it has no NAME_run or NAME_call beside a NAME_workspace_size, so whet did not compile it");
   }
   if (names.size() > 1) {
     throw UserError("it holds several models: {}\n  check each one's own library",
                     printable(join(names, ", ")));
   }
   return {names.front(), llvm::Triple::getArchTypeName(elf->getArch()).str(),
-          defined.contains(names.front() + "_run_on_device")};
+          defined.contains(names.front() + "_run_on_device"),
+          !defined.contains(names.front() + "_run")};
 }
 
 }  // namespace whet

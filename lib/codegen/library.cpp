@@ -3,17 +3,29 @@
 #include <llvm/IR/Module.h>
 
 #include "back_end.h"
+#include "exported.h"
 #include "imports.h"
 #include "machine.h"
 
 namespace whet {
 
+std::string entry_of_edition(const std::string& name, size_t edition) {
+  return name + "_call_" + std::to_string(edition);
+}
+
 LibraryObject compile_library(Module module, const Target& target, const std::string& name) {
+  return compile_library({name, {{target, std::move(module)}}, "{}"});
+}
+
+LibraryObject compile_library(LibraryContents contents) {
+  // The last is the plainest, and so suits the code that chooses.
+  const Target target = contents.editions.back().target;
   const codegen::BackEnd& back_end = codegen::back_end_for(target);
   const Target processor = back_end.caller_of(target);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> output = codegen::new_module(context, processor);
-  LibraryObject object = back_end.define_library(*output, std::move(module), target, name);
+  codegen::define_companions(*output, contents);
+  LibraryObject object = back_end.define_library(*output, std::move(contents));
   object.bytes = codegen::machine_code(*output, processor, codegen::Output::Object);
   object.imports = codegen::imports_of(object.bytes, processor);
   return object;

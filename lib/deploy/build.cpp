@@ -49,9 +49,22 @@ Build build_model(const Model& model, const Source& source, const Deadline& dead
              : build_variant(variant_of(model, source, deadline), model, source, deadline);
 }
 
+std::vector<Build> build_editions(const Model& model, std::span<const Source> sources) {
+  std::vector<Build> builds;
+  for (Source source : sources) {
+    source.shares_weights = sources.size() > 1;
+    builds.push_back(build_model(model, source));
+  }
+  return builds;
+}
+
 Build build_variant(Variant variant, const Model& model, const Source& source,
                     const Deadline& deadline) {
   Outline outline = outline_of(variant.model, capabilities_of(source.target));
+  for (Assignment& assignment : outline.assignments) {
+    assignment.interface.shares_tables |= source.shares_weights;
+    assignment.interface.has_plain_tables |= source.shares_weights;
+  }
   const size_t count = outline.assignments.size();
   WeightStore store(deadline);
   std::vector<Selection> selections(count);

@@ -56,7 +56,7 @@ void race_alternative(const Alternative& alternative, const Model& model,
   };
   const std::array programs{compile(alternative.before), compile(alternative.after)};
   const Problem problem =
-      problem_with(alternative.before, timing_inputs(alternative.before, deadline));
+      problem_with(alternative.before, {timing_inputs(alternative.before, {}, deadline)});
   worker.set_deadline(deadline);
   if (!agree(worker.try_run(problem, programs[0]), worker.try_run(problem, programs[1]))) {
     log::detail("{}: '{}' is left out, since its outputs are not the same",

@@ -7,6 +7,7 @@
 #include "step_check.h"
 #include "whet/deploy/check.h"
 #include "whet/deploy/execute.h"
+#include "whet/deploy/runs.h"
 #include "whet/support/log.h"
 
 namespace whet {
@@ -27,7 +28,8 @@ class Contest {
         worker_(worker),
         compiler_(compiler),
         deadline_(deadline),
-        problem_(problem_with(model, timing_inputs(model, deadline))) {
+        samples_{middle_run(model), {timing_inputs(model, middle_run(model), deadline)}},
+        problem_(problem_with(model, {samples_.sets.front(), samples_.run})) {
     const Database empty;
     tbb::parallel_invoke(
         [&] { standard() = compile(build_model(model, {empty, source.target}, deadline)); },
@@ -49,7 +51,7 @@ class Contest {
     const Deadline halfway = deadline_.earlier_by(deadline_.left() / 2);
     try {
       worker_.set_deadline(halfway);
-      check_steps(model_, source_, build_, {&problem_.inputs, 1}, worker_, halfway);
+      check_steps(model_, source_, build_, {&samples_, 1}, worker_, halfway);
     } catch (const OutOfTime&) {
       log::warning(
           "the tuned model's outputs differ from the default's, and there is no time to see why\n"
@@ -91,6 +93,7 @@ class Contest {
   Worker& worker_;
   Compiler& compiler_;
   Deadline deadline_;
+  Samples samples_;
   Problem problem_;
   Build build_;  ///< Of the tuned side.
   std::array<Program, 2> programs_;

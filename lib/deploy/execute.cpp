@@ -3,61 +3,21 @@
 #include <tbb/parallel_invoke.h>
 
 #include "samples.h"
+#include "whet/deploy/runs.h"
 #include "whet/measure/machines.h"
+#include "whet/search/problem.h"
 #include "whet/support/error.h"
 #include "whet/support/mapping.h"
-#include "whet/support/npy.h"
 
 namespace whet {
-namespace {
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
-/// `kind` is "input" or "output", and `flag` is how the user names the files.
-std::vector<Tensor> read_ports(std::span<const Model::Port> ports, std::string_view kind,
-                               std::span<const std::filesystem::path> files,
-                               std::string_view flag) {
-  if (files.size() != ports.size()) {
-    std::string wanted;
-    for (const Model::Port& port : ports) {
-      wanted += fmt::format("\n  '{}': {}", port.name, to_string(port.type));
-    }
-    throw UserError("{} is given {} times, but the model takes {}{}", flag, files.size(),
-                    ports.size(), wanted);
+Problem problem_with(const Model& model, Arguments arguments) {
+  Problem problem{std::move(arguments.inputs)};
+  if (model.sizes.varies()) {
+    problem.inputs.push_back(as_input(arguments.run));
   }
-  std::vector<Tensor> tensors;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const Model::Port& port = ports[i];
-    in_context(fmt::format("{} '{}'", kind, port.name), [&] {
-      const Tensor tensor = read_npy(files[i], port.type.dtype);
-      if (without_ones(tensor.shape()) != without_ones(port.type.shape)) {
-        throw UserError("{} has the shape {}, but the model takes {}", files[i].string(),
-                        to_string(tensor.shape()), to_string(port.type.shape));
-      }
-      tensors.push_back(tensor.reshaped(port.type.shape));
-    });
-  }
-  return tensors;
-}
-
-}  // namespace
-
-std::vector<Tensor> read_inputs(const Model& model, std::span<const std::filesystem::path> files) {
-  return read_ports(model.inputs, "input", files, "--input");
-}
-
-std::vector<Tensor> read_expected(const Model& model,
-                                  std::span<const std::filesystem::path> files) {
-  return read_ports(model.outputs, "output", files, "--expect");
-}
-
-Problem problem_with(const Model& model, std::vector<Tensor> inputs) {
-  Problem problem{std::move(inputs)};
   for (const Model::Port& port : model.outputs) {
-    problem.outputs.push_back(port.type);
+    problem.outputs.push_back(port.type_in(arguments.run));
   }
   return problem;
 }
@@ -67,11 +27,11 @@ UserError bad_index_error() {
 }
 
 std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
-                              std::vector<Tensor> inputs) {
+                              Arguments arguments) {
   require_runnable(source.target, worker.info());
   const Program program =
       compile_program(module_of(build_model(model, source).plan), source.target);
-  RunResult result = worker.run(problem_with(model, std::move(inputs)), program);
+  RunResult result = worker.run(problem_with(model, std::move(arguments)), program);
   require_unchanged_mappings();
   if (result.status != Status::Done) {
     throw bad_index_error();
@@ -87,7 +47,8 @@ double Benchmark::sum_of(double Row::* time) const {
   return sum;
 }
 
-Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration) {
+Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration,
+                      std::span<const Shape> runs) {
   require_runnable(source.target, worker.info());
   const Build build = build_model(model, source);
   const Module module = module_of(build.plan);
@@ -96,8 +57,22 @@ Benchmark bench_model(const Model& model, const Source& source, Worker& worker, 
   tbb::parallel_invoke(
       [&] { plain = compile_program(module, source.target); },
       [&] { profiled = compile_program(module, source.target, Profiling::MarkCalls); });
-  const Problem problem = problem_with(model, timing_inputs(model));
-  Benchmark benchmark{worker.race(problem, {&plain, 1}, duration / 2).front()};
+  const auto problem_in = [&](const Shape& run) {
+    return problem_with(model, {timing_inputs(model, run), run});
+  };
+  Benchmark benchmark{runs.empty() ? middle_run(model) : runs.front()};
+  const Problem problem = problem_in(benchmark.run);
+  benchmark.whole = worker.race(problem, {&plain, 1}, duration / 2).front();
+  if (model.sizes.varies()) {
+    const std::vector<Shape> along =
+        runs.empty() ? runs_to_time(model) : std::vector(runs.begin(), runs.end());
+    for (const Shape& run : along) {
+      benchmark.curve.push_back(
+          {run, run == benchmark.run
+                    ? benchmark.whole
+                    : worker.race(problem_in(run), {&plain, 1}, duration / along.size()).front()});
+    }
+  }
   const std::vector<double> step_us = worker.profile(problem, profiled, duration / 2);
   benchmark.limits = measure_limits(model, source.target, worker);
 
@@ -108,9 +83,10 @@ Benchmark bench_model(const Model& model, const Source& source, Worker& worker, 
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     Benchmark::Row& row = benchmark.tasks.emplace_back(Benchmark::Row{std::move(selections[i])});
     const std::optional<size_t> step = writers[places[i]].own;
-    if (step && compiled.tasks[places[i]].origins.front() == i) {
+    if (step && compiled.tasks[places[i]].origins.front() == i &&
+        model.tasks[i].is_for(benchmark.run)) {
       row.us = step_us.at(*step);
-      row.floor_us = floor_us(model.tasks[i], benchmark.limits);
+      row.floor_us = floor_us(model.tasks[i].in_run(benchmark.run), benchmark.limits);
     }
   }
   return benchmark;

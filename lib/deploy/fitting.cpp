@@ -41,7 +41,7 @@ struct Way {
 /// One for each degree of thrift.
 std::vector<Way> ways_of(const Assignment& assignment, const Model& model, const Source& source,
                          const Deadline& deadline) {
-  double default_us = assignment.task.workload.operations() / usual_operations_per_us;
+  double default_us = assignment.task.operations() / usual_operations_per_us;
   std::vector<Way> ways;
   for (const Thrift thrift : thrifts) {
     Chooser chooser(assignment, model, source, deadline, thrift);

@@ -15,6 +15,17 @@ Program program_of(const LibraryObject& object) {
   return {.library = package(object, LibraryFormat::Shared), .library_name = object.name};
 }
 
+Program for_run(Program library, const Model& model, const Shape& run) {
+  if (model.sizes.varies()) {
+    library.library_sizes = run;
+    library.library_sizes.resize(model.listed_sizes().size());
+    if (library.library_entry.empty()) {
+      library.library_entry = library.library_name + "_call";
+    }
+  }
+  return library;
+}
+
 void require_checkable(const Target& target, const WorkerInfo& worker) {
   if (!has_operating_system(target)) {
     throw UserError(
@@ -26,7 +37,8 @@ void require_checkable(const Target& target, const WorkerInfo& worker) {
 
 std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Program& linked,
                                  const Witness& witness, Worker& worker) {
-  const RunOutcome outcome = worker.audit(problem_with(model, witness.inputs), linked);
+  const RunOutcome outcome = worker.audit(problem_with(model, witness.arguments),
+                                          for_run(linked, model, witness.arguments.run));
   if (const std::string fault = fault_of(outcome); !fault.empty()) {
     throw WrongCode("the library fails its check: {}", fault);
   }
@@ -34,9 +46,10 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
   if (std::ssize(result.workspace) < plan.workspace_bytes) {
     throw WrongCode("the library fails its check: it asks for less workspace than it uses");
   }
-  // What a back end needs for itself comes first.
-  const std::string_view workspace =
-      std::string_view(result.workspace).substr(result.workspace.size() - plan.workspace_bytes);
+  // What a back end needs for itself comes first. A library's has room for its largest edition.
+  const size_t reserved =
+      linked.library.empty() ? result.workspace.size() - plan.workspace_bytes : 0;
+  const std::string_view workspace = std::string_view(result.workspace).substr(reserved);
 
   std::map<TensorId, std::string_view> visible;
   for (const Plan::Buffer& buffer : plan.buffers) {
@@ -49,12 +62,13 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
   }
   for (const Task& task : model.tasks) {
     const auto found = visible.find(task.output);
-    if (found == visible.end()) {
+    if (found == visible.end() || !task.is_for(witness.arguments.run)) {
       continue;
     }
+    const auto& [bytes, hash] = witness.results.at(task.output);
+    const std::string_view got = found->second.substr(0, bytes);
     const bool is_flipped = plan.outline.flipped.contains(task.output);
-    const Hash got = is_flipped ? Hash::of(flipped(found->second)) : Hash::of(found->second);
-    if (got != witness.results.at(task.output)) {
+    if ((is_flipped ? Hash::of(flipped(got)) : Hash::of(got)) != hash) {
       throw WrongCode(
           "the library fails its check: its kernels are right one by one, but linked together they "
           "give {} another result",

@@ -11,6 +11,9 @@ namespace whet {
 /// end has given it a stand-in.
 Program program_of(const LibraryObject& object);
 
+/// The same for a run of a library, which has sizes if its model does.
+Program for_run(Program library, const Model& model, const Shape& run);
+
 /// Throws UserError, with the way out, unless the worker can run such a program of the target.
 void require_checkable(const Target& target, const WorkerInfo& worker);
 

@@ -17,17 +17,19 @@ Tensor without_signs(const Tensor& tensor) {
 
 }  // namespace
 
-std::vector<Inputs> sample_inputs(const Model& model) {
+std::vector<Inputs> sample_inputs(const Model& model, const Shape& run) {
   int64_t largest = max_of(DType::I16);
   for (const Task& task : model.tasks) {
-    largest = std::min(largest, largest_index(task.workload));
+    if (task.is_for(run)) {
+      largest = std::min(largest, largest_index(task.workload_in(run)));
+    }
   }
   Random random(0);
   Inputs wild;
   Inputs positive;  // For a logarithm, or an integer that is a mask.
   Inputs zero_indices;
   for (const Model::Port& port : model.inputs) {
-    const TensorType& type = port.type;
+    const TensorType type = port.type_in(run);
     wild.push_back(random_tensor(type, random, largest));
     if (is_float(type.dtype)) {
       positive.push_back(without_signs(wild.back()));
@@ -42,11 +44,11 @@ std::vector<Inputs> sample_inputs(const Model& model) {
   return sets;
 }
 
-Inputs timing_inputs(const Model& model, const Deadline& deadline) {
+Inputs timing_inputs(const Model& model, const Shape& run, const Deadline& deadline) {
   Random random(0);
   Inputs inputs;
   for (const Model::Port& port : model.inputs) {
-    inputs.push_back(random_tensor(port.type, random, 0, deadline));
+    inputs.push_back(random_tensor(port.type_in(run), random, 0, deadline));
   }
   return inputs;
 }

@@ -10,12 +10,18 @@ namespace whet {
 
 using Inputs = std::vector<Tensor>;
 
+/// Sets of inputs to choose from for one run.
+struct Samples {
+  Shape run;
+  std::vector<Inputs> sets;
+};
+
 /// Seeded sets, each tamer than the one before. The first has floats of both signs and indices all
 /// over their tables. It shows the most, unless it makes NaNs or an index that is out of range.
-std::vector<Inputs> sample_inputs(const Model& model);
+std::vector<Inputs> sample_inputs(const Model& model, const Shape& run = {});
 
 /// Seeded, and valid for any model: wide integers are 0, the one index that every table has.
-Inputs timing_inputs(const Model& model, const Deadline& deadline = {});
+Inputs timing_inputs(const Model& model, const Shape& run, const Deadline& deadline = {});
 
 bool has_nan(const Tensor& tensor);
 

@@ -8,6 +8,7 @@
 #include "alternative_check.h"
 #include "step_runner.h"
 #include "whet/deploy/check.h"
+#include "whet/lower/hash.h"
 #include "whet/search/problem.h"
 #include "whet/support/error.h"
 #include "whet/support/log.h"
@@ -17,25 +18,22 @@
 namespace whet {
 namespace {
 
-bool may_spread_nan(const Task& task, const Trace& trace, std::span<const Tensor> inputs) {
-  const auto is_finite = [](const Tensor& input) {
-    for (int64_t i = 0, size = input.size(); i < size; ++i) {
-      if (!std::isfinite(input.number(i))) {
-        return false;
-      }
+bool is_finite(const Tensor& input) {
+  for (int64_t i = 0, size = input.size(); i < size; ++i) {
+    if (!std::isfinite(input.number(i))) {
+      return false;
     }
-    return true;
-  };
-  return !std::ranges::all_of(inputs, is_finite) && replay(trace, task.workload).spreads_nan;
+  }
+  return true;
 }
 
 /// Empty if `got` is right.
-std::string fault_in(const Tensor& got, const Task& task, const Trace& trace,
+std::string fault_in(const Tensor& got, const Task& task, const std::function<bool()>& spreads_nan,
                      const Problem& problem) {
   const Tensor& expected = problem.expected.front();
   Tolerance tolerance{.sets_outliers_apart = true};
   if (compare(got, expected, tolerance).fault.empty() ||
-      may_spread_nan(task, trace, problem.inputs)) {
+      (!std::ranges::all_of(problem.inputs, is_finite) && spreads_nan())) {
     return "";
   }
   // The data may be such that rounding alone explains it.
@@ -69,15 +67,40 @@ class StepChecker {
     runner_.prepare(build.plan);
   }
 
+  /// Empty unless each run has one.
+  std::vector<Witness> witnesses_of(std::span<const Samples> samples) {
+    std::vector<Witness> witnesses;
+    for (const auto& [run, sets] : samples) {
+      run_ = run;
+      right_in_run_.clear();
+      std::optional<Witness> witness;
+      for (auto set = sets.begin(); !witness && set != sets.end(); ++set) {
+        witness = walk(*set, set + 1 == sets.end());
+      }
+      if (!witness) {
+        return {};
+      }
+      witnesses.push_back(*std::move(witness));
+    }
+    return witnesses;
+  }
+
+ private:
+  /// Of a step's code, and of what it should compute.
+  using Identity = std::pair<Hash, Hash>;
+
   /// Gives up at an index that is out of range, and at a NaN unless `bears_nan`.
   std::optional<Witness> walk(const Inputs& inputs, bool bears_nan) {
-    Witness witness{inputs};
+    Witness witness{{inputs, run_}};
     std::map<TensorId, Tensor> alive;
     for (size_t i = 0; i < inputs.size(); ++i) {
       alive.emplace(model_.inputs[i].tensor, inputs[i]);
     }
     for (size_t place = 0; place < model_.tasks.size(); ++place) {
-      const Task& task = model_.tasks[place];
+      if (!model_.tasks[place].is_for(run_)) {
+        continue;
+      }
+      const Task task = model_.tasks[place].in_run(run_);
       const Inputs operands = inputs_of(task, alive);
       // What a task with no kernel should come to is the evaluator's to say, not the plan's.
       const std::optional<size_t> step = writers_[place].own;
@@ -86,10 +109,13 @@ class StepChecker {
       if (!result || (!bears_nan && has_nan(*result))) {
         return std::nullopt;
       }
-      witness.results.emplace(task.output, Hash::of(result->bytes()));
+      witness.results.emplace(task.output,
+                              Witness::Result{result->type().bytes(), Hash::of(result->bytes())});
       alive.emplace(task.output, *result);
       for (const TensorId input : task.inputs) {
-        if (readers_.at(input).back() == place) {
+        // The last reader may be this task for another class.
+        const size_t last = readers_.at(input).back();
+        if (last < model_.tasks.size() && model_.tasks[last].output == task.output) {
           alive.erase(input);
         }
       }
@@ -97,12 +123,13 @@ class StepChecker {
     return witness;
   }
 
- private:
-  /// All that decides what a step computes, and what it should.
-  using Identity = std::pair<Hash, Hash>;
-
-  Identity identity_of(size_t step, const Task& task) const {
+  Identity with_constants(size_t step, const Task& task) const {
     return {StepRunner::fingerprint(build_.plan, step), task.key.exact};
+  }
+
+  Identity without_constants(size_t step, const Task& task) const {
+    return {ir::hash_of(build_.plan.functions[build_.plan.steps[step].function]),
+            task.key.structure};
   }
 
   Tensor reference(const Task& task, const Inputs& inputs) const {
@@ -111,8 +138,9 @@ class StepChecker {
 
   /// Nothing if the inputs lead to an index that is out of range.
   std::optional<Tensor> result_of(size_t step, const Task& task, const Inputs& inputs) {
-    if (passed_.contains(identity_of(step, task))) {
-      const StepResult repeated = runner_.run(build_.plan, step, inputs);
+    const bool has_passed = passed_.contains(with_constants(step, task));
+    if (has_passed && right_in_run_.contains(without_constants(step, task))) {
+      const StepResult repeated = runner_.run(build_.plan, step, {inputs, run_});
       if (const auto* output = std::get_if<Tensor>(&repeated)) {
         return *output;
       }
@@ -125,7 +153,11 @@ class StepChecker {
           in_model =
               unless_bad_index([&] { return Problem{inputs, {}, {reference(task, inputs)}}; });
         },
-        [&] { by_itself = unless_bad_index([&] { return problem_of(task, deadline_); }); });
+        [&] {
+          if (!has_passed) {
+            by_itself = unless_bad_index([&] { return problem_of(task, deadline_); });
+          }
+        });
     page_out_constants(task);
     return in_model ? std::optional(settle(step, task, *in_model, by_itself)) : std::nullopt;
   }
@@ -141,7 +173,8 @@ class StepChecker {
       if (const auto* output = std::get_if<Tensor>(&result)) {
         // To agree on NaNs shows little.
         if (!has_nan(*output)) {
-          passed_.insert(identity_of(step, task));
+          passed_.insert(with_constants(step, task));
+          right_in_run_.insert(without_constants(step, task));
         }
         return *output;
       }
@@ -151,7 +184,8 @@ class StepChecker {
 
   void reject(size_t step, const Task& task, const std::string& fault) {
     if (build_.selections[step].is_default()) {
-      throw WrongCode("{} fails its check with the default schedule: {}", task.name, fault);
+      throw WrongCode("{} fails its check with the default schedule{}: {}", task.name,
+                      run_.empty() ? "" : ", at " + model_.sizes.text_of(run_), fault);
     }
     log::warning(
         "{}: a record fails its check, so the next best is taken: {}\n  this is a bug in whet: "
@@ -161,10 +195,16 @@ class StepChecker {
     runner_.prepare(build_.plan);
   }
 
+  bool spreads_nan(size_t step) const {
+    return replay(build_.plan.steps[step].trace,
+                  build_.plan.outline.assignments[step].task.workload)
+        .spreads_nan;
+  }
+
   StepResult judge(size_t step, const Task& task, const Problem& problem) {
-    StepResult result = runner_.run(build_.plan, step, problem.inputs);
+    StepResult result = runner_.run(build_.plan, step, {problem.inputs, run_});
     if (const auto* output = std::get_if<Tensor>(&result)) {
-      std::string fault = fault_in(*output, task, build_.plan.steps[step].trace, problem);
+      std::string fault = fault_in(*output, task, [&] { return spreads_nan(step); }, problem);
       if (!fault.empty()) {
         return fault;
       }
@@ -180,15 +220,18 @@ class StepChecker {
   StepRunner runner_;
   std::vector<Writers> writers_;
   std::map<TensorId, std::vector<size_t>> readers_;
-  /// A step that is the same in all this is run, but not judged again.
+  Shape run_;
+  // A step is run but not judged again if its constants were found right in any run, and its code
+  // in this one.
   std::set<Identity> passed_;
+  std::set<Identity> right_in_run_;
 };
 
 }  // namespace
 
-std::optional<Witness> check_steps(const Model& model, const Source& source, Build& build,
-                                   std::span<const Inputs> samples, Worker& worker,
-                                   const Deadline& deadline) {
+std::vector<Witness> check_steps(const Model& model, const Source& source, Build& build,
+                                 std::span<const Samples> samples, Worker& worker,
+                                 const Deadline& deadline) {
   if (const std::string fault = fault_in_alternatives(*build.variant, deadline); !fault.empty()) {
     log::warning(
         "an alternative fails its check, so the model's own tasks are taken: {}\n  this is a bug "
@@ -199,12 +242,14 @@ std::optional<Witness> check_steps(const Model& model, const Source& source, Bui
     build.has_lost_alternatives = true;
   }
   StepChecker checker(model, source, build, worker, deadline);
-  for (const Inputs& inputs : samples) {
-    if (std::optional<Witness> witness = checker.walk(inputs, &inputs == &samples.back())) {
-      return witness;
+  while (true) {
+    // The earlier runs do not speak for a kernel that has taken another's place in a later one.
+    const int64_t rejections = build.rejections();
+    std::vector<Witness> witnesses = checker.witnesses_of(samples);
+    if (samples.size() == 1 || build.rejections() == rejections) {
+      return witnesses;
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace whet

@@ -7,24 +7,30 @@
 
 #include "samples.h"
 #include "whet/deploy/build.h"
+#include "whet/deploy/port_files.h"
 #include "whet/measure/worker.h"
 
 namespace whet {
 
 /// What kernels that were found right gave, one after another and in separate buffers.
 struct Witness {
-  Inputs inputs;
-  std::map<TensorId, Hash> results;  ///< Of each task.
+  struct Result {
+    int64_t bytes = 0;
+    Hash hash;
+  };
+
+  Arguments arguments;
+  std::map<TensorId, Result> results;  ///< Of each task.
 };
 
-/// Tries each step on data of its own, and on what reaches it from the first of `samples` that
-/// makes neither a NaN nor an index that is out of range; failing that, from the last. If that too
-/// has a bad index, there is no witness.
+/// For each run, tries each step on data of its own, and on what reaches it from the first set of
+/// inputs that makes neither a NaN nor an index that is out of range; failing that, from the last.
+/// If that too has a bad index, there are no witnesses.
 ///
 /// An alternative or a record that fails gives way in `build`, with a warning. If a default
 /// schedule does, throws WrongCode. Throws OutOfTime.
-std::optional<Witness> check_steps(const Model& model, const Source& source, Build& build,
-                                   std::span<const Inputs> samples, Worker& worker,
-                                   const Deadline& deadline = {});
+std::vector<Witness> check_steps(const Model& model, const Source& source, Build& build,
+                                 std::span<const Samples> samples, Worker& worker,
+                                 const Deadline& deadline = {});
 
 }  // namespace whet

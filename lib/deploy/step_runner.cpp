@@ -37,20 +37,21 @@ void StepRunner::prepare(const Plan& plan) {
   });
 }
 
-StepResult StepRunner::run(const Plan& plan, size_t step, const Inputs& inputs) {
+StepResult StepRunner::run(const Plan& plan, size_t step, const Arguments& arguments) {
   const Assignment& assignment = plan.outline.assignments[step];
   const Module module = module_of(plan.kernel_of(step));
   Program program = code_.at(key_of(module));
   program.constants = module.constants;
   program.workspace_bytes += module.workspace_bytes;
 
-  const RunOutcome outcome = worker_.try_run(laid_out({inputs}, assignment), program);
+  const RunOutcome outcome =
+      worker_.try_run(laid_out({arguments.inputs}, assignment, arguments.run), program);
   if (std::string fault = fault_of(outcome); !fault.empty()) {
     return fault;
   }
   const Tensor& output = std::get<RunResult>(outcome).outputs.front();
   return as_meant(output, assignment.output(), assignment.interface)
-      .reshaped(assignment.task.workload.output_type().shape);
+      .reshaped(assignment.task.output_type_in(arguments.run).shape);
 }
 
 Hash StepRunner::fingerprint(const Plan& plan, size_t step) {

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "samples.h"
+#include "whet/deploy/port_files.h"
 #include "whet/measure/worker.h"
 #include "whet/plan/plan.h"
 #include "whet/search/compiler.h"
@@ -23,7 +24,7 @@ class StepRunner {
   void prepare(const Plan& plan);
 
   /// The plan must have been prepared.
-  StepResult run(const Plan& plan, size_t step, const Inputs& inputs);
+  StepResult run(const Plan& plan, size_t step, const Arguments& arguments);
   /// Of the step's code and its packed constants.
   static Hash fingerprint(const Plan& plan, size_t step);
 

@@ -4,6 +4,7 @@
 
 #include "whet/database/merge.h"
 #include "whet/deploy/choices.h"
+#include "whet/deploy/runs.h"
 #include "whet/support/log.h"
 #include "whet/support/text.h"
 
@@ -162,13 +163,15 @@ std::optional<Comparison> Tuning::compare(size_t model, const Progress& progress
 
 std::optional<Comparison> Tuning::estimate(size_t model, const Progress& progress) const {
   Comparison sum{.is_estimate = true};
+  const Shape run = middle_run(batch_.models[model]);
   auto missing = std::ranges::count(agenda_.owners, model);
   for (size_t i = 0; i < agenda_.groups.size(); ++i) {
     const TaskProgress& task = progress.tasks[i];
     for (const size_t place : agenda_.groups[i]) {
       if (agenda_.owners[place] == model && task.is_measured()) {
-        sum.default_us += task.default_us;
-        sum.tuned_us += task.best_us;
+        const double scale = agenda_.assignments[place].task.share_of_typical(run);
+        sum.default_us += scale * task.default_us;
+        sum.tuned_us += scale * task.best_us;
         --missing;
       }
     }

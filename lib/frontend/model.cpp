@@ -78,6 +78,7 @@ Graph parse_file(const Bytes& file, const std::filesystem::path& folder,
   if (graph.outputs().empty()) {
     throw UserError("the model has no outputs");
   }
+  graph.size_table().least_allowed();  // Refuses conditions that no run meets.
   return graph;
 }
 

@@ -56,6 +56,9 @@ bool only_moves(const Stage& stage) {
 
 /// `reader` with `producer` computed in place of its loads, unless that needs division or padding.
 std::optional<Expr> inlined(const Stage& reader, TensorId tensor, const Stage& producer) {
+  if (!views_alike(reader.body, tensor, producer.actual_shape())) {
+    return std::nullopt;
+  }
   const Stage joined = canonical_form(producer);
   std::map<Index, Expr> elements;  // Loads of one element share it, or diamonds would double.
   bool possible = true;
@@ -137,7 +140,7 @@ class Fuser {
       for (const TensorId operand : operands_of(stage)) {
         const bool follows =
             stages_.contains(operand) && (is_heavy(operand) || chained_.contains(operand));
-        if (follows && readers[operand] == 1 && invert_access(stage, operand, 0)) {
+        if (follows && readers[operand] == 1 && is_epilogue(stage, operand, stages_.at(operand))) {
           chained_.insert(tensor);
         }
       }
@@ -185,7 +188,7 @@ class Fuser {
       }
     }
     const bool gains_epilogue = reader != nullptr && is_heavy(tensor) && group.stages.size() == 1 &&
-                                stage.reduces() && invert_access(*reader, tensor, 0);
+                                stage.reduces() && is_epilogue(*reader, tensor, stage);
     if (same_operation || gains_epilogue) {
       group.stages.emplace(tensor, stage);
     }

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 
+#include "formulas.h"
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"
 #include "whet/workload/rewrite.h"
+#include "whet/workload/sized.h"
 
 namespace whet {
 namespace {
@@ -20,7 +21,7 @@ std::vector<int> row_major(size_t rank) {
 /// The dimensions that take up room, in the order of memory.
 std::vector<int> real_order(const Value& value) {
   std::vector<int> order = value.order;
-  std::erase_if(order, [&](int dimension) { return value.shape()[dimension] == 1; });
+  std::erase_if(order, [&](int dimension) { return value.size(dimension) == 1; });
   return order;
 }
 
@@ -29,10 +30,10 @@ bool is_row_major(const Value& value) {
 }
 
 Access access_to(const Value& value, const Indices& indices) {
-  ensure(indices.size() == value.shape().size(), "a value is indexed with the wrong rank");
+  ensure(std::ssize(indices) == value.rank(), "a value is indexed with the wrong rank");
   Access access{value.tensor};
   for (const int dimension : value.order) {
-    access.subscripts.push_back({indices[dimension], value.shape()[dimension]});
+    access.subscripts.push_back(Subscript::of(indices[dimension], value.size(dimension)));
   }
   return access;
 }
@@ -69,15 +70,23 @@ Stage permuted(const Stage& stage, const std::vector<int>& order) {
   Indices values(axes.begin(), axes.end());
   for (size_t place = 0; place < order.size(); ++place) {
     result.shape[place] = stage.shape[order[place]];
+    if (!stage.sizes.empty()) {
+      result.sizes[place] = stage.sizes[order[place]];
+    }
     values[order[place]] = Var{static_cast<VarId>(place), result.shape[place]};
   }
   result.body = substitute(stage.body, values);
   return result;
 }
 
+/// The stage that copies a value, row-major.
+Stage copy_of(const Value& value) {
+  return stage_of(value.sizes(), value.rank(), Reducer::Sum, value(axes_over(value.type.shape)));
+}
+
 /// The order under which `shape` views the same memory as `value`. There is none if the reshape
 /// joins dimensions that are not neighbours in memory.
-std::optional<std::vector<int>> order_after_reshape(const Value& value, const Shape& shape) {
+std::optional<std::vector<int>> order_after_reshape(const Value& value, const Sizes& shape) {
   const std::vector<int> memory = real_order(value);
   std::vector<int> dimensions = memory;
   std::ranges::sort(dimensions);
@@ -85,21 +94,24 @@ std::optional<std::vector<int>> order_after_reshape(const Value& value, const Sh
 
   // A new dimension lies where the run of old dimensions that it comes from begins.
   std::vector<int64_t> places(shape.size());
-  int64_t old_count = 1;
-  int64_t new_count = 1;
+  Size old_count = 1;
+  Size new_count = 1;
   int64_t run_start = 0;
   int64_t run_end = 0;
   for (size_t i = 0; i < shape.size(); ++i) {
     bool starts_run = old_count == new_count;
-    new_count *= shape[i];
-    for (; old_count < new_count; ++next, starts_run = false) {
+    new_count = new_count * shape[i];
+    const auto is_behind = [&] {
+      return old_count != new_count && old_count.most() <= new_count.most();
+    };
+    for (; next != dimensions.end() && is_behind(); ++next, starts_run = false) {
       const int64_t place = std::ranges::find(memory, *next) - memory.begin();
       if (!starts_run && place != run_end + 1) {
         return std::nullopt;
       }
       run_start = starts_run ? place : run_start;
       run_end = place;
-      old_count *= value.shape()[*next];
+      old_count = old_count * value.size(*next);
     }
     places[i] = run_start;
   }
@@ -111,19 +123,19 @@ std::optional<std::vector<int>> order_after_reshape(const Value& value, const Sh
 /// The order nearest to the value's own in which it can be given `shape`. Each run of dimensions
 /// that are to be joined goes where the innermost of them was, so channels that were last stay
 /// last.
-std::vector<int> order_for_reshape(const Value& value, const Shape& shape) {
-  std::set<int64_t> cuts;
-  std::partial_sum(shape.begin(), shape.end(), std::inserter(cuts, cuts.end()), std::multiplies());
+std::vector<int> order_for_reshape(const Value& value, const Sizes& shape) {
+  Sizes cuts;
+  std::partial_sum(shape.begin(), shape.end(), std::back_inserter(cuts), std::multiplies());
   std::vector<int64_t> places(value.rank());
-  int64_t count = 1;
+  Size count = 1;
   int64_t innermost = 0;
   for (int run = 0, dimension = 0; dimension < value.rank(); ++dimension) {
-    count *= value.shape()[dimension];
-    if (value.shape()[dimension] > 1) {
+    count = count * value.size(dimension);
+    if (value.size(dimension) != 1) {
       innermost =
           std::max(innermost, std::ranges::find(value.order, dimension) - value.order.begin());
     }
-    if (cuts.contains(count)) {
+    if (std::ranges::count(cuts, count) > 0 || dimension + 1 == value.rank()) {
       std::fill(places.begin() + run, places.begin() + dimension + 1, innermost);
       run = dimension + 1;
       innermost = 0;
@@ -169,6 +181,16 @@ void check_rank(const Shape& shape) {
 
 }  // namespace
 
+const Shape& Value::shape() const {
+  std::ranges::for_each(varying, &Size::fixed);
+  return type.shape;
+}
+
+void Value::set_sizes(const Sizes& sizes) {
+  type.shape = sizes.most();
+  varying = sizes.are_fixed() ? Sizes() : sizes;
+}
+
 Expr Value::operator()(const Indices& indices) const {
   return load(dtype(), access_to(*this, indices));
 }
@@ -189,16 +211,22 @@ Expr Value::gathered(const Indices& indices,
 }
 
 Expr Value::broadcast(const Indices& indices) const {
-  ensure(indices.size() >= shape().size(), "a value is broadcast to a lower rank");
+  ensure(std::ssize(indices) >= rank(), "a value is broadcast to a lower rank");
   Indices own(indices.end() - rank(), indices.end());
   for (size_t i = 0; i < own.size(); ++i) {
-    own[i] = shape()[i] == 1 ? 0 : own[i];
+    own[i] = size(i) == 1 ? 0 : own[i];
   }
   return (*this)(own);
 }
 
 Value Graph::input(std::string name, TensorType type, std::optional<Quantization> quantization) {
-  Value value = add({.type = std::move(type)});
+  return input(std::move(name), type.dtype, type.shape, std::move(quantization));
+}
+
+Value Graph::input(std::string name, DType dtype, const Sizes& sizes,
+                   std::optional<Quantization> quantization) {
+  Value value = add({.type = {dtype, sizes.most()}});
+  value.set_sizes(sizes);
   value.quantization = std::move(quantization);
   inputs_.push_back({std::move(name), value});
   return value;
@@ -209,6 +237,21 @@ Value Graph::constant(Tensor tensor, std::optional<Quantization> quantization) {
   Value value = add({.type = type, .constant = std::move(tensor)});
   value.quantization = std::move(quantization);
   return value;
+}
+
+Value Graph::list(DType type, const Sizes& sizes) {
+  if (sizes.are_fixed()) {
+    return constant(Tensor::of_words({type, {std::ssize(sizes)}}, sizes.fixed()));
+  }
+  begin("shape");
+  return compute({std::ssize(sizes)}, [&](const Indices& at) {
+    Expr element = value_of(type, sizes.back());
+    for (auto place = std::ssize(sizes) - 1; place > 0; --place) {
+      element = select(less(position(at[0]), static_cast<double>(place)),
+                       value_of(type, sizes[place - 1]), element);
+    }
+    return element;
+  });
 }
 
 Expr Graph::scalar(DType type, double value) {
@@ -223,11 +266,11 @@ void Graph::output(std::string name, const Value& value) {
   Value own = value;
   if (shared || !(*this)[value.tensor].stage || !is_row_major(value)) {
     begin("copy");
-    const Stage stage{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
-    own = add({.type = value.type, .stage = stage});
+    own = add({.type = value.type, .stage = copy_of(value)});
+    own.varying = value.varying;
     own.quantization = value.quantization;
   }
-  own.order = row_major(value.shape().size());
+  own.order = row_major(value.rank());
   outputs_.push_back({std::move(name), std::move(own)});
 }
 
@@ -235,35 +278,42 @@ void Graph::begin(std::string kind) {
   operations_.push_back(std::move(kind));
 }
 
-Value Graph::compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
+Value Graph::compute(const Sizes& shape, const std::function<Expr(const Indices&)>& body,
                      Ordering ordering) {
   return reduce(
       shape, {}, Reducer::Sum, [&](const Indices& at, const Indices&) { return body(at); },
       ordering);
 }
 
-Value Graph::reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
+Value Graph::reduce(const Sizes& shape, const Sizes& reduction, Reducer reducer,
                     const std::function<Expr(const Indices&, const Indices&)>& body,
                     Ordering ordering) {
-  element_count(shape);  // Refuses a size that would overflow the indices.
-  const int64_t terms = element_count(reduction);
-  Stage stage{shape, reduction, reducer,
-              body(axes_over(shape), axes_over(reduction, shape.size()))};
-  if (terms <= 1) {
-    stage = {
-        shape, {}, Reducer::Sum, terms == 0 ? identity_of(reducer, stage.body->type) : stage.body};
+  shape.count();  // Refuses a size that would overflow the indices.
+  const Size terms = reduction.count();
+  Sizes axes = shape;
+  axes.insert(axes.end(), reduction.begin(), reduction.end());
+  Stage stage = stage_of(axes, shape.size(), reducer,
+                         body(axes_over(shape.most()), axes_over(reduction.most(), shape.size())));
+  if (terms == 0 || terms == 1) {
+    stage = stage_of(shape, shape.size(), Reducer::Sum,
+                     terms == 0 ? identity_of(reducer, stage.body->type) : stage.body);
+  }
+  if (size_table_.varies()) {
+    stage = without_idle_fills(stage);
   }
   return add_stage(stage, ordering == Ordering::RowMajor ? row_major(shape.size())
                                                          : order_like_operand(*this, stage));
 }
 
 Value Graph::narrow(const Value& value) {
-  const TensorType stored = (*this)[value.tensor].type;
-  const Value whole{stored, value.tensor, row_major(stored.shape.size())};
+  const Entry& entry = (*this)[value.tensor];
+  const Sizes stored = entry.stage ? entry.stage->actual_shape() : Sizes(entry.type.shape);
+  Value whole{entry.type, value.tensor, row_major(stored.size())};
+  whole.set_sizes(stored);
   Value result = value;
   result.type.dtype = DType::F16;
   result.tensor = compute(
-                      stored.shape, [&](const Indices& at) { return cast(DType::F16, whole(at)); },
+                      stored, [&](const Indices& at) { return cast(DType::F16, whole(at)); },
                       Ordering::RowMajor)
                       .tensor;
   unrounded_.emplace(result.tensor, value.tensor);
@@ -272,43 +322,44 @@ Value Graph::narrow(const Value& value) {
 
 Value Graph::widen(const Value& value) {
   if (const auto source = unrounded_.find(value.tensor); source != unrounded_.end()) {
-    return {{DType::F32, value.shape()}, source->second, value.order};
+    return {{DType::F32, value.type.shape}, source->second, value.order, {}, value.varying};
   }
-  return compute(value.shape(), [&](const Indices& at) { return cast(DType::F32, value(at)); });
+  return compute(value.sizes(), [&](const Indices& at) { return cast(DType::F32, value(at)); });
 }
 
-Value Graph::reshape(const Value& value, const Shape& shape) {
-  check_rank(shape);
-  if (element_count(shape) != value.type.elements()) {
-    throw UserError("{} cannot be reshaped to {}: the sizes differ", to_string(value.shape()),
-                    to_string(shape));
-  }
+Value Graph::reshape(const Value& value, const Sizes& shape) {
+  check_rank(shape.most());
+  size_table_.require_equal(value.sizes().count(), shape.count(), [&] {
+    return fmt::format("{} cannot be reshaped to {}: the sizes differ", to_string(value.sizes()),
+                       to_string(shape));
+  });
   Value result = value;
   std::optional<std::vector<int>> order =
       value.type.elements() == 0 ? row_major(shape.size()) : order_after_reshape(value, shape);
   if (!order) {
-    const Stage copy{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
-    result = add_stage(copy, order_for_reshape(value, shape));
+    result = add_stage(copy_of(value), order_for_reshape(value, shape));
     result.quantization = value.quantization;
     order = order_after_reshape(result, shape);
   }
-  result.type.shape = shape;
+  result.set_sizes(shape);
   result.order = order.value();
   return result;
 }
 
 Value Graph::transpose(const Value& value, std::span<const int64_t> permutation) {
-  if (!std::ranges::is_permutation(permutation, row_major(value.shape().size()))) {
+  if (!std::ranges::is_permutation(permutation, row_major(value.rank()))) {
     throw UserError("the permutation does not name each of the {} dimensions once", value.rank());
   }
   const auto new_place = [&](int dimension) {
     return static_cast<int>(std::ranges::find(permutation, dimension) - permutation.begin());
   };
   Value result = value;
+  Sizes sizes;
   for (size_t i = 0; i < permutation.size(); ++i) {
-    result.type.shape[i] = value.shape()[permutation[i]];
+    sizes.push_back(value.size(permutation[i]));
     result.order[i] = new_place(value.order[i]);
   }
+  result.set_sizes(sizes);
   if (result.quantization && result.quantization->per_axis()) {
     result.quantization->axis = new_place(result.quantization->axis);
   }
@@ -317,14 +368,29 @@ Value Graph::transpose(const Value& value, std::span<const int64_t> permutation)
 
 std::optional<Tensor> Graph::constant_of(const Value& value) const {
   const std::optional<Tensor>& stored = (*this)[value.tensor].constant;
-  if (!stored) {
+  if (!stored || !value.varying.empty()) {
     return std::nullopt;
   }
   if (is_row_major(value)) {
     return stored->reshaped(value.shape());
   }
-  const Stage stage{value.shape(), {}, Reducer::Sum, value(axes_over(value.shape()))};
-  return folded(*this, stage);
+  return folded(*this, copy_of(value));
+}
+
+std::optional<Sizes> Graph::sizes_in(const Value& value) const {
+  if (const std::optional<Tensor> known = constant_of(value); known && !is_float(value.dtype())) {
+    return known->words();
+  }
+  if (!value.varying.empty()) {
+    return std::nullopt;
+  }
+  Sizes sizes;
+  for (const Expr& formula : formulas_of(copy_of(value), *this).value_or(std::vector<Expr>())) {
+    if (const std::optional<Size> size = size_in(formula)) {
+      sizes.push_back(*size);
+    }
+  }
+  return std::ssize(sizes) == value.type.elements() ? std::optional(sizes) : std::nullopt;
 }
 
 Value Graph::add(Entry entry) {
@@ -342,35 +408,51 @@ Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
   const auto is_known = [&](const Expr& read) {
     return (*this)[read->access.tensor].constant.has_value();
   };
+  const auto is_literal = [](const Expr& formula) { return formula->op == Op::Literal; };
   Value value;
   if (stored.points() == 0) {
     value = constant(Tensor(stored.type(), ""));
   } else if (stored.points() <= most_points_folded &&
-             std::ranges::all_of(loads_in(stored.body), is_known)) {
+             std::ranges::all_of(loads_in(stored.body), is_known) &&
+             sized_indices_of(stored).empty()) {
     value = constant(folded(*this, stored));
+  } else if (const auto formulas = formulas_of(stored, *this);
+             formulas && std::ranges::all_of(*formulas, is_literal)) {
+    std::vector<Word> words(formulas->size());
+    std::ranges::transform(*formulas, words.begin(),
+                           [](const Expr& each) { return each->literal; });
+    value = constant(Tensor::of_words(stored.type(), words));
   } else {
-    value = add({.type = stored.type(), .stage = stored});
+    value = add({.type = stored.type(),
+                 .stage = stored,
+                 .formulas = formulas.value_or(std::vector<Expr>())});
   }
-  value.type.shape = stage.shape;
+  value.set_sizes(stage.actual_shape());
   value.order = order;
   return value;
 }
 
-std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs) {
+std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
+                             std::span<const int64_t> sizes) {
   ensure(inputs.size() == graph.inputs().size(), "a graph is given the wrong number of inputs");
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value& port = graph.inputs()[i].value;
+    ensure(inputs[i].type().bytes() == port.sizes().count().at(sizes) * size_of(port.dtype()),
+           "an input has the wrong size");
+  }
   std::vector<Tensor> tensors;
   auto input = inputs.begin();
   for (const Graph::Entry& entry : graph.entries()) {
     if (entry.stage) {
-      tensors.push_back(evaluate(*entry.stage, tensors));
+      tensors.push_back(evaluate(at_sizes(*entry.stage, sizes), tensors));
     } else {
       tensors.push_back(entry.constant ? *entry.constant : *input++);
-      ensure(tensors.back().type().bytes() == entry.type.bytes(), "an input has the wrong size");
     }
   }
   std::vector<Tensor> outputs;
   for (const Graph::Port& port : graph.outputs()) {
-    outputs.push_back(tensors[static_cast<size_t>(port.value.tensor)].reshaped(port.value.shape()));
+    const Tensor& result = tensors[static_cast<size_t>(port.value.tensor)];
+    outputs.push_back(result.reshaped(port.value.sizes().at(sizes)));
   }
   return outputs;
 }

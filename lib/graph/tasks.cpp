@@ -1,8 +1,11 @@
 #include "whet/graph/tasks.h"
 
 #include "fusion.h"
+#include "own_sizes.h"
+#include "size_classes.h"
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
+#include "whet/workload/sized.h"
 
 namespace whet {
 
@@ -17,6 +20,13 @@ Task task_of(std::vector<NamedStage> stages,
 
   for (auto& [name, stage] : stages) {
     stage = canonical_form(stage);
+  }
+  Renamed renamed = with_own_sizes(std::move(stages));
+  stages = std::move(renamed.stages);
+  task.workload.sizes = std::move(renamed.variables);
+  task.sizes = std::move(renamed.meanings);
+
+  for (const auto& [name, stage] : stages) {
     for (const Expr& read : loads_in(stage.body)) {
       const TensorId tensor = read->access.tensor;
       if (std::ranges::count(stages, tensor, &NamedStage::tensor) > 0 || !number(tensor)) {
@@ -24,7 +34,9 @@ Task task_of(std::vector<NamedStage> stages,
       }
       const Tensor* constant = constant_of(tensor);
       const TensorType flat{read->type, {element_count(read->access.shape())}};
-      task.workload.parameters.push_back({flat, constant != nullptr});
+      const Size count = read->access.sizes().count();
+      task.workload.parameters.push_back(
+          {flat, constant != nullptr, count.is_fixed() ? std::nullopt : std::optional(count)});
       if (constant != nullptr) {
         task.constants.push_back(constant->reshaped(flat.shape));
       } else {
@@ -49,6 +61,27 @@ Task task_of(std::vector<NamedStage> stages,
   return task;
 }
 
+Workload Task::workload_in(std::span<const int64_t> run) const {
+  return at_sizes(workload, sizes.at(run));
+}
+
+double Task::share_of_typical(std::span<const int64_t> run) const {
+  return is_for(run) ? (1 + workload_in(run).operations()) / (1 + operations()) : 0;
+}
+
+Task Task::in_run(std::span<const int64_t> run) const {
+  Task plain = *this;
+  plain.workload = workload_in(run);
+  plain.sizes.clear();
+  plain.typical_operations.reset();
+  return plain;
+}
+
+TensorType Task::output_type_in(std::span<const int64_t> run) const {
+  const Stage& last = workload.stages.back();
+  return {last.body->type, last.actual_shape().at(sizes.at(run))};
+}
+
 int64_t constant_bytes(const Task& task) {
   int64_t bytes = 0;
   for (const Tensor& constant : task.constants) {
@@ -63,16 +96,18 @@ std::vector<Task> extract_tasks(const Graph& graph) {
     return constant ? &*constant : nullptr;
   };
   std::vector<Task> tasks;
-  for (const Group& group : fuse(graph)) {
+  for (size_t number = 0; const Group& group : fuse(graph)) {
     std::vector<NamedStage> stages;
     stages.reserve(group.stages.size());
     for (const auto& [tensor, stage] : group.stages) {
       stages.push_back({tensor, stage});
     }
     Task task = task_of(std::move(stages), constant_of);
-    task.name = fmt::format("{}_{}", graph.operations()[group.operation], tasks.size());
-    task.origins = {tasks.size()};
-    tasks.push_back(std::move(task));
+    task.name = fmt::format("{}_{}", graph.operations()[group.operation], number++);
+    for (Task& of_class : in_classes(task, graph.size_table())) {
+      of_class.origins = {tasks.size()};
+      tasks.push_back(std::move(of_class));
+    }
   }
   return tasks;
 }

@@ -154,9 +154,20 @@ void Builder::fail(Value condition) {
 
 void Builder::loop(Value begin, Value end, std::span<Value> carried,
                    const std::function<void(Value)>& body, std::optional<Value> wanted) {
+  repeat({begin, end, wanted}, carried, body);
+}
+
+void Builder::loop_if_any(Value begin, Value end, std::span<Value> carried,
+                          const std::function<void(Value)>& body) {
+  const bool is_known = uniform(begin) && uniform(end);
+  if (!is_known || uniform(begin) < uniform(end)) {
+    repeat({.begin = begin, .end = end, .may_be_empty = !is_known}, carried, body);
+  }
+}
+
+void Builder::repeat(Loop made, std::span<Value> carried, const std::function<void(Value)>& body) {
   const size_t depth = scopes_.size();
-  const Value counter = define(type_of(begin), depth);
-  Loop made{begin, end, wanted};
+  const Value counter = define(type_of(made.begin), depth);
   for (Value& value : carried) {
     made.carried.push_back({define(type_of(value), depth), value});
     value = made.carried.back().current;
@@ -171,6 +182,10 @@ void Builder::loop(Value begin, Value end, std::span<Value> carried,
     each.next = broadcast(carried[i], type_of(each.current).lanes);
     does_anything = does_anything || each.next != each.current;
     carried[i] = each.next == each.current ? each.initial : each.next;
+    if (made.may_be_empty) {
+      each.final = define(type_of(each.current), depth - 1);
+      carried[i] = each.next == each.current ? each.initial : each.final;
+    }
     // The last iteration's value outlives the body.
     size_t& own_depth = depths_[static_cast<size_t>(carried[i])];
     own_depth = std::min(own_depth, depth - 1);
@@ -187,6 +202,15 @@ void Builder::when(Value condition, const std::function<void()>& body) {
     body();
   } else if (uniform(condition) != 0) {
     append_effect(If{condition, enclose(body).block});
+  }
+}
+
+void Builder::when(Value condition, std::span<Value> carried, const std::function<void()>& body) {
+  if (carried.empty() || uniform(condition)) {
+    when(condition, body);
+  } else {
+    loop_if_any(scalar(DType::I32, 0), convert(Op::Cast, DType::I32, condition), carried,
+                [&](Value) { body(); });
   }
 }
 

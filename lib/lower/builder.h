@@ -26,6 +26,9 @@ class Builder {
   /// The value of every lane, if that is a constant.
   std::optional<Word> uniform(Value value) const;
 
+  /// How many blocks are around the one that makes the value.
+  size_t depth_of(Value value) const { return depths_[static_cast<size_t>(value)]; }
+
   /// A power of two that an integer scalar is known to be a multiple of.
   int64_t factor_of(Value value) const { return factors_[static_cast<size_t>(value)]; }
 
@@ -51,7 +54,12 @@ class Builder {
   /// `body` gets the counter. It finds this iteration's values in `carried`, and leaves the next's.
   void loop(Value begin, Value end, std::span<Value> carried,
             const std::function<void(Value)>& body, std::optional<Value> wanted = std::nullopt);
+  /// The same for a loop that may have no iteration.
+  void loop_if_any(Value begin, Value end, std::span<Value> carried,
+                   const std::function<void(Value)>& body);
   void when(Value condition, const std::function<void()>& body);
+  /// The same for a body that may replace the values in `carried`.
+  void when(Value condition, std::span<Value> carried, const std::function<void()>& body);
   /// `body` gets the thread's number and the team's size.
   void parallel(int threads, DType type, const std::function<void(Value, Value)>& body);
 
@@ -91,6 +99,7 @@ class Builder {
   Value lanewise(Op op, DType type, std::vector<Value> operands);
   int64_t factor_of(Op op, std::span<const Value> operands) const;
   void append_effect(Action action, Value result = {});
+  void repeat(Loop made, std::span<Value> carried, const std::function<void(Value)>& body);
   Scope enclose(const std::function<void()>& body);
 
   Function function_;

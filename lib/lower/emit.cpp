@@ -187,7 +187,8 @@ Kernel emit_kernel(const Constants& constants, const Target& target, const Inter
                    size_t most_values) {
   const Schedule& schedule = constants.schedule();
   const Capabilities capabilities = capabilities_of(target);
-  const auto inputs = std::ranges::count(schedule.buffers, Buffer::Kind::Input, &Buffer::kind);
+  const auto inputs = std::ranges::count(schedule.buffers, Buffer::Kind::Input, &Buffer::kind) +
+                      (schedule.size_count > 0 ? 1 : 0);
 
   ir::Builder builder(static_cast<int>(inputs), most_values);
   Frame frame(builder, schedule, capabilities.index_type);
@@ -198,7 +199,7 @@ Kernel emit_kernel(const Constants& constants, const Target& target, const Inter
   const Context context{schedule,   constants, capabilities, target.threads, builder, frame,
                         placements, memory,    grid};
 
-  emit_nests_at(context, std::nullopt);
+  frame.with_sizes([&] { emit_nests_at(context, std::nullopt); });
   return {std::move(builder).finish(), placements.own_constants(), placements.shared_tables(),
           placements.workspace_bytes()};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <set>
 
 #include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
@@ -21,10 +22,25 @@ bool share_their_fate(const Spread& lanes, int64_t extent) {
   return grain > 0 && floor_div(deltas.min, grain) == floor_div(deltas.max, grain);
 }
 
+/// How many times `fact` is in `index`, going by its innermost variable. Negative if it is taken
+/// away.
+int64_t multiple_in(const Index& index, const Index& fact) {
+  const auto last = std::find_if(
+      fact.terms().rbegin(), fact.terms().rend(),
+      [](const Index::Term& term) { return term.atom.kind == Index::Atom::Kind::Variable; });
+  if (last == fact.terms().rend()) {
+    return 0;
+  }
+  return index.stride(last->atom.var.id).value_or(0) / last->coefficient;
+}
+
 }  // namespace
 
 Frame::Frame(ir::Builder& builder, const Schedule& schedule, DType index_type)
-    : builder_(builder), index_type_(index_type), bindings_(schedule.variables) {}
+    : builder_(builder),
+      index_type_(index_type),
+      bindings_(schedule.variables),
+      sizes_(schedule.size_count) {}
 
 Var Frame::new_counter(int64_t extent, ir::Value value) {
   counters_.push_back(builder_.convert(Op::Cast, index_type_, value));
@@ -50,11 +66,60 @@ Index Frame::resolve(const Index& index) const {
   });
 }
 
+void Frame::with_sizes(const std::function<void()>& body) {
+  const std::vector<ir::Value> outer = sizes_;
+  for (size_t i = 0; i < sizes_.size(); ++i) {
+    const ir::Address address{.argument = builder_.signature().inputs - 1,
+                              .bytes = static_cast<int64_t>(i * sizeof(int64_t)),
+                              .index = number(0)};
+    sizes_[i] = builder_.convert(Op::Cast, index_type_, builder_.load({DType::I64}, address));
+  }
+  body();
+  sizes_ = outer;
+}
+
+void Frame::assuming(const Indices& facts, const std::function<void()>& body) {
+  const size_t before = facts_.size();
+  std::ranges::transform(facts, std::back_inserter(facts_),
+                         [&](const Index& fact) { return resolve(fact); });
+  body();
+  facts_.resize(before);
+}
+
+Interval Frame::range_of(const Index& index) const {
+  Interval range = tight_bounds(index);
+  for (const Index& fact : facts_) {
+    for (const int64_t multiple : std::set<int64_t>{-1, 1, multiple_in(index, fact)}) {
+      const Interval rest = tight_bounds(index - (fact * multiple));
+      range = {multiple > 0 ? std::max(range.min, rest.min) : range.min,
+               multiple < 0 ? std::min(range.max, rest.max) : range.max};
+    }
+  }
+  return range;
+}
+
+ir::Value Frame::all_hold(const Indices& facts) const {
+  ir::Value holds = builder_.boolean(true);
+  for (const Index& fact : facts) {
+    if (range_of(fact).min < 0) {
+      holds = builder_.compute(
+          Op::And, {holds, builder_.compute(Op::LessEqual, {number(0), value_of(fact)})});
+    }
+  }
+  return holds;
+}
+
 ir::Value Frame::value_of(const Index& index, const Lanes& lanes) const {
   // Counters are summed from the outermost in, so that each partial sum leaves the loops inside it.
+  std::vector<Index::Term> terms = index.terms();
+  if (!sizes_.empty()) {
+    std::ranges::stable_sort(terms, {}, [&](const Index::Term& term) {
+      return builder_.depth_of(value_of(term.atom, lanes));
+    });
+  }
   ir::Value scalars = number(0);
   std::optional<ir::Value> vectors;
-  for (const auto& [atom, coefficient] : index.terms()) {
+  for (const auto& [atom, coefficient] : terms) {
     const ir::Value term = builder_.compute_with(Op::Mul, value_of(atom, lanes), coefficient);
     if (builder_.type_of(term).lanes == 1) {
       scalars = builder_.compute(Op::Add, {scalars, term});
@@ -73,6 +138,12 @@ ir::Value Frame::value_of(const Index::Atom& atom, const Lanes& lanes) const {
   if (atom.dividend) {
     return value_of_division(atom, lanes);
   }
+  if (atom.factors) {
+    return value_of_product(atom, lanes);
+  }
+  if (atom.size) {
+    return sizes_[atom.size->number];
+  }
   if (std::ranges::count(lanes.vars, atom.var) == 0) {
     const auto place = static_cast<size_t>(atom.var.id);
     ensure(place >= bindings_.size(), "an index uses a loop that is not open");
@@ -83,6 +154,18 @@ ir::Value Frame::value_of(const Index::Atom& atom, const Lanes& lanes) const {
     coordinates[lane] = lanes.coordinate(lane, atom.var);
   }
   return builder_.constant(DType::I32, std::move(coordinates));
+}
+
+ir::Value Frame::value_of_product(const Index::Atom& atom, const Lanes& lanes) const {
+  ir::Value product = number(1);
+  for (const Index::Atom& factor : *atom.factors) {
+    const ir::Value value = value_of(factor, lanes);
+    const bool has_lanes = builder_.type_of(value).lanes > 1 || builder_.type_of(product).lanes > 1;
+    const DType type = has_lanes ? DType::I32 : index_type_;
+    product = builder_.compute(Op::Mul, {builder_.convert(Op::Cast, type, product),
+                                         builder_.convert(Op::Cast, type, value)});
+  }
+  return product;
 }
 
 ir::Value Frame::value_of_division(const Index::Atom& atom, const Lanes& lanes) const {
@@ -115,8 +198,39 @@ ir::Value Frame::is_within(const Index& index, int64_t extent, const Lanes& lane
   return builder_.compute(Op::And, {above, below});
 }
 
+/// The lanes in which a resolved slack is not negative.
+Lanes Frame::where_holds(Lanes lanes, const Index& slack) const {
+  if (lanes.is_empty() || slack.bounds().min >= 0) {
+    return lanes;
+  }
+  Index tested = slack;
+  if (std::optional<Spread> each = spread(slack, lanes)) {
+    const Interval base = range_of(each->base);
+    for (int lane = 0; lane < lanes.count(); ++lane) {
+      lanes.active[lane] = lanes.active[lane] && base.max + each->deltas[lane] >= 0;
+    }
+    each->active = lanes.active;
+    if (lanes.is_empty() || base.min + each->delta_range().min >= 0) {
+      return lanes;
+    }
+    if (share_their_fate(*each, 0)) {
+      tested = each->base + each->delta_range().min;
+    }
+  }
+  const ir::Value value = value_of(tested, lanes);
+  const ir::Value holds =
+      builder_.compute(Op::LessEqual, {builder_.scalar(builder_.type_of(value).element, 0), value});
+  if (lanes.guard != holds) {
+    lanes.guard = lanes.guard ? builder_.compute(Op::And, {*lanes.guard, holds}) : holds;
+  }
+  return lanes;
+}
+
 Lanes Frame::restricted(Lanes lanes, const Bound& bound) const {
   const Index index = resolve(bound.index);
+  if (!sizes_.empty()) {
+    return where_holds(where_holds(std::move(lanes), index), resolve(bound.slack()));
+  }
   if (index.bounds().within(bound.extent) || lanes.is_empty()) {
     return lanes;
   }
@@ -151,7 +265,7 @@ Lanes Frame::restricted(Lanes lanes, std::span<const Bound> bounds) const {
 
 Lanes Frame::inside(Lanes lanes, const Access& access) const {
   for (const Subscript& subscript : access.subscripts) {
-    lanes = restricted(std::move(lanes), Bound{subscript.index, subscript.extent});
+    lanes = restricted(std::move(lanes), Bound::of(subscript));
   }
   return lanes;
 }

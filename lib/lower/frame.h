@@ -1,6 +1,7 @@
 // Where in the loops code is being emitted, and what is known there about indices.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -33,6 +34,15 @@ class Frame {
   /// The index with the open loops replaced.
   Index resolve(const Index& index) const;
 
+  /// Emits `body` where the run-time sizes have been read anew, as a thread must.
+  void with_sizes(const std::function<void()>& body);
+  /// Emits `body` where none of the `facts` is negative.
+  void assuming(const Indices& facts, const std::function<void()>& body);
+  /// Of a resolved index, given the facts.
+  Interval range_of(const Index& index) const;
+  /// Whether no one of these resolved indices is negative.
+  ir::Value all_hold(const Indices& facts) const;
+
   /// Of a resolved index: a scalar, or an i32 vector if it depends on the lanes.
   ir::Value value_of(const Index& index, const Lanes& lanes = Lanes::scalar()) const;
 
@@ -47,12 +57,16 @@ class Frame {
  private:
   ir::Value value_of(const Index::Atom& atom, const Lanes& lanes) const;
   ir::Value value_of_division(const Index::Atom& atom, const Lanes& lanes) const;
+  ir::Value value_of_product(const Index::Atom& atom, const Lanes& lanes) const;
+  Lanes where_holds(Lanes lanes, const Index& slack) const;
   ir::Value is_within(const Index& index, int64_t extent, const Lanes& lanes) const;
 
   ir::Builder& builder_;
   DType index_type_;
   std::vector<std::optional<Index>> bindings_;  ///< By the loop's VarId.
   std::vector<ir::Value> counters_;             ///< Their VarIds follow those of the loops.
+  std::vector<ir::Value> sizes_;
+  Indices facts_;  ///< Resolved.
 };
 
 }  // namespace whet::lowering

@@ -65,8 +65,8 @@ class Encoder {
   }
 
   void encode(const Loop::Carried& carried) {
-    const auto& [current, initial, next] = carried;
-    add(current, initial, next);
+    const auto& [current, initial, next, final] = carried;
+    add(current, initial, next, final);
   }
 
   void encode_action(const Compute& compute) {
@@ -110,8 +110,8 @@ class Encoder {
   }
 
   void encode_action(const Loop& loop) {
-    const auto& [begin, end, wanted, carried, body] = loop;
-    add(begin, end, wanted, carried, body);
+    const auto& [begin, end, wanted, carried, body, may_be_empty] = loop;
+    add(begin, end, wanted, carried, body, may_be_empty);
   }
 
   void encode_action(const If& branch) {

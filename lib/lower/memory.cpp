@@ -78,7 +78,7 @@ ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, Inside
     return builder_.scalar(placement.type, 0);
   }
   if (!places) {
-    return load_scattered(placement, frame_.value_of(place, lanes));
+    return load_scattered(placement, frame_.value_of(place, lanes), lanes);
   }
 
   const ir::Value index = index_of(placement, places->base);
@@ -98,7 +98,7 @@ ir::Value Memory::load(TensorId tensor, const Index& offset, Lanes lanes, Inside
     address.mask = builder_.broadcast(frame_.mask_of(lanes), lanes.count());
     return builder_.load({placement.type, lanes.count()}, address);
   }
-  return load_scattered(placement, frame_.value_of(place, lanes));
+  return load_scattered(placement, frame_.value_of(place, lanes), lanes);
 }
 
 /// Every active lane is known to be readable.
@@ -165,8 +165,15 @@ ir::Value Memory::load_windows(const Placement& placement, ir::Value index, cons
   return builder_.shuffle(std::move(windows), std::move(picks));
 }
 
-/// Each lane from a place of its own, which is clamped into the tensor.
-ir::Value Memory::load_scattered(const Placement& placement, ir::Value places) {
+/// Each lane from a place of its own, which is clamped into the tensor, or else masked.
+ir::Value Memory::load_scattered(const Placement& placement, ir::Value places,
+                                 const Lanes& wanted) {
+  if (placement.is_varying) {
+    const int count = wanted.count();
+    ir::Address address = address_of(placement, builder_.broadcast(places, count), 0, count);
+    address.mask = builder_.broadcast(frame_.mask_of(wanted), count);
+    return builder_.load({placement.type, count}, address);
+  }
   if (placement.elements == 0) {
     return builder_.scalar(placement.type, 0);
   }
@@ -178,10 +185,10 @@ ir::Value Memory::load_scattered(const Placement& placement, ir::Value places) {
   return builder_.load({placement.type, lanes}, address_of(placement, index, 0, lanes));
 }
 
-ir::Value Memory::gather(TensorId tensor, ir::Value offsets) {
+ir::Value Memory::gather(TensorId tensor, ir::Value offsets, const Lanes& lanes) {
   const Placement& placement = placements_.of(tensor);
   ensure(!placement.layout, "a gather's table is not dense");
-  return load_scattered(placement, offsets);
+  return load_scattered(placement, offsets, lanes);
 }
 
 ir::Value Memory::look_up(TensorId tensor, ir::Value keys) {

@@ -23,7 +23,9 @@ class Memory {
   /// Lanes that do not matter, or are outside, hold anything.
   ir::Value load(TensorId tensor, const Index& offset, Lanes lanes, Inside inside);
   /// The same for offsets that are a vector of i32 data.
-  ir::Value gather(TensorId tensor, ir::Value offsets);
+  ir::Value gather(TensorId tensor, ir::Value offsets, const Lanes& lanes);
+  /// If so, the lanes of a load or a gather must surely be inside.
+  bool is_varying(TensorId tensor) { return placements_.of(tensor).is_varying; }
   /// The same for offsets of u8, in a tensor of 256 bytes.
   ir::Value look_up(TensorId tensor, ir::Value keys);
 
@@ -44,7 +46,7 @@ class Memory {
                                             const Spread& places);
   ir::Value load_windows(const Placement& placement, ir::Value index, const Spread& places,
                          int64_t readable);
-  ir::Value load_scattered(const Placement& placement, ir::Value places);
+  ir::Value load_scattered(const Placement& placement, ir::Value places, const Lanes& lanes);
   Index place_of(const Placement& placement, const Index& offset) const;
   ir::Value index_of(const Placement& placement, const Index& place) const;
   ir::Address address_of(const Placement& placement, ir::Value index, int64_t delta,

@@ -39,7 +39,8 @@ Placements::Placements(ir::Builder& builder, const Constants& constants, const I
         .type = buffer.type.dtype,
         .argument = buffer.kind == Buffer::Kind::Input ? inputs++ : builder.signature().output(),
         .elements = buffer.type.elements(),
-        .capacity = buffer.type.elements()};
+        .capacity = std::max<int64_t>(buffer.size.value_or(buffer.type.elements()).least(), 0),
+        .is_varying = buffer.size.has_value()};
     if (const auto layout = interface.layouts.find(tensor); layout != interface.layouts.end()) {
       placement.layout = layout->second;
       placement.capacity = layout->second.span();

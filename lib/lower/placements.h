@@ -20,6 +20,8 @@ struct Placement {
   Index start;           ///< Of this thread's copy, in elements.
   std::optional<Layout> layout;
   bool is_constant = false;
+  /// An input that ends where the run's sizes say. Its capacity is the least that it can have.
+  bool is_varying = false;
 
   /// How far from the first element the one with a row-major offset is.
   Index place_of(const Index& offset) const;

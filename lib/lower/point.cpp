@@ -73,18 +73,19 @@ ir::Value Point::position_of(const Index& index) {
 }
 
 ir::Value Point::load(const Access& access) {
-  if (!access.fill) {
-    return memory_.load(access.tensor, access.offset(), lanes_, Inside::Perhaps);
+  if (!access.fill && !memory_.is_varying(access.tensor)) {
+    return memory_.load(access.tensor, access.actual_offset(), lanes_, Inside::Perhaps);
   }
   // Lanes that do not matter may hold anything, so only being inside needs a test.
   Lanes unguarded = lanes_;
   unguarded.guard.reset();
   const Lanes inside = frame_.inside(std::move(unguarded), access);
-  if (inside.is_empty()) {
+  if (inside.is_empty() && access.fill) {
     return value_of(*access.fill);
   }
-  const ir::Value element = memory_.load(access.tensor, access.offset(), inside, Inside::Surely);
-  if (inside.active == lanes_.active && !inside.guard) {
+  const ir::Value element =
+      memory_.load(access.tensor, access.actual_offset(), inside, Inside::Surely);
+  if (!access.fill || (inside.active == lanes_.active && !inside.guard)) {
     return element;
   }
   const ir::Value mask = inside.active == lanes_.active ? *inside.guard : frame_.mask_of(inside);
@@ -92,35 +93,43 @@ ir::Value Point::load(const Access& access) {
 }
 
 ir::Value Point::gather(const Access& access) {
-  const auto clamped = [&](ir::Value value, int64_t low, int64_t high) {
-    return builder_.compute_with(Op::Min, builder_.compute_with(Op::Max, value, low), high);
+  const auto clamped = [&](ir::Value value, int64_t low, const Index& high) {
+    return builder_.compute(Op::Min,
+                            {builder_.compute_with(Op::Max, value, low), position_of(high)});
   };
+  const bool is_varying = memory_.is_varying(access.tensor);
+  Lanes lanes = lanes_;
 
   // A row that all lanes share becomes a counter, so that an embedding is copied with plain loads.
   Index shared;
   std::optional<ir::Value> varying;
-  const Shape strides = dense_strides(access.shape());
-  for (size_t i = 0; i < strides.size(); ++i) {
-    const auto& [index, extent, offset] = access.subscripts[i];
+  const Sizes sizes = access.sizes();
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const auto& [index, extent, offset, size] = access.subscripts[i];
+    const Index stride =
+        Sizes(sizes.begin() + static_cast<int64_t>(i) + 1, sizes.end()).count().index();
     if (!offset) {
-      shared = shared + (index * strides[i]);
+      shared = shared + (index * stride);
+      lanes =
+          is_varying ? frame_.restricted(std::move(lanes), Bound::of(access.subscripts[i])) : lanes;
       continue;
     }
     // The data is bounded first if the sum could wrap.
     const ir::Value data =
         index == 0 ? value_of(*offset) : clamped(value_of(*offset), -extent, extent);
     const ir::Value sum = builder_.compute(Op::Add, {position_of(index), data});
-    const ir::Value row = clamped(sum, 0, extent - 1);
+    const ir::Value row = clamped(sum, 0, sizes[i].index() - 1);
     if (builder_.type_of(row).lanes == 1) {
-      shared = shared + (Index(frame_.new_counter(extent, row)) * strides[i]);
+      shared = shared + (Index(frame_.new_counter(extent, row)) * stride);
     } else {
-      const ir::Value term = builder_.compute_with(Op::Mul, row, strides[i]);
+      const ir::Value term = builder_.compute(Op::Mul, {row, position_of(stride)});
       varying = varying ? builder_.compute(Op::Add, {*varying, term}) : term;
     }
   }
   return varying ? memory_.gather(access.tensor,
-                                  builder_.compute(Op::Add, {*varying, position_of(shared)}))
-                 : memory_.load(access.tensor, shared, lanes_, Inside::Perhaps);
+                                  builder_.compute(Op::Add, {*varying, position_of(shared)}), lanes)
+                 : memory_.load(access.tensor, shared, lanes,
+                                is_varying ? Inside::Surely : Inside::Perhaps);
 }
 
 }  // namespace whet::lowering

@@ -117,7 +117,8 @@ void Prefetcher::fetch_ahead(const Walk& walk, std::span<const Loop> own) {
   std::ranges::copy_if(own, std::back_inserter(sharers), [&](const Loop& inner) {
     return inner.kind == Loop::Kind::Serial && inner.var.extent > 1 && &inner != &own.back();
   });
-  if (sharers.empty() || stride <= 0 || stride > bytes_touched || access.is_gather()) {
+  if (sharers.empty() || stride <= 0 || stride > bytes_touched || access.is_gather() ||
+      access.offset() != access.actual_offset()) {
     return;
   }
 

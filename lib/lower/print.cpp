@@ -147,18 +147,21 @@ class Printer {
   }
 
   void print(const Loop& loop, Value counter) {
-    const auto& [begin, end, wanted, carried, body] = loop;
+    const auto& [begin, end, wanted, carried, body, may_be_empty] = loop;
     const Type type = type_of(counter);
-    open("for {} in {}..{}{}", define(counter), use(begin, type), use(end, type),
-         wanted ? " where " + use(*wanted) : "");
-    for (const auto& [current, initial, next] : carried) {
+    open("for {} in {}..{}{}{}", define(counter), use(begin, type), use(end, type),
+         wanted ? " where " + use(*wanted) : "", may_be_empty ? " if any" : "");
+    for (const auto& [current, initial, next, final] : carried) {
       assign(current, "carried from {}", use(initial, type_of(current)));
     }
     print(body);
-    for (const auto& [current, initial, next] : carried) {
+    for (const auto& [current, initial, next, final] : carried) {
       line("next {} = {}", use(current), use(next, type_of(current)));
     }
     close();
+    for (const Loop::Carried& each : may_be_empty ? carried : std::vector<Loop::Carried>()) {
+      assign(each.final, "last {}", use(each.current));
+    }
   }
 
   void print(const If& branch, Value /*result*/) {

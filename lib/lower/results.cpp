@@ -96,11 +96,11 @@ void Results::add(Lanes lanes, std::optional<ir::Value> accumulator) {
   Memory& memory = context_.memory;
   const Access& store = nest_.store;
   const std::optional<Spread> own =
-      lanes.count() > 1 ? memory.locate(store.tensor, store.offset(), lanes) : std::nullopt;
+      lanes.count() > 1 ? memory.locate(store.tensor, store.actual_offset(), lanes) : std::nullopt;
   const bool is_narrow = size_of(nest_.result->type) == 1;
   const bool transposes = own && is_scattered(*own) && (!is_narrow || own_parts_.empty());
   if (!own || (own_parts_.empty() && !transposes)) {
-    memory.store(store.tensor, store.offset(), lanes, point.value_of(nest_.result));
+    memory.store(store.tensor, store.actual_offset(), lanes, point.value_of(nest_.result));
     return;
   }
   if (own->base != places_.base) {

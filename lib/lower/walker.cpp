@@ -17,7 +17,7 @@ Bound bound_of(const Subscript& subscript) {
     const Index::Atom& quotient = terms[0].atom;
     return {*quotient.dividend + (subscript.index.constant() * quotient.divisor), quotient.divisor};
   }
-  return {subscript.index, subscript.extent};
+  return Bound::of(subscript);
 }
 
 /// The conditions that a nest's expressions would have to test: where loads are inside their
@@ -55,34 +55,62 @@ Walker::Walker(const Context& context, const Nest& nest)
       borders_(borders_of(nest)) {}
 
 void Walker::fork(const Body& body) {
-  const std::vector<Var> vars = vars_of(nest_.loops_of(Loop::Kind::Parallel));
-  const Shape extents = extents_of(vars);
-  const int64_t total = element_count(extents);
-  const auto threads = static_cast<int>(std::min<int64_t>(context_.threads, total));
+  // Where one tile covers a whole axis, no loop will come to its tail.
+  std::vector<Bound> cutting = nest_.bounds;
+  const std::vector<Bound> of_terms = nest_.reduction_bounds();
+  std::erase_if(cutting,
+                [&](const Bound& bound) { return std::ranges::count(of_terms, bound) > 0; });
+  const auto in_each_case = [&] { split_tile(cutting, {}, body); };
+
+  const std::vector<Loop> loops = nest_.loops_of(Loop::Kind::Parallel);
+  const auto threads = static_cast<int>(std::min<int64_t>(context_.threads, iterations(loops)));
   if (threads == 1) {
-    body();
-    return;
+    in_each_case();
+  } else {
+    share_out(loops, threads, in_each_case);
   }
-  const auto one_iteration = [&](ir::Value counter) {
-    const Indices iterations = unflatten(frame_.new_counter(total, counter), extents);
-    for (size_t i = 0; i < vars.size(); ++i) {
-      own_iterations_[vars[i].id] = frame_.value_of(iterations[i]);
+}
+
+void Walker::share_out(const std::vector<Loop>& loops, int threads, const Body& body) {
+  const auto one_share = [&](ir::Value thread, ir::Value team_size) {
+    std::vector<ir::Value> counts;
+    ir::Value total = frame_.number(1);
+    for (const Loop& loop : loops) {
+      counts.push_back(iterations_of(loop));
+      total = builder_.compute(Op::Mul, {total, counts.back()});
     }
-    body();
-  };
-  builder_.parallel(
-      threads, context_.capabilities.index_type, [&](ir::Value thread, ir::Value team_size) {
-        const auto start_of_share = [&](ir::Value member) {
-          const ir::Value scaled = builder_.compute(Op::Mul, {member, frame_.number(total)});
-          return builder_.compute(Op::Div, {scaled, team_size});
-        };
-        const ir::Value begin = start_of_share(thread);
-        const ir::Value end = start_of_share(builder_.compute(Op::Add, {thread, frame_.number(1)}));
-        context_.placements.set_thread(frame_.new_counter(threads, thread));
-        // No share is empty: the team is never larger than was asked for.
-        builder_.loop(begin, end, {}, one_iteration);
-        context_.placements.set_thread(std::nullopt);
+    const auto start_of_share = [&](ir::Value member) {
+      return builder_.compute(Op::Div, {builder_.compute(Op::Mul, {member, total}), team_size});
+    };
+    const ir::Value begin = start_of_share(thread);
+    const ir::Value end = start_of_share(builder_.compute(Op::Add, {thread, frame_.number(1)}));
+    context_.placements.set_thread(frame_.new_counter(threads, thread));
+    if (builder_.uniform(total)) {
+      // No share is empty: the team is never larger than was asked for.
+      builder_.loop(begin, end, {}, [&](ir::Value counter) {
+        const Shape extents = extents_of(vars_of(loops));
+        const Indices own = unflatten(frame_.new_counter(iterations(loops), counter), extents);
+        for (size_t i = 0; i < loops.size(); ++i) {
+          own_iterations_[loops[i].var.id] = frame_.value_of(own[i]);
+        }
+        body();
       });
+    } else {
+      builder_.loop_if_any(begin, end, {}, [&](ir::Value rest) {
+        for (size_t i = loops.size(); i-- > 1;
+             rest = builder_.compute(Op::Div, {rest, counts[i]})) {
+          own_iterations_[loops[i].var.id] = builder_.compute(Op::Rem, {rest, counts[i]});
+        }
+        own_iterations_[loops.front().var.id] = rest;
+        body();
+      });
+    }
+    context_.placements.set_thread(std::nullopt);
+  };
+  builder_.parallel(threads, context_.capabilities.index_type,
+                    [&](ir::Value thread, ir::Value team_size) {
+                      frame_.with_sizes([&] { one_share(thread, team_size); });
+                    });
 }
 
 void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body& body,
@@ -101,8 +129,11 @@ void Walker::iterate(const Loop& loop, std::span<ir::Value> carried, const Body&
     slide_through(loop, *loop.slide, body);
     return;
   }
+  const std::vector<Limit> limits = limits_on(loop);
   for (const Segment& segment : segments(loop)) {
-    if (const auto own = own_iterations_.find(loop.var.id); own != own_iterations_.end()) {
+    if (!limits.empty()) {
+      run_within(loop, segment, limits, carried, body);
+    } else if (const auto own = own_iterations_.find(loop.var.id); own != own_iterations_.end()) {
       run_if_in(loop, segment, own->second, body);
     } else if (segment.length() == 1) {
       run_at(loop, segment, frame_.number(0), body);
@@ -137,6 +168,10 @@ std::vector<Segment> Walker::segments(const Loop& loop) const {
   const auto resolved = [&](std::vector<Bound> bounds) {
     for (Bound& bound : bounds) {
       bound.index = frame_.resolve(bound.index);
+      if (bound.size) {
+        bound.extent =
+            std::max<int64_t>(bound.index.bounds().max + 1, 1);  // Limits see to that end.
+      }
     }
     return bounds;
   };

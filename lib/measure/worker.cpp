@@ -48,7 +48,9 @@ protocol::Code code_of(const Program& program, Connection& connection) {
                       .constants = connection.store(program.constants),
                       .workspace_bytes = program.workspace_bytes,
                       .launches = program.launches,
-                      .library_name = program.library_name};
+                      .library_name = program.library_name,
+                      .library_entry = program.library_entry,
+                      .library_sizes = program.library_sizes};
   if (!program.library.empty()) {
     code.library = connection.store(program.library, Connection::Content::Library);
   }

@@ -10,7 +10,12 @@ Buffers::Buffers(const Model& model, const Outline& outline) : outline_(outline)
   add_ports(model.inputs, Kind::Input);
   add_ports(model.outputs, Kind::Output);
   for (const Task& task : model.tasks) {
-    producers_[task.output] = &task;
+    // Of the tasks for the classes of a size, that with the most room.
+    const Task*& producer = producers_[task.output];
+    if (producer == nullptr ||
+        task.workload.output_type().bytes() > producer->workload.output_type().bytes()) {
+      producer = &task;
+    }
   }
 }
 

@@ -15,7 +15,7 @@ std::vector<Model::Port> ports_of(const std::vector<Graph::Port>& ports) {
   std::vector<Model::Port> own;
   own.reserve(ports.size());
   for (const auto& [name, value] : ports) {
-    own.push_back({name, value.type, value.quantization, value.tensor});
+    own.push_back({name, value.type, value.quantization, value.tensor, value.varying});
   }
   return own;
 }
@@ -25,14 +25,15 @@ std::vector<Model::Port> ports_of(const std::vector<Graph::Port>& ports) {
 Model::Model(const Graph& graph)
     : inputs(ports_of(graph.inputs())),
       outputs(ports_of(graph.outputs())),
-      tasks(extract_tasks(graph)) {}
+      tasks(extract_tasks(graph)),
+      sizes(graph.size_table()) {}
 
 Model::Model(std::vector<Task> part, std::span<const TensorId> wanted) : tasks(std::move(part)) {
   std::map<TensorId, Port> made;
   std::map<TensorId, Port> read;
   for (const Task& task : tasks) {
     auto input = task.inputs.begin();
-    for (const auto& [type, is_constant] : task.workload.parameters) {
+    for (const auto& [type, is_constant, size] : task.workload.parameters) {
       if (!is_constant) {
         read.emplace(*input, Port{.name = task.name, .type = type, .tensor = *input});
         ++input;
@@ -52,9 +53,38 @@ Model::Model(std::vector<Task> part, std::span<const TensorId> wanted) : tasks(s
   }
 }
 
-bool is_product(const Stage& stage) {
-  return stage.reduces() && stage.reducer == Reducer::Sum && stage.body->op == Op::Mul &&
-         stage.body->operands[0].identity() != stage.body->operands[1].identity();
+std::vector<NamedSize> Model::listed_sizes() const {
+  std::vector<NamedSize> listed;
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::count(listed, name, &NamedSize::name) > 0;
+  };
+  for (const SizeVariable& given : sizes.given()) {
+    listed.push_back({given.name, Size(Index(given))});
+  }
+  for (const NamedSize& named : sizes.named()) {
+    if (!named.value.is_fixed() && !is_taken(named.name)) {
+      listed.push_back(named);
+    }
+  }
+  for (const Port& port : outputs) {
+    for (size_t axis = 0; axis < port.varying.size(); ++axis) {
+      const Size& size = port.varying[axis];
+      if (!size.is_fixed() && std::ranges::count(listed, size, &NamedSize::value) == 0) {
+        std::string name = fmt::format("{}_{}", port.name, axis);
+        while (is_taken(name)) {
+          name += '_';
+        }
+        listed.push_back({name, size});
+      }
+    }
+  }
+  return listed;
+}
+
+std::string to_string(const Model::Port& port) {
+  return port.varying.empty()
+             ? to_string(port.type)
+             : fmt::format("{}[{}]", long_name_of(port.type.dtype), to_string(port.varying));
 }
 
 std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive) {
@@ -110,7 +140,7 @@ std::map<TensorId, std::vector<size_t>> readers_in(const Model& model) {
 int64_t Model::constant_bytes() const {
   int64_t bytes = 0;
   for (const Task& task : tasks) {
-    bytes += whet::constant_bytes(task);
+    bytes += task.is_first_class() ? whet::constant_bytes(task) : 0;
   }
   return bytes;
 }

@@ -1,6 +1,7 @@
 #include "whet/plan/outline.h"
 
 #include "decisions.h"
+#include "whet/support/error.h"
 
 namespace whet {
 
@@ -32,12 +33,19 @@ TensorType Assignment::output_extent() const {
 }
 
 Outline outline_of(const Model& model, const Capabilities& capabilities) {
+  if (model.sizes.varies() && capabilities.launches_grids) {
+    const SizeVariable& size = model.sizes.given().front();
+    throw UserError(
+        "a GPU's kernels need fixed sizes, but '{0}' is {1}\n  give it one value, with --dim {0}=N",
+        size.name, to_string(size.range));
+  }
   Outline outline;
   for (const Task& task : model.tasks) {
     outline.assignments.push_back(alone(task));
+    outline.assignments.back().interface.has_plain_tables = task.size_class.has_value();
   }
-  // A part may start at any element.
-  if (capabilities.argument_alignment == 1) {
+  // A part may start at any element, and its place is fixed.
+  if (capabilities.argument_alignment == 1 && !model.sizes.varies()) {
     concatenate_in_place(outline, model);
   }
   if (capabilities.multiplied_bytes) {
@@ -48,18 +56,23 @@ Outline outline_of(const Model& model, const Capabilities& capabilities) {
 }
 
 std::vector<Writers> writers_of(const Model& model, const Outline& outline) {
-  std::map<TensorId, Writers> by_tensor;
+  // The tasks for the classes of a size have one output.
+  using Key = std::pair<TensorId, std::optional<Interval>>;
+  const auto key_of = [](const Task& task) {
+    return Key{task.output, task.size_class ? std::optional(task.size_class->range) : std::nullopt};
+  };
+  std::map<Key, Writers> by_tensor;
   for (size_t place = 0; place < outline.assignments.size(); ++place) {
-    const TensorId output = outline.assignments[place].task.output;
-    by_tensor[output].own = place;
-    if (const auto part = outline.parts.find(output); part != outline.parts.end()) {
-      by_tensor[part->second.whole].of_parts.push_back(place);
+    const Task& task = outline.assignments[place].task;
+    by_tensor[key_of(task)].own = place;
+    if (const auto part = outline.parts.find(task.output); part != outline.parts.end()) {
+      by_tensor[{part->second.whole, {}}].of_parts.push_back(place);
     }
   }
   std::vector<Writers> writers;
   writers.reserve(model.tasks.size());
   for (const Task& task : model.tasks) {
-    writers.push_back(by_tensor.at(task.output));
+    writers.push_back(by_tensor.at(key_of(task)));
   }
   return writers;
 }

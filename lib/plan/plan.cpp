@@ -50,7 +50,9 @@ std::vector<Plan::Constant> one_after_another(std::vector<Plan::Constant> consta
 
 Plan make_plan(const Model& model, Outline outline, std::vector<Implementation> implementations) {
   ensure(implementations.size() == outline.assignments.size(), "an assignment has no kernel");
-  Plan plan{.outline = std::move(outline)};
+  Plan plan{.outline = std::move(outline),
+            .size_table = model.sizes,
+            .listed_sizes = model.listed_sizes()};
   Pool<ir::Function> functions;
   Pool<Plan::Constant> constants;
   Buffers buffers(model, plan.outline);

@@ -133,6 +133,9 @@ Wishes wishes_for(const Target& target) {
 Variant vary(const Model& model, const Wishes& wishes, const Arbiter& arbiter,
              const Deadline& deadline) {
   Variant variant{model};
+  if (model.sizes.varies()) {
+    return variant;  // Each kind reasons about fixed extents.
+  }
   for (const Kind& kind : kinds) {
     while (take_offers(variant, kind, wishes, arbiter, deadline) && kind.repeats) {
     }

@@ -17,8 +17,8 @@ constexpr uint64_t largest_baseline = 16 << 20;
 constexpr std::string_view way_out = "\n  make a baseline with 'whet bench MODEL --json > FILE'";
 
 /// Like a workload's hash, it leaves out names and weights.
-Hash structure_of(const Model& model) {
-  std::string hashes;
+Hash structure_of(const Model& model, const Shape& run) {
+  std::string hashes = model.sizes.text_of(run);
   for (const Task& task : model.tasks) {
     hashes += task.key.structure.hex();
   }
@@ -49,9 +49,10 @@ Baseline baseline_of(const Json& stored, const Conditions& conditions) {
 
 }  // namespace
 
-Conditions conditions_of(const Model& model, const WorkerInfo& worker, int threads) {
+Conditions conditions_of(const Model& model, const Shape& run, const WorkerInfo& worker,
+                         int threads) {
   // The worker's word, since the target is only what the user says it is.
-  return {name_of(target_of(worker, threads), worker.emulated), structure_of(model).hex()};
+  return {name_of(target_of(worker, threads), worker.emulated), structure_of(model, run).hex()};
 }
 
 Baseline read_baseline(const std::filesystem::path& path, const Conditions& conditions) {

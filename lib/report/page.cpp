@@ -4,6 +4,7 @@
 #include "markup.h"
 #include "plots.h"
 #include "style.h"
+#include "whet/deploy/runs.h"
 #include "whet/report/report.h"
 #include "whet/report/tasks.h"
 #include "whet/report/units.h"
@@ -52,8 +53,15 @@ Markup section(std::string_view id, std::string_view heading, const Markup& cont
 }
 
 Markup summary(const Report& report) {
-  const double before = report.whole ? report.whole->default_us : total(report, &Entry::default_us);
-  const double after = report.whole ? report.whole->tuned_us : total(report, &Entry::tuned_us);
+  const bool has_sizes = !report.curve.empty();
+  Report::Point whole{middle_run(report.model), total(report, &Entry::default_us),
+                      total(report, &Entry::tuned_us)};
+  if (report.whole) {
+    whole = {whole.run, report.whole->default_us, report.whole->tuned_us};
+  } else if (has_sizes) {
+    whole = *std::ranges::find(report.curve, whole.run, &Report::Point::run);
+  }
+  const auto& [run, before, after] = whole;
   int64_t trials = 0;
   for (const Entry& entry : report.entries) {
     trials += std::ranges::count(entry.trials, false, &Record::confirmed);
@@ -62,6 +70,9 @@ Markup summary(const Report& report) {
   const auto figure = [&](std::string_view value, std::string_view meaning) {
     figures += html("<div><b>{}</b>{}</div>\n", value, meaning);
   };
+  if (after > 0 && has_sizes) {
+    figure(report.model.sizes.text_of(run), "the sizes");
+  }
   if (after > 0) {
     figure(format_latency(before), "by default");
     figure(format_latency(after), "tuned");
@@ -74,10 +85,37 @@ Markup summary(const Report& report) {
   return html(
       "<h1>{}</h1>\n<p>{}</p>\n<div class='figures'>{}</div>\n<p>{}{}</p>\n", report.title,
       to_string(report.target), figures,
-      report.limits ? "Times were measured inside the whole model."
+      report.limits ? (has_sizes ? "The whole model was measured. Each task has the time in its "
+                                   "record, for one size of its class."
+                                 : "Times were measured inside the whole model.")
                     : "Times are from the logs: each task alone, on the machine that tuned "
                       "it. Tasks without a record are not in the sums.",
       report.emulated ? " It ran under emulation, so they say little of real hardware." : "");
+}
+
+Markup sizes_section(const Report& report) {
+  std::vector<BarPair> pairs;
+  Table table{{{"sizes"},
+               {"by default", Align::Right},
+               {"tuned", Align::Right},
+               {"speed-up", Align::Right}}};
+  for (const auto& [run, before, after] : report.curve) {
+    if (after > 0) {
+      const std::string sizes = report.model.sizes.text_of(run);
+      pairs.push_back({sizes, before, after});
+      table.rows.push_back(
+          {sizes, format_latency(before), format_latency(after), format_speed_up(before / after)});
+    }
+  }
+  if (pairs.empty()) {
+    return {};
+  }
+  return section(
+      "sizes", "Time against size",
+      html("<p>{}</p>\n<div class='wide'>{}</div>\n{}",
+           report.whole ? "The whole model, measured at each size."
+                        : "Estimates: each record's time, scaled by its task's work at the size.",
+           bar_plot("The time at each size", pairs), html_of(table)));
 }
 
 Markup time_section(const Report& report) {
@@ -169,8 +207,8 @@ Markup roofline_section(const Report& report) {
   const double whole = total(report, &Entry::tuned_us);
   std::vector<Dot> dots;
   for (const Entry* entry : timed_entries(report)) {
-    const Task& task = *entry->task;
-    const double operations = task.workload.operations();
+    const Task task = entry->task->in_run(entry->task->typical_run);
+    const double operations = task.operations();
     if (operations == 0) {
       continue;
     }
@@ -287,8 +325,7 @@ Markup ports_section(const Model& model) {
   Table table{{{""}, {"name"}, {"type"}}};
   const auto add = [&](std::string_view role, const std::vector<Model::Port>& ports) {
     for (size_t i = 0; i < ports.size(); ++i) {
-      table.rows.push_back(
-          {fmt::format("{} {}", role, i), ports[i].name, to_string(ports[i].type)});
+      table.rows.push_back({fmt::format("{} {}", role, i), ports[i].name, to_string(ports[i])});
     }
   };
   add("input", model.inputs);
@@ -299,9 +336,9 @@ Markup ports_section(const Model& model) {
 Markup page(const Report& report) {
   Markup body;
   for (const Markup& part :
-       {summary(report), time_section(report), descent_section(report), roofline_section(report),
-        machines_section(report), choices_section(report), untuned_section(report),
-        tasks_section(report), ports_section(report.model)}) {
+       {summary(report), sizes_section(report), time_section(report), descent_section(report),
+        roofline_section(report), machines_section(report), choices_section(report),
+        untuned_section(report), tasks_section(report), ports_section(report.model)}) {
     body += part;
   }
   return html(R"(<!DOCTYPE html>

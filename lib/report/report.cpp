@@ -5,6 +5,7 @@
 
 #include "whet/database/query.h"
 #include "whet/deploy/choices.h"
+#include "whet/deploy/runs.h"
 #include "whet/report/records.h"
 
 namespace whet {
@@ -68,6 +69,23 @@ std::vector<Report::Choice> choices_of(const Model& model, const Source& source)
   return choices;
 }
 
+/// Each record's time is scaled from its task's typical run, by the work.
+std::vector<Report::Point> curve_by_records(const Report& report) {
+  std::vector<Report::Point> curve;
+  for (const Shape& run :
+       report.model.sizes.varies() ? runs_to_time(report.model) : std::vector<Shape>()) {
+    Report::Point& point = curve.emplace_back(Report::Point{run});
+    for (const Report::Entry& entry : report.entries) {
+      for (const size_t place : entry.group) {
+        const double share = report.model.tasks[place].share_of_typical(run);
+        point.default_us += share * entry.default_us;
+        point.tuned_us += share * entry.tuned_us;
+      }
+    }
+  }
+  return curve;
+}
+
 /// The mean of the group's tasks, scaled so that all tasks add up to `whole_us`.
 double time_of(const TaskGroup& group, const Benchmark& benchmark, double whole_us) {
   double own = 0;
@@ -97,6 +115,7 @@ Report gather_report(const Model& model, std::string title, const Source& source
       report.entries.push_back(entry_of(model.tasks[first], group, selections[first], source));
     }
   }
+  report.curve = curve_by_records(report);
   report.choices = choices_of(model, source);
   report.machines = machines_of(report.entries, source);
   return report;
@@ -111,7 +130,13 @@ void measure_report(Report& report, const Source& source, Worker& worker, Second
   Compiler compiler(source.target);
   const Comparison whole = compare_with_default(report.model, source, worker, compiler);
 
-  for (Report::Entry& entry : report.entries) {
+  report.curve.clear();
+  for (size_t i = 0; i < after.curve.size(); ++i) {
+    report.curve.push_back(
+        {after.curve[i].run, before.curve[i].whole.median_us, after.curve[i].whole.median_us});
+  }
+  for (Report::Entry& entry :
+       std::span(report.entries).first(report.curve.empty() ? report.entries.size() : 0)) {
     entry.default_us = time_of(entry.group, before, whole.default_us);
     entry.tuned_us = time_of(entry.group, after, whole.tuned_us);
     // Between two times of the same code there is only noise.

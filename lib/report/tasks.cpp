@@ -9,8 +9,8 @@
 namespace whet {
 namespace {
 
-std::string rate(const Workload& workload, double microseconds) {
-  return microseconds > 0 ? format_number(workload.operations() / microseconds / 1000) : "-";
+std::string rate(const Task& task, double microseconds) {
+  return microseconds > 0 ? format_number(task.operations() / microseconds / 1000) : "-";
 }
 
 std::string kind_of(const Selection& selection) {
@@ -50,10 +50,17 @@ std::string describe_record(const Selection& selection) {
 
 std::string describe(const Workload& workload) {
   const Stage& anchor = workload.stages[workload.anchor()];
-  const std::string result =
-      fmt::format("{}[{}]", name_of(workload.output_type().dtype), fmt::join(anchor.shape, ","));
-  return anchor.reduces() ? fmt::format("{} over [{}]", result, fmt::join(anchor.reduction, ","))
-                          : result;
+  std::vector<std::string> extents;
+  for (const Var axis : anchor.axes()) {
+    const Size size = anchor.size_of(axis.id);
+    extents.push_back(to_string(Interval{size.least(), size.most()}));
+  }
+  const size_t rank = anchor.shape.size();
+  const std::string result = fmt::format("{}[{}]", name_of(workload.output_type().dtype),
+                                         fmt::join(std::span(extents).first(rank), ","));
+  return anchor.reduces()
+             ? fmt::format("{} over [{}]", result, fmt::join(std::span(extents).subspan(rank), ","))
+             : result;
 }
 
 std::string describe(const Selection& selection) {
@@ -101,7 +108,7 @@ Table tuning_table(const Progress& progress) {
     table.rows.push_back(
         {task->name, std::to_string(count), std::to_string(trials),
          measured ? format_latency(default_us) : "-", measured ? format_latency(best_us) : "-",
-         measured ? format_speed_up(default_us / best_us) : "-", rate(task->workload, best_us)});
+         measured ? format_speed_up(default_us / best_us) : "-", rate(*task, best_us)});
   }
   return table;
 }
@@ -113,6 +120,8 @@ std::vector<TaskGroup> benchmark_rows(const Model& model, const Benchmark& bench
   for (size_t task = 0; !summed && task < model.tasks.size(); ++task) {
     rows.push_back({task});
   }
+  std::erase_if(
+      rows, [&](const TaskGroup& row) { return !model.tasks[row.front()].is_for(benchmark.run); });
   if (slowest_first) {
     std::ranges::stable_sort(rows, std::greater(), [&](const TaskGroup& row) {
       return sum_over(row, benchmark, &Benchmark::Row::us);
@@ -125,6 +134,22 @@ bool is_under_floor(const Model& model, const Benchmark& benchmark, const TaskGr
   return sum_over(row, benchmark, &Benchmark::Row::us) <
              sum_over(row, benchmark, &Benchmark::Row::floor_us) &&
          skips_work(model.tasks[row.front()], benchmark.tasks[row.front()].selection);
+}
+
+Table curve_table(const Model& model, const Benchmark& benchmark) {
+  Table table;
+  for (const SizeVariable& size : model.sizes.given()) {
+    table.columns.push_back({size.name, Align::Right});
+  }
+  table.columns.insert(table.columns.end(), {{"median", Align::Right}, {"at best", Align::Right}});
+  for (const auto& [run, whole] : benchmark.curve) {
+    std::vector<std::string>& row = table.rows.emplace_back();
+    for (const int64_t value : run) {
+      row.push_back(std::to_string(value));
+    }
+    row.insert(row.end(), {format_latency(whole.median_us), format_latency(whole.min_us)});
+  }
+  return table;
 }
 
 Table benchmark_table(const Model& model, const Benchmark& benchmark,
@@ -142,14 +167,14 @@ Table benchmark_table(const Model& model, const Benchmark& benchmark,
   }
   const double total = benchmark.sum_of(&Benchmark::Row::us);
   for (const TaskGroup& row : rows) {
-    const Task& task = model.tasks[row.front()];
+    const Task task = model.tasks[row.front()].in_run(benchmark.run);
     const Selection& selection = benchmark.tasks[row.front()].selection;
     const double time = sum_over(row, benchmark, &Benchmark::Row::us);
     const double floor = sum_over(row, benchmark, &Benchmark::Row::floor_us);
     table.rows.push_back({row.size() > 1 ? fmt::format("{} x{}", task.name, row.size()) : task.name,
                           describe(task.workload), kind_of(selection), format_latency(time),
                           fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
-                          rate(task.workload, time / static_cast<double>(row.size())),
+                          rate(task, time / static_cast<double>(row.size())),
                           floor > 0 ? (is_under_floor(model, benchmark, row) ? "*" : "") +
                                           format_speed_up(time / floor)
                                     : "-"});

@@ -35,9 +35,9 @@ std::vector<Subscript> rows_of(const Access& access, const std::vector<Bound>& b
                         std::ranges::any_of(bounds, [&](const Bound& bound) {
                           return bound.index == next.index && bound.extent <= next.extent;
                         });
-    if (inside && !rows.empty()) {
-      rows.back() = {(rows.back().index * next.extent) + next.index,
-                     rows.back().extent * next.extent};
+    if (inside && !next.size && !rows.empty()) {
+      rows.back() = Subscript::of((rows.back().index * next.extent) + next.index,
+                                  rows.back().length() * next.extent);
     } else {
       rows.push_back(next);
     }
@@ -103,6 +103,41 @@ Stage cache_stage(const Expr& value, const Expr& source, const Nest& reader,
   return {Access{.subscripts = dimensions.subscripts}.shape(), {}, Reducer::Sum, body};
 }
 
+/// The largest value that an index has in a run, over the points of the reader that exist.
+Index largest_in_run(Index index, const Nest& reader) {
+  Index largest;
+  for (const Bound& bound : reader.bounds) {
+    if (!bound.size || bound.index.is_constant()) {
+      continue;
+    }
+    const auto& [atom, coefficient] = bound.index.terms().front();
+    const auto found = std::ranges::find(index.terms(), atom, &Index::Term::atom);
+    const int64_t factor = found == index.terms().end() ? 0 : found->coefficient / coefficient;
+    if (factor > 0) {
+      index = index - (bound.index * factor);
+      largest = largest + ((bound.size->index() - 1) * factor);
+    }
+  }
+  return largest + index.bounds().max;
+}
+
+/// Keeps a cache to what its reader needs in a run. `source` is the reader's load.
+void bound_by_sizes(Nest& cache, const Expr& source, const Nest& reader) {
+  const std::vector<Subscript> needed = rows_of(source->access, reader.bounds);
+  const std::vector<Expr> copies = loads_in(cache.result);
+  if (copies.empty() || copies.back()->access.tensor != source->access.tensor) {
+    return;  // It holds only padding.
+  }
+  for (size_t i = 0; i < needed.size(); ++i) {
+    const Index& copied = copies.back()->access.subscripts[i].index;
+    const int64_t first = copied.bounds().min;
+    const Size count(largest_in_run(needed[i].index, reader) + 1 - first);
+    if (!count.is_fixed()) {
+      cache.bounds.push_back({copied - first, count.most(), count});
+    }
+  }
+}
+
 /// Makes `reader` take `value` from a new cache, and returns the cache.
 Nest cache_value(Schedule& schedule, Nest& reader, const std::string& name, const Expr& value,
                  const std::vector<Var>& innermost) {
@@ -113,6 +148,7 @@ Nest cache_value(Schedule& schedule, Nest& reader, const std::string& name, cons
   Dimensions dimensions;
   Nest cache = schedule.new_nest(name, cache_stage(value, source, reader, innermost, dimensions));
   cache.is_cache = true;
+  bound_by_sizes(cache, source, reader);
   const Expr cached = load(value->type, {cache.store.tensor, dimensions.subscripts});
   reader.transform([&](const Expr& expr) { return replace(expr, value, cached); });
   return cache;

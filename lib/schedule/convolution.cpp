@@ -19,13 +19,16 @@ Convolution factors_of(const Schedule& schedule, const Nest& nest) {
     return loop.kind == Loop::Kind::Serial && !schedule.is_host(loop) && !loop.initializes &&
            !loop.collects;
   };
-  if (nest.host || !nest.bounds.empty() || !std::ranges::all_of(nest.loops, is_untouched)) {
+  if (nest.host || !nest.has_whole_axes() || !std::ranges::all_of(nest.loops, is_untouched)) {
     throw UserError("'{}' must be transformed before its loops are scheduled", nest.name);
   }
   const Expr term = nest.expressions().front();
   if (!nest.reduction || nest.reduction->reducer != Reducer::Sum || nest.dot() != nullptr ||
       term->op != Op::Mul) {
     throw UserError("'{}' is not a sum of products", nest.name);
+  }
+  if (!nest.reduction_bounds().empty()) {
+    throw UserError("the number of terms of '{}' varies", nest.name);
   }
   Convolution found{unwidened(term->operands[0]), unwidened(term->operands[1])};
   const auto is_plain = [](const Expr& read) {
@@ -56,7 +59,7 @@ std::vector<Var> places_of(const Convolution& convolution, const Nest& nest) {
   std::vector<Var> places;
   for (const Loop& loop : nest.loops) {
     if (loop.is_spatial() && uses(convolution.data, loop.var.id) &&
-        !uses(convolution.weights, loop.var.id)) {
+        !uses(convolution.weights, loop.var.id) && nest.size_of(loop.var).is_fixed()) {
       places.insert(places.begin(), loop.var);
     }
   }

@@ -187,7 +187,7 @@ void split(Schedule& schedule, Name stage, Name loop, int64_t factor, Name outer
   nest.loops.insert(nest.loops.begin() + position + 1, tile);
   nest.substitute([&](Var var) { return var == whole.var ? index : var; });
   if (whole.var.extent % factor != 0) {
-    nest.bounds.push_back({index, whole.var.extent});
+    nest.add_bound({index, whole.var.extent});
   }
 }
 

@@ -23,7 +23,12 @@ void require_plain_read(const Nest& reader, const Access& access, Name stage) {
 }
 
 /// The element that an access reads, in the producer's own shape.
-Indices element_read(const Access& access, const Shape& shape) {
+Indices element_read(const Access& access, const Sizes& sizes) {
+  if (!lie_alike(access.sizes(), sizes)) {
+    throw UserError("a stage is read as {}, but has the shape {}", to_string(access.sizes()),
+                    to_string(sizes));
+  }
+  const Shape shape = sizes.most();
   return access.shape() == shape ? access.indices() : unflatten(access.offset(), shape);
 }
 
@@ -38,10 +43,12 @@ struct Span {
 };
 
 bool depends_only_on(const Index& index, const std::vector<Loop>& loops) {
-  return std::ranges::all_of(index.terms(), [&](const Index::Term& term) {
-    return term.atom.dividend ? depends_only_on(*term.atom.dividend, loops)
-                              : std::ranges::count(loops, term.atom.var, &Loop::var) > 0;
-  });
+  const auto is_other_loop = [&](const Index::Atom& atom) {
+    return atom.kind == Index::Atom::Kind::Variable &&
+           std::ranges::count(loops, atom.var, &Loop::var) == 0;
+  };
+  return std::ranges::none_of(
+      index.terms(), [&](const Index::Term& term) { return term.atom.contains(is_other_loop); });
 }
 
 Span span_of(const Index& index, const std::vector<Loop>& outer) {
@@ -78,7 +85,7 @@ std::vector<Span> region_read(Schedule& schedule, const Nest& producer,
         continue;
       }
       require_plain_read(*reader, read->access, producer.name);
-      const Indices element = element_read(read->access, shape);
+      const Indices element = element_read(read->access, producer.store.sizes());
       for (size_t i = 0; i < shape.size(); ++i) {
         const Span span = span_of(element[i], outer);
         if (region.size() == i) {
@@ -98,10 +105,11 @@ void inline_epilogue(Schedule& schedule, Nest& anchor, const Nest& epilogue) {
     throw UserError("the epilogue must be inlined before stages are placed in it or cached for it");
   }
   const Shape shape = epilogue.store.shape();
-  const Stage stage{shape, {}, Reducer::Sum, epilogue.result_at(axes_over(shape))};
+  const Stage stage = stage_of(epilogue.store.sizes(), shape.size(), Reducer::Sum,
+                               epilogue.result_at(axes_over(shape)));
   const std::optional<Indices> axes =
       invert_access(stage, anchor.store.tensor, anchor.store.offset());
-  if (!axes) {
+  if (!axes || !views_alike(stage.body, anchor.store.tensor, anchor.store.sizes())) {
     throw UserError("the epilogue does not read each element of the anchor once");
   }
   const TensorId accumulated = anchor.store.tensor;
@@ -109,6 +117,12 @@ void inline_epilogue(Schedule& schedule, Nest& anchor, const Nest& epilogue) {
     return node->op == Op::Load && node->access.tensor == accumulated ? anchor.result : node;
   });
   anchor.store = {epilogue.store.tensor, {{flatten(*axes, shape), element_count(shape)}}};
+  if (epilogue.store.has_sizes()) {
+    anchor.store = epilogue.store;
+    for (size_t i = 0; i < shape.size(); ++i) {
+      anchor.store.subscripts[i].index = (*axes)[i];
+    }
+  }
   remove(schedule, epilogue);
 }
 
@@ -144,7 +158,7 @@ void compute_inline(Schedule& schedule, Name stage) {
   }
   schedule.redirect(nest.store.tensor, [&](const Expr& read) {
     require_plain_read(*readers.front(), read->access, stage);
-    return nest.result_at(element_read(read->access, nest.store.shape()));
+    return nest.result_at(element_read(read->access, nest.store.sizes()));
   });
   remove(schedule, nest);
 }
@@ -161,7 +175,7 @@ void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
   nest.host = hosting.loop(loop).var.id;
   const std::vector<Span> region = region_read(schedule, nest, schedule.loops_around(nest));
 
-  const Shape whole = nest.store.shape();
+  const Sizes whole = nest.store.sizes();
   Indices starts;
   for (size_t i = 0; i < region.size(); ++i) {
     const Var old = nest.loops[i].var;
@@ -170,8 +184,8 @@ void compute_at(Schedule& schedule, Name stage, Name host, Name loop) {
     nest.loops[i].var = part;
     nest.substitute([&](Var var) { return var == old ? starts[i] + part : var; });
     nest.store.subscripts[i] = {part, part.extent};
-    if (!(starts[i] + part).bounds().within(whole[i])) {
-      nest.bounds.push_back({starts[i] + part, whole[i]});
+    if (!(starts[i] + part).bounds().within(whole[i].most())) {
+      nest.add_bound({starts[i] + part, whole[i].most()});
     }
   }
   const Access local = nest.store;

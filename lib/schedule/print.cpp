@@ -75,7 +75,8 @@ class Printer {
         for (const Bound& bound : nest.bounds) {
           const std::string index =
               to_string(bound.index, [&](VarId id) { return name_of_var(id); });
-          line(depth + 1, fmt::format("where {} < {}", index, bound.extent));
+          line(depth + 1,
+               fmt::format("where {} < {}", index, to_string(bound.size.value_or(bound.extent))));
         }
         print_from(nest, 0, depth + 1);
       }

@@ -55,8 +55,43 @@ bool Nest::has_plain_loops() const {
            loop.var.extent == subscript.extent && subscript.index == loop.var;
   };
   const size_t rank = std::ranges::count_if(loops, &Loop::is_spatial);
-  return bounds.empty() &&
+  return std::ranges::all_of(bounds,
+                             [&](const Bound& bound) {
+                               return bound.size &&
+                                      (is_cache || std::ranges::count(axes, bound) > 0);
+                             }) &&
          std::ranges::equal(store.subscripts, std::span(loops).first(rank), spans);
+}
+
+bool Nest::has_whole_axes() const {
+  return std::ranges::all_of(bounds, [&](const Bound& bound) {
+    const auto is_its_loop = [&](const Loop& each) { return bound.index == each.var; };
+    return bound.size && !bound.index.is_constant() && std::ranges::any_of(loops, is_its_loop);
+  });
+}
+
+void Nest::add_bound(const Bound& bound) {
+  const auto implies_it = [&](const Bound& known) {
+    return known.size && known.index == bound.index && known.extent <= bound.extent;
+  };
+  if (std::ranges::none_of(bounds, implies_it)) {
+    bounds.push_back(bound);
+  }
+}
+
+Size Nest::size_of(Var loop) const {
+  const auto found = std::ranges::find(bounds, Index(loop), &Bound::index);
+  return found != bounds.end() && loop.extent > 1 ? found->size.value_or(loop.extent) : loop.extent;
+}
+
+Stage Nest::stage_over(const Expr& body, std::span<const Var> spatial,
+                       std::span<const Var> summed) const {
+  Sizes sizes;
+  for (const std::span<const Var> vars : {spatial, summed}) {
+    std::ranges::transform(vars, std::back_inserter(sizes), [&](Var var) { return size_of(var); });
+  }
+  return stage_of(sizes, spatial.size(), Reducer::Sum,
+                  whet::stage_over(body, spatial, summed).body);
 }
 
 Expr Nest::result_at(const Indices& element) const {
@@ -125,18 +160,23 @@ void Nest::transform(const std::function<Expr(const Expr&)>& mapping) {
 
 void Nest::substitute(const Substitution& substitution) {
   transform([&](const Expr& expr) { return whet::substitute(expr, substitution); });
-  for (Bound& bound : bounds) {
-    bound.index = bound.index.substitute(substitution);
+  for (std::vector<Bound>* list : {&bounds, &axes}) {
+    for (Bound& bound : *list) {
+      bound.index = bound.index.substitute(substitution);
+    }
   }
   for (Subscript& subscript : store.subscripts) {
     subscript.index = subscript.index.substitute(substitution);
   }
 }
 
-Schedule::Schedule(const Workload& workload) {
+Schedule::Schedule(const Workload& workload) : size_count(workload.sizes.size()) {
   for (const Parameter& parameter : workload.parameters) {
-    buffers.push_back({workload.name_of(static_cast<TensorId>(buffers.size())), parameter.type,
-                       parameter.constant ? Buffer::Kind::Constant : Buffer::Kind::Input});
+    buffers.push_back({workload.name_of(static_cast<TensorId>(buffers.size())),
+                       parameter.type,
+                       parameter.constant ? Buffer::Kind::Constant : Buffer::Kind::Input,
+                       {},
+                       parameter.size});
   }
   for (size_t i = 0; i < workload.stages.size(); ++i) {
     nests.push_back(new_nest(name_of_stage(workload, i), workload.stages[i]));
@@ -161,15 +201,23 @@ Nest Schedule::new_nest(const std::string& name, const Stage& stage) {
   Nest made{.name = name, .result = stage.body, .store = {static_cast<TensorId>(buffers.size())}};
   buffers.push_back({name, stage.type()});
   Indices axes;
-  for (size_t i = 0; i < stage.shape.size(); ++i) {
-    made.loops.push_back({fmt::format("i{}", i), new_var(stage.shape[i])});
-    axes.emplace_back(made.loops.back().var);
-    made.store.subscripts.push_back({axes.back(), stage.shape[i]});
-  }
-  for (size_t i = 0; i < stage.reduction.size(); ++i) {
-    made.loops.push_back(
-        {fmt::format("r{}", i), new_var(stage.reduction[i]), Loop::Role::Reduction});
-    axes.emplace_back(made.loops.back().var);
+  for (const Var axis : stage.axes()) {
+    const size_t place = axes.size();
+    const bool is_spatial = place < stage.shape.size();
+    const Var var = new_var(axis.extent);
+    const Subscript subscript = Subscript::of(var, stage.size_of(axis.id));
+    axes.emplace_back(var);
+    made.axes.push_back(Bound::of(subscript));
+    if (is_spatial) {
+      made.loops.push_back({fmt::format("i{}", place), var});
+      made.store.subscripts.push_back(subscript);
+    } else {
+      made.loops.push_back(
+          {fmt::format("r{}", place - stage.shape.size()), var, Loop::Role::Reduction});
+    }
+    if (subscript.size) {
+      made.bounds.push_back(made.axes.back());
+    }
   }
   made.result = whet::substitute(stage.body, axes);
   if (stage.reduces()) {
@@ -272,6 +320,9 @@ std::optional<Expr> Schedule::common_factor(const Nest& nest, const Loop& loop) 
 }
 
 bool Schedule::is_constant(const Expr& expr) const {
+  if (size_count > 0 && std::ranges::any_of(indices_in(expr), &Index::has_sizes)) {
+    return false;
+  }
   return std::ranges::none_of(post_order(expr), [&](const Expr& node) {
     return node->op == Op::Accumulator || node->op == Op::Require ||
            (node->op == Op::Load && (*this)[node->access.tensor].kind != Buffer::Kind::Constant);

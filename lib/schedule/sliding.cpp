@@ -27,7 +27,7 @@ Access by_rows(Access access, int64_t rows, const std::string& stage) {
 /// The same element in a ring of so many rows. Padding is still decided by the row itself: its
 /// quotient is 0 just where it is inside.
 Access in_ring(Access access, int64_t kept) {
-  const auto [row, rows, offset] = access.subscripts.front();
+  const auto [row, rows, offset, size] = access.subscripts.front();
   access.subscripts.front() = {row % kept, kept};
   if (access.fill) {
     access.subscripts.insert(access.subscripts.begin(), {row / rows, 1});
@@ -39,6 +39,9 @@ Access in_ring(Access access, int64_t kept) {
 /// are read there for the first time.
 void slide(Schedule& schedule, Name stage) {
   Nest& nest = schedule.nest(stage);
+  if (schedule.size_count > 0) {
+    throw UserError("a line buffer needs fixed sizes");
+  }
   const std::vector<Nest*> readers = schedule.readers_of(nest.store.tensor);
   if (readers.size() != 1 || nest.host || nest.is_cache || nest.loops.empty() ||
       readers.front()->loops.empty()) {

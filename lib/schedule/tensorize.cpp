@@ -79,7 +79,12 @@ std::optional<Dot> match(const Schedule& schedule, const Nest& nest, const Intri
   }
   const auto& [first, second] = *factors;
   const std::vector<Loop> sides = nest.loops_of(Loop::Kind::Vector);
+  const bool has_varying_terms = std::ranges::any_of(
+      nest.reduction_bounds(), [](const Bound& bound) { return bound.size.has_value(); });
   for (const bool may_shift : {false, true}) {
+    if (may_shift && has_varying_terms) {
+      break;  // What the shift adds could not be taken out ahead.
+    }
     for (const auto& [left, right] : {std::pair(first, second), std::pair(second, first)}) {
       std::optional<Dot> found = match_in_order(schedule, left, right, intrinsic, may_shift);
       if (found && (intrinsic.rows == 1 || sides.empty() || !uses(left, sides.back().var.id))) {
@@ -110,7 +115,7 @@ void shift_sign(Schedule& schedule, Name stage, Name operand) {
   }
   const std::string name = nest.name + ".sums";
   const auto is_placed = [](const Nest& any) { return any.host.has_value(); };
-  if (!nest.bounds.empty()) {
+  if (!nest.has_whole_axes()) {
     throw UserError("the sign must shift before a tile of '{}' overshoots", stage);
   }
   if (std::ranges::any_of(schedule.nests, is_placed) ||
@@ -127,10 +132,10 @@ void shift_sign(Schedule& schedule, Name stage, Name operand) {
       summed.push_back(loop.var);
     } else if (uses(other, loop.var.id)) {
       spatial.push_back(loop.var);
-      access.subscripts.push_back({loop.var, loop.var.extent});
+      access.subscripts.push_back(Subscript::of(loop.var, nest.size_of(loop.var)));
     }
   }
-  Nest sums = schedule.new_nest(name, stage_over(other, spatial, summed));
+  Nest sums = schedule.new_nest(name, nest.stage_over(other, spatial, summed));
   access.tensor = sums.store.tensor;
 
   Expr& factor = (*factors)[which];

@@ -49,14 +49,6 @@ Vars joined(Vars first, const Vars& second, const Vars& third = {}) {
   return first;
 }
 
-Expr element_of(const Schedule& schedule, TensorId tensor, const Vars& vars) {
-  Access access{tensor};
-  for (const Var var : vars) {
-    access.subscripts.push_back({var, var.extent});
-  }
-  return load(schedule[tensor].type.dtype, std::move(access));
-}
-
 /// Replaces two variables, and leaves the others alone.
 Expr with_values(const Expr& expr, Var first, const Index& first_value, Var second,
                  const Index& second_value) {
@@ -105,20 +97,27 @@ class Rewriter {
     const Vars outer = joined(images_, tiles_, points_);
     const Vars summed = joined(pieces_, channels_);
     Nest input = schedule_.new_nest(names_.input.stage.name,
-                                    stage_over(transformed_data(), joined(outer, summed)));
+                                    nest_.stage_over(transformed_data(), joined(outer, summed)));
     const DType type = nest_.reduction->initial->type;
-    const Expr term = cast(type, element_of(schedule_, input.store.tensor, joined(outer, summed))) *
+    const Expr term = cast(type, element_of(input.store.tensor, joined(outer, summed))) *
                       cast(type, transformed_weights());
     Nest products =
-        schedule_.new_nest(nest_.name, stage_over(term, joined(outer, filters_), summed));
+        schedule_.new_nest(nest_.name, nest_.stage_over(term, joined(outer, filters_), summed));
     schedule_[products.store.tensor].name += ".products";
     name_loops(input, names_.input);
     name_loops(products, names_.products);
-    return {input, products,
-            output_of(element_of(schedule_, products.store.tensor, joined(outer, filters_)))};
+    return {input, products, output_of(element_of(products.store.tensor, joined(outer, filters_)))};
   }
 
  private:
+  Expr element_of(TensorId tensor, const Vars& vars) const {
+    Access access{tensor};
+    for (const Var var : vars) {
+      access.subscripts.push_back(Subscript::of(var, nest_.size_of(var)));
+    }
+    return load(schedule_[tensor].type.dtype, std::move(access));
+  }
+
   void name_loops(Nest& nest, const WinogradStages::Part& part) const {
     size_t position = images_.size();
     for (const LoopHandle& loop : {part.tile_y, part.tile_x, part.y, part.x}) {
@@ -162,7 +161,11 @@ class Rewriter {
           .reshaped(type.shape);
     };
     schedule_.buffers.push_back({names_.weights.name, type, Buffer::Kind::Constant, derive});
-    return element_of(schedule_, static_cast<TensorId>(schedule_.buffers.size() - 1), vars);
+    Access access{static_cast<TensorId>(schedule_.buffers.size() - 1)};
+    for (const Var var : vars) {
+      access.subscripts.push_back({var, var.extent});
+    }
+    return load(type.dtype, std::move(access));
   }
 
   /// Integers are known only modulo 2^32. That is enough to divide out the odd part of the scale,

@@ -52,7 +52,7 @@ double peak_rate(const Progress& progress) {
   double peak = 0;
   for (const TaskProgress& task : progress.tasks) {
     if (task.is_measured()) {
-      peak = std::max(peak, task.task->workload.operations() / task.default_us);
+      peak = std::max(peak, task.task->operations() / task.default_us);
     }
   }
   return peak;
@@ -84,7 +84,7 @@ double promise_of(const TaskProgress& task, const Effort& effort, double floor_u
           : least_headroom + std::clamp(1 - (floor_us / task.best_us), 0.0, most_headroom);
   const double staleness = initial_staleness + static_cast<double>(effort.attempts_since_gain) +
                            (staleness_per_attempt * static_cast<double>(effort.attempts));
-  return static_cast<double>(task.count) * task.best_us * headroom /
+  return static_cast<double>(task.count) * task.task->importance * task.best_us * headroom /
          (staleness * std::sqrt(effort.per_attempt().count()));
 }
 
@@ -98,7 +98,7 @@ Bystanders bystanders_of(std::span<const Assignment> assignments, std::span<cons
       const Task& task = assignments[group.front()].task;
       ++bystanders.workloads;
       bystanders.constant_bytes += std::ssize(group) * constant_bytes(task);
-      bystanders.operations += static_cast<double>(group.size()) * task.workload.operations();
+      bystanders.operations += static_cast<double>(group.size()) * task.operations();
     }
   }
   return bystanders;
@@ -229,7 +229,7 @@ std::optional<Grant> Budget::next_grant() const {
     const TaskProgress& task = progress_.tasks[i];
     const double products = efforts_[i].products;
     const double floor_us =
-        products > 0 ? products * us_per_product : task.task->workload.operations() / rate;
+        products > 0 ? products * us_per_product : task.task->operations() / rate;
     const double promise = promise_of(task, efforts_[i], floor_us);
     if (!best || promise > best_promise) {
       best = i;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "whet/support/arithmetic.h"
+#include "whet/workload/evaluate.h"
 
 namespace whet {
 namespace {
@@ -31,8 +32,8 @@ std::vector<Value> operands_of(const Instruction& instruction) {
 
 class Counter {
  public:
-  Counter(const Function& function, const Resources& resources)
-      : function_(function), resources_(resources) {}
+  Counter(const Function& function, const Resources& resources, std::span<const int64_t> sizes)
+      : function_(function), resources_(resources), sizes_(sizes) {}
 
   std::optional<Census> run() && {
     count(function_.body, 1);
@@ -48,8 +49,42 @@ class Counter {
 
   bool is_vector(Value value) const { return function_[value].type.lanes > 1; }
 
+  std::optional<Word> value_of(Value value) const {
+    const std::vector<Word>& constant = function_[value].constant;
+    if (const auto found = known_.find(value); found != known_.end()) {
+      return found->second;
+    }
+    return constant.size() == 1 ? std::optional(constant.front()) : std::nullopt;
+  }
+
+  /// Works out the scalars that follow from the sizes. A loop's first iteration stands for all.
+  void follow(const Instruction& instruction) {
+    const auto* load = std::get_if<Load>(&instruction.action);
+    if (load != nullptr && load->address.argument == function_.signature.inputs - 1) {
+      known_[instruction.result] = sizes_[load->address.bytes / sizeof(int64_t)];
+    }
+    if (const auto* loop = std::get_if<ir::Loop>(&instruction.action)) {
+      known_[instruction.result] = value_of(loop->begin).value_or(0);
+    }
+    if (const auto* compute = std::get_if<Compute>(&instruction.action)) {
+      std::vector<Word> words;
+      for (const Value operand : compute->operands) {
+        if (const std::optional<Word> word = value_of(operand)) {
+          words.push_back(*word);
+        }
+      }
+      if (words.size() == compute->operands.size()) {
+        known_[instruction.result] = apply(compute->op, function_[instruction.result].type.element,
+                                           function_[compute->operands[0]].type.element, words);
+      }
+    }
+  }
+
   void count(const Block& block, double times) {
     for (const Instruction& instruction : block) {
+      if (!sizes_.empty()) {
+        follow(instruction);
+      }
       std::visit([&](const auto& action) { count(action, instruction.result, times); },
                  instruction.action);
     }
@@ -99,16 +134,20 @@ class Counter {
     }
   }
 
-  void count(const If& branch, Value /*result*/, double times) { count(branch.body, times); }
+  void count(const If& branch, Value /*result*/, double times) {
+    if (value_of(branch.condition) != 0) {
+      count(branch.body, times);
+    }
+  }
 
   void count(const ir::Loop& loop, Value /*result*/, double times) {
-    const std::vector<Word>& begin = function_[loop.begin].constant;
-    const std::vector<Word>& end = function_[loop.end].constant;
-    if (begin.empty() || end.empty()) {
-      is_countable_ = false;
+    const std::optional<Word> begin = value_of(loop.begin);
+    const std::optional<Word> end = value_of(loop.end);
+    is_countable_ = is_countable_ && begin && end;
+    if (!begin || !end || *end <= *begin) {
       return;
     }
-    times *= static_cast<double>(end.front() - begin.front());
+    times *= static_cast<double>(*end - *begin);
     const double before = census_[Work::Products] + census_[Work::Arithmetic];
     count(loop.body, times);
     const double busy = census_[Work::Products] + census_[Work::Arithmetic] - before;
@@ -179,14 +218,17 @@ class Counter {
 
   const Function& function_;
   const Resources& resources_;
+  std::span<const int64_t> sizes_;
+  std::map<Value, Word> known_;
   Census census_;
   bool is_countable_ = true;
 };
 
 }  // namespace
 
-std::optional<Census> census_of(const ir::Function& function, const Resources& resources) {
-  return Counter(function, resources).run();
+std::optional<Census> census_of(const ir::Function& function, const Resources& resources,
+                                std::span<const int64_t> sizes) {
+  return Counter(function, resources, sizes).run();
 }
 
 }  // namespace whet

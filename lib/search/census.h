@@ -33,6 +33,7 @@ struct Census {
 };
 
 /// Nothing for a kernel that shares its work among threads, which counts say little about.
-std::optional<Census> census_of(const ir::Function& function, const Resources& resources);
+std::optional<Census> census_of(const ir::Function& function, const Resources& resources,
+                                std::span<const int64_t> sizes = {});
 
 }  // namespace whet

@@ -77,17 +77,18 @@ Tensor random_tensor(const TensorType& type, Random& random, int64_t largest,
 }
 
 Problem problem_of(const Task& task, const Deadline& deadline) {
-  const int64_t largest = largest_index(task.workload);
+  const Workload workload = task.workload_in(task.typical_run);
+  const int64_t largest = largest_index(workload);
   Random random(task.key.structure.low);
-  const TensorType output = task.workload.output_type();
+  const TensorType output = workload.output_type();
   const auto draw = [&] {
     Problem problem{.outputs = {output}};
-    for (const Parameter& parameter : task.workload.parameters) {
+    for (const Parameter& parameter : workload.parameters) {
       if (!parameter.constant) {
         problem.inputs.push_back(random_tensor(parameter.type, random, largest, deadline));
       }
     }
-    problem.expected = {evaluate(task.workload, problem.inputs, task.constants, deadline)};
+    problem.expected = {evaluate(workload, problem.inputs, task.constants, deadline)};
     return problem;
   };
   Problem best = draw();
@@ -102,8 +103,10 @@ Problem problem_of(const Task& task, const Deadline& deadline) {
   return best;
 }
 
-Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& deadline) {
-  dense.outputs = {assignment.output_extent()};
+Problem laid_out(Problem dense, const Assignment& assignment, const Shape& run,
+                 const Deadline& deadline) {
+  const Task& task = assignment.task;
+  dense.outputs = {task.sizes.empty() ? assignment.output_extent() : task.output_type_in(run)};
   if (const Layout* layout = assignment.output_layout()) {
     dense.gaps = gaps_of(*layout, deadline);
   }
@@ -115,7 +118,14 @@ Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& de
     *input = as_stored(*input, parameter, assignment.interface, deadline);
     ++input;
   }
+  if (!task.sizes.empty()) {
+    dense.inputs.push_back(as_input(task.sizes.at(run)));
+  }
   return dense;
+}
+
+Tensor as_input(const Shape& sizes) {
+  return Tensor::of_words({DType::I64, {std::ssize(sizes)}}, sizes);
 }
 
 Program compile_task(const Task& task, const Schedule& schedule, const Target& target) {

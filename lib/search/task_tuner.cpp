@@ -17,6 +17,8 @@ constexpr size_t first_kernel_size = 8000;
 constexpr size_t usual_kernel_size = 1000;
 /// Once no neighbour of the best is left, trials are long shots, and are kept cheap.
 constexpr size_t last_kernel_size = 600;
+/// With run-time sizes, a kernel has its body again for each tail that it may meet.
+constexpr size_t copies_for_tails = 4;
 constexpr double growth_over_best = 1.25;
 
 // For the cost model. All are empirical.
@@ -42,7 +44,7 @@ TaskTuner::TaskTuner(Run& run, size_t place, const Assignment& assignment, uint6
 
 void TaskTuner::start(const Deadline& deadline) {
   try {
-    problem_ = laid_out(problem_of(task(), deadline), assignment_, deadline);
+    problem_ = laid_out(problem_of(task(), deadline), assignment_, task().typical_run, deadline);
   } catch (const UserError& error) {
     log::warning("{} is not tuned, for want of inputs to check it on: {}", task().name,
                  error.what());
@@ -156,6 +158,7 @@ size_t TaskTuner::largest_kernel(const Deadline& deadline) {
       capabilities_of(run_.options.target).launches_grids) {
     allowed = first_kernel_size;
   }
+  allowed *= task().sizes.empty() ? 1 : copies_for_tails;
   const auto best =
       static_cast<double>(workshop_.measure_of(leaders_.best_trace(), deadline).values);
   return std::clamp(static_cast<size_t>(growth_over_best * best), allowed, largest_function);

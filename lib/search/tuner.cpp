@@ -31,12 +31,14 @@ class Tuner {
         order_(heaviest_first(assignments, groups)) {
     uint64_t model_bytes = 0;
     for (const Assignment& assignment : assignments) {
-      model_bytes += constant_bytes(assignment.task);
+      model_bytes += assignment.task.is_first_class() ? constant_bytes(assignment.task) : 0;
     }
     for (const TaskGroup& group : groups) {
       const Assignment& first = assignments[group.front()];
       run_.progress.tasks.push_back({&first.task, std::ssize(group)});
-      tuners_.emplace_back(run_, tuners_.size(), first, model_bytes - constant_bytes(first.task));
+      tuners_.emplace_back(
+          run_, tuners_.size(), first,
+          model_bytes - std::min<uint64_t>(model_bytes, constant_bytes(first.task)));
     }
     for (const Assignment& spare : spares) {
       run_.progress.tasks.push_back({&spare.task, /*count=*/0});
@@ -74,7 +76,7 @@ class Tuner {
     const Deadline deadline = options_.deadline_of_share(most_for_spares);
     for (size_t task = order_.size(); task < tuners_.size(); ++task) {
       const bool is_feasible =
-          run_.progress.tasks[task].task->workload.operations() <= most_spare_operations;
+          run_.progress.tasks[task].task->operations() <= most_spare_operations;
       if (is_feasible && !tuners_[task].has_record() && !deadline.has_passed()) {
         measure_default(task, deadline);
         run_.efforts[task] = {};  // Nothing more is spent on it.

@@ -71,7 +71,8 @@ const Workshop::Measure& Workshop::measure_of(const std::string& trace, const De
 const Workshop::Measure& Workshop::take_note(const std::string& trace, const Kernel& kernel) {
   return measures_[Hash::of(trace)] = {
              kernel.function.values.size(),
-             census_of(kernel.function, resources_of(compiler_.target()))};
+             census_of(kernel.function, resources_of(compiler_.target()),
+                       assignment_.task.sizes.at(assignment_.task.typical_run))};
 }
 
 Kernel Workshop::lower_one(const Schedule& schedule, size_t most_values,

@@ -216,6 +216,11 @@ Tensor read_npy(const std::filesystem::path& path, std::optional<DType> wanted) 
   return in_context(path.string(), [&] { return to_tensor(parse_array(file), wanted); });
 }
 
+Shape read_npy_shape(const std::filesystem::path& path) {
+  const Bytes file = map_file(path, max_file_bytes);
+  return in_context(path.string(), [&] { return parse_array(file).shape; });
+}
+
 std::string encode_npy(const Tensor& tensor) {
   const Encoding& encoding = *std::ranges::find(encodings, tensor.dtype(), &Encoding::dtype);
   std::vector<std::string> extents;

@@ -37,6 +37,11 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return pieces;
 }
 
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
   std::string joined;
   for (size_t i = 0; i < pieces.size(); ++i) {

@@ -7,13 +7,14 @@
 
 #include "whet/workload/print.h"
 #include "whet/workload/rewrite.h"
-#include "whet/workload/workload.h"
+#include "whet/workload/sized.h"
 
 namespace whet {
 namespace {
 
-/// Joins neighbouring subscripts, except those that decide on a fill or depend on data.
-Expr join_subscripts(const Expr& node) {
+/// Joins neighbouring subscripts, except those that decide on a fill or depend on data. One whose
+/// extent varies is never joined to the one before it.
+Expr join_subscripts(const Expr& node, const Stage& stage) {
   if (node->op != Op::Load) {
     return node;
   }
@@ -21,13 +22,15 @@ Expr join_subscripts(const Expr& node) {
   access.subscripts.clear();
   bool open = false;
   for (const Subscript& next : node->access.subscripts) {
-    const bool plain = !next.offset && (!access.fill || next.index.bounds().within(next.extent));
-    if (plain && next.extent == 1) {
+    const bool plain =
+        !next.offset && (!access.fill || (next.size ? is_inside(next, stage)
+                                                    : next.index.bounds().within(next.extent)));
+    if (plain && next.length() == 1) {
       continue;
     }
-    if (plain && open) {
+    if (plain && open && !next.size) {
       Subscript& last = access.subscripts.back();
-      last = {(last.index * next.extent) + next.index, last.extent * next.extent};
+      last = Subscript::of((last.index * next.extent) + next.index, last.length() * next.extent);
     } else {
       access.subscripts.push_back(next);
     }
@@ -52,11 +55,15 @@ std::string stage_text(const Workload& workload, size_t number) {
                                       : fmt::format("r{}", place - stage.shape.size());
   };
   const ExprText body = print(stage.body, axis, [&](TensorId id) { return workload.name_of(id); });
+  std::vector<std::string> extents;
+  for (const Var each : stage.axes()) {
+    extents.push_back(to_string(stage.size_of(each.id)));
+  }
   std::string text = fmt::format("stage{}: {}[{}] = ", number, name_of(stage.body->type),
-                                 fmt::join(stage.shape, ","));
+                                 fmt::join(std::span(extents).first(stage.shape.size()), ","));
   if (stage.reduces()) {
     text += fmt::format("{}[{}] ", reducers[static_cast<size_t>(stage.reducer)],
-                        fmt::join(stage.reduction, ","));
+                        fmt::join(std::span(extents).subspan(stage.shape.size()), ","));
   }
   text += body.value + "\n";
   for (const std::string& definition : body.definitions) {
@@ -76,11 +83,14 @@ std::string text_of_first(const Workload& workload, size_t stage_count) {
     stages += stage_text(workload, i);
   }
   std::string parameters;
+  for (const SizeVariable& size : workload.sizes) {
+    parameters += fmt::format("{}: {}\n", size.name, to_string(size.range));
+  }
   for (size_t i = 0; i < workload.parameters.size(); ++i) {
-    const TensorType& type = workload.parameters[i].type;
+    const Parameter& parameter = workload.parameters[i];
     if (read[i]) {
       parameters += fmt::format("{}: {}[{}]\n", workload.name_of(static_cast<TensorId>(i)),
-                                name_of(type.dtype), type.elements());
+                                name_of(parameter.type.dtype), to_string(parameter.length()));
     }
   }
   return parameters + stages;
@@ -89,36 +99,36 @@ std::string text_of_first(const Workload& workload, size_t stage_count) {
 }  // namespace
 
 Stage canonical_form(const Stage& stage) {
-  const Expr body = rewrite(stage.body, join_subscripts);
+  const Expr body =
+      rewrite(stage.body, [&](const Expr& node) { return join_subscripts(node, stage); });
   const Indices indices = indices_in(body);
+  const auto is_spatial = [&](Var var) { return static_cast<size_t>(var.id) < stage.shape.size(); };
 
   // A run of joined axes lives on as its innermost one, with the extent of all; the others are 0.
   std::vector<Var> runs;
+  Sizes sizes;
   for (const Var axis : stage.axes()) {
-    if (axis.extent == 1) {
+    const Size size = stage.size_of(axis.id);
+    if (size == 1) {
       continue;
     }
-    const auto is_spatial = [&](Var var) {
-      return static_cast<size_t>(var.id) < stage.shape.size();
-    };
-    if (!runs.empty() && is_spatial(runs.back()) == is_spatial(axis) &&
-        move_as_one(runs.back(), axis, indices)) {
+    if (!runs.empty() && is_spatial(runs.back()) == is_spatial(axis) && size.is_fixed() &&
+        runs.back().extent != 1 && move_as_one(runs.back(), axis, indices)) {
       runs.back() = {axis.id, runs.back().extent * axis.extent};
+      sizes.back() = sizes.back() * size;
     } else {
       runs.push_back(axis);
+      sizes.push_back(size);
     }
   }
 
-  Stage result{{}, {}, Reducer::Sum, body};
   Indices values(stage.axes().size());
   for (size_t i = 0; i < runs.size(); ++i) {
-    const auto place = static_cast<size_t>(runs[i].id);
-    (place < stage.shape.size() ? result.shape : result.reduction).push_back(runs[i].extent);
-    values[place] = Var{static_cast<VarId>(i), runs[i].extent};
+    values[static_cast<size_t>(runs[i].id)] = Var{static_cast<VarId>(i), runs[i].extent};
   }
-  result.reducer = result.reduces() ? stage.reducer : Reducer::Sum;
-  result.body = substitute(body, values);
-  return result;
+  const size_t rank = std::ranges::count_if(runs, is_spatial);
+  return stage_of(sizes, rank, rank < runs.size() ? stage.reducer : Reducer::Sum,
+                  substitute(body, values));
 }
 
 std::string canonical_text(const Workload& workload) {

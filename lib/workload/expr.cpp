@@ -163,6 +163,30 @@ std::optional<size_t> deciding_operand(Op op, DType type,
 
 Expr::Expr(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
 
+Subscript Subscript::of(Index index, const Size& length) {
+  return {.index = std::move(index),
+          .extent = length.most(),
+          .size = length.is_fixed() ? std::nullopt : std::optional(length)};
+}
+
+Sizes Access::sizes() const {
+  Sizes lengths(subscripts.size());
+  std::ranges::transform(subscripts, lengths.begin(), &Subscript::length);
+  return lengths;
+}
+
+bool Access::has_sizes() const {
+  return std::ranges::any_of(subscripts, [](const Subscript& s) { return s.size.has_value(); });
+}
+
+Index Access::actual_offset() const {
+  Index offset;
+  for (const Subscript& next : subscripts) {
+    offset = (next.size ? offset * next.size->index() : offset * next.extent) + next.index;
+  }
+  return offset;
+}
+
 Shape Access::shape() const {
   Shape extents;
   for (const Subscript& subscript : subscripts) {
@@ -208,6 +232,11 @@ Expr position(Index index) {
   return Expr({.op = Op::Position, .type = DType::I32, .position = std::move(index)});
 }
 
+Expr value_of(DType type, const Size& size) {
+  return size.is_fixed() ? literal(type, static_cast<double>(size.fixed()))
+                         : cast(type, position(size.index()));
+}
+
 Expr load(DType type, Access access) {
   if (access.fill) {
     ensure((*access.fill)->type == type, "a fill has another type than its tensor");
@@ -218,7 +247,7 @@ Expr load(DType type, Access access) {
       if (range.max < 0 || range.min >= subscript.extent || subscript.extent == 0) {
         return *access.fill;
       }
-      inside = inside && range.within(subscript.extent);
+      inside = inside && range.within(subscript.size ? subscript.size->least() : subscript.extent);
     }
     if (inside) {
       access.fill.reset();

@@ -13,10 +13,25 @@ using Atom = Index::Atom;
 using Kind = Index::Atom::Kind;
 using Term = Index::Term;
 
+Interval bounds_of(const Atom& atom);
+
+Interval bounds_of_product(const std::vector<Atom>& factors) {
+  Interval product{1, 1};
+  for (const Atom& factor : factors) {
+    const auto [low, high] = bounds_of(factor);
+    const auto [least, most] =
+        std::minmax({product.min * low, product.min * high, product.max * low, product.max * high});
+    product = {least, most};
+  }
+  return product;
+}
+
 Interval bounds_of(const Atom& atom) {
   switch (atom.kind) {
+    case Kind::Size: return atom.size->range;
     case Kind::Variable: return {0, atom.var.extent - 1};
     case Kind::Remainder: return {0, atom.divisor - 1};
+    case Kind::Product: return bounds_of_product(*atom.factors);
     case Kind::Quotient: break;
   }
   const Interval dividend = atom.dividend->bounds();
@@ -69,16 +84,64 @@ std::string to_string(const Atom& atom, const VarNamer& name) {
   if (atom.kind == Kind::Variable) {
     return name(atom.var.id);
   }
+  if (atom.kind == Kind::Size) {
+    return atom.size->name;
+  }
+  if (atom.kind == Kind::Product) {
+    std::string text;
+    for (const Atom& factor : *atom.factors) {
+      text += (text.empty() ? "" : "*") + to_string(factor, name);
+    }
+    return text;
+  }
   return fmt::format("{}({}, {})", atom.kind == Kind::Quotient ? "div" : "mod",
                      to_string(*atom.dividend, name), atom.divisor);
 }
 
+Atom product_of(const Atom& left, const Atom& right) {
+  std::vector<Atom> factors;
+  std::ranges::merge(factors_of(left), factors_of(right), std::back_inserter(factors));
+  return {.kind = Kind::Product,
+          .factors = std::make_shared<const std::vector<Atom>>(std::move(factors))};
+}
+
+template <typename Test>
+bool has_atom(const Index& index, const Test& test) {
+  return std::ranges::any_of(index.terms(),
+                             [&](const Term& term) { return term.atom.contains(test); });
+}
+
 }  // namespace
+
+bool Atom::contains(const std::function<bool(const Atom&)>& test) const {
+  const auto has_it = [&](const Atom& factor) { return factor.contains(test); };
+  return test(*this) || (dividend && has_atom(*dividend, test)) ||
+         (factors && std::ranges::any_of(*factors, has_it));
+}
+
+bool Atom::has_variables() const {
+  return contains([](const Atom& part) { return part.kind == Kind::Variable; });
+}
+
+std::vector<Atom> factors_of(const Atom& atom) {
+  return atom.factors ? *atom.factors : std::vector{atom};
+}
 
 std::strong_ordering Atom::operator<=>(const Atom& other) const {
   const auto order =
       std::tie(kind, var, divisor) <=> std::tie(other.kind, other.var, other.divisor);
-  return std::is_neq(order) || dividend == other.dividend ? order : *dividend <=> *other.dividend;
+  if (std::is_neq(order) || kind == Kind::Variable) {
+    return order;
+  }
+  if (dividend) {
+    return dividend == other.dividend ? order : *dividend <=> *other.dividend;
+  }
+  return size ? *size <=> *other.size : *factors <=> *other.factors;
+}
+
+std::string to_string(const Interval& range) {
+  return range.min == range.max ? std::to_string(range.min)
+                                : fmt::format("{}..{}", range.min, range.max);
 }
 
 Shape extents_of(std::span<const Var> vars) {
@@ -93,8 +156,26 @@ Index::Index(Var var) {
   }
 }
 
+Index::Index(const SizeVariable& size) {
+  if (size.range.min == size.range.max) {
+    constant_ = size.range.min;
+  } else {
+    terms_.push_back({{.kind = Kind::Size, .size = std::make_shared<const SizeVariable>(size)}});
+  }
+}
+
 bool Index::is_affine() const {
-  return terms_.empty() || terms_.back().atom.kind == Kind::Variable;
+  return std::ranges::all_of(terms_, [](const Term& term) {
+    return term.atom.kind == Kind::Variable || !term.atom.has_variables();
+  });
+}
+
+bool Index::has_variables() const {
+  return std::ranges::any_of(terms_, &Atom::has_variables, &Term::atom);
+}
+
+bool Index::has_sizes() const {
+  return has_atom(*this, [](const Atom& atom) { return atom.kind == Kind::Size; });
 }
 
 bool Index::uses(VarId id) const {
@@ -102,11 +183,14 @@ bool Index::uses(VarId id) const {
 }
 
 std::optional<int64_t> Index::stride(VarId id) const {
+  const auto is_it = [id](const Atom& atom) {
+    return atom.kind == Kind::Variable && atom.var.id == id;
+  };
   int64_t distance = 0;
   for (const auto& [atom, coefficient] : terms_) {
     if (atom.kind == Kind::Variable) {
       distance += atom.var.id == id ? coefficient : 0;
-    } else if (atom.dividend->uses(id)) {
+    } else if (atom.contains(is_it)) {
       return std::nullopt;
     }
   }
@@ -124,17 +208,33 @@ Interval Index::bounds() const {
 }
 
 Index Index::substitute(const Substitution& substitution) const {
+  return replace([&](const Atom& atom) {
+    return atom.kind == Kind::Variable ? substitution(atom.var) : std::nullopt;
+  });
+}
+
+Index Index::with_sizes(const std::function<Index(const SizeVariable&)>& replacement) const {
+  return replace([&](const Atom& atom) {
+    return atom.size ? std::optional(replacement(*atom.size)) : std::nullopt;
+  });
+}
+
+Index Index::replace(const std::function<std::optional<Index>(const Atom&)>& rule) const {
   Index sum;
   sum.constant_ = constant_;
   for (const auto& [atom, coefficient] : terms_) {
-    Index value;
-    if (atom.kind != Kind::Variable) {
-      const Division parts = divide(atom.dividend->substitute(substitution), atom.divisor);
-      value = atom.kind == Kind::Quotient ? parts.whole : parts.rest;
-    } else if (std::optional<Index> replacement = substitution(atom.var)) {
+    Index value = 1;
+    if (std::optional<Index> replacement = rule(atom)) {
       value = std::move(*replacement);
+    } else if (atom.dividend) {
+      const Division parts = divide(atom.dividend->replace(rule), atom.divisor);
+      value = atom.kind == Kind::Quotient ? parts.whole : parts.rest;
+    } else if (atom.factors) {
+      for (const Atom& factor : *atom.factors) {
+        value = value * Index(Term{factor}).replace(rule);
+      }
     } else {
-      value = atom.var;
+      value = Index(Term{atom});
     }
     sum.constant_ += value.constant_ * coefficient;
     for (Term& term : value.terms_) {
@@ -209,6 +309,32 @@ Index operator*(Index index, int64_t factor) {
     term.coefficient *= factor;
   }
   return index;
+}
+
+Index operator*(const Index& left, const Index& right) {
+  Index product = (left * right.constant()) + ((right - right.constant()) * left.constant());
+  for (const Term& one : left.terms()) {
+    for (const Term& other : right.terms()) {
+      product = product +
+                Index(Term{product_of(one.atom, other.atom), one.coefficient * other.coefficient});
+    }
+  }
+  return product;
+}
+
+Interval tight_bounds(const Index& index) {
+  const Interval range = index.bounds();
+  for (const auto& [atom, coefficient] : index.terms()) {
+    if (atom.kind == Kind::Quotient && coefficient % atom.divisor == 0) {
+      Atom remainder = atom;
+      remainder.kind = Kind::Remainder;
+      const Index multiple = *atom.dividend - Index(Term{remainder});
+      const Interval other = tight_bounds((index - Index(Term{atom, coefficient})) +
+                                          (multiple * (coefficient / atom.divisor)));
+      return {std::max(range.min, other.min), std::min(range.max, other.max)};
+    }
+  }
+  return range;
 }
 
 Index operator/(const Index& index, int64_t divisor) {

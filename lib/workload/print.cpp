@@ -51,7 +51,7 @@ class Printer {
         text += fmt::format(" + {{{}}}", *part++);
       }
       if (access.subscripts.size() > 1) {
-        text += fmt::format(" of {}", subscript.extent);
+        text += fmt::format(" of {}", to_string(subscript.length()));
       }
       subscripts.push_back(std::move(text));
     }

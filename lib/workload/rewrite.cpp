@@ -113,8 +113,8 @@ std::optional<Expr> key_of_byte_table(const Expr& node) {
       node->access.subscripts.size() != 1) {
     return std::nullopt;
   }
-  const auto& [index, extent, offset] = node->access.subscripts.front();
-  if (!offset || index != 0 || extent != 256) {
+  const auto& [index, extent, offset, size] = node->access.subscripts.front();
+  if (!offset || index != 0 || extent != 256 || size) {
     return std::nullopt;
   }
   const bool is_moved = (*offset)->op == Op::Sub && (*offset)->operands[1]->op == Op::Literal;
@@ -147,10 +147,10 @@ Expr replace(const Expr& expr, const Expr& node, const Expr& replacement) {
   });
 }
 
-Expr substitute(const Expr& expr, const Substitution& substitution) {
+Expr map_indices(const Expr& expr, const std::function<Index(const Index&)>& mapping) {
   return map_once(expr, [&](const Expr& node, const Mapping& recurse) {
     if (node->op == Op::Position) {
-      return position(node->position.substitute(substitution));
+      return position(mapping(node->position));
     }
     if (node->op != Op::Load) {
       return map_children(node, recurse);
@@ -158,9 +158,12 @@ Expr substitute(const Expr& expr, const Substitution& substitution) {
     // Indices and children change in one step: load() may return the fill in place of a load.
     Access access = node->access;
     for (Subscript& subscript : access.subscripts) {
-      subscript.index = subscript.index.substitute(substitution);
-      if (subscript.offset) {
-        subscript.offset = recurse(*subscript.offset);
+      const std::optional<Expr> offset = subscript.offset;
+      subscript = Subscript::of(
+          mapping(subscript.index),
+          subscript.size ? Size(mapping(subscript.size->index())) : Size(subscript.extent));
+      if (offset) {
+        subscript.offset = recurse(*offset);
       }
     }
     if (access.fill) {
@@ -168,6 +171,10 @@ Expr substitute(const Expr& expr, const Substitution& substitution) {
     }
     return load(node->type, std::move(access));
   });
+}
+
+Expr substitute(const Expr& expr, const Substitution& substitution) {
+  return map_indices(expr, [&](const Index& index) { return index.substitute(substitution); });
 }
 
 Expr substitute(const Expr& expr, const Indices& values) {

@@ -29,6 +29,33 @@ Expr identity_of(Reducer reducer, DType type) {
   return type == DType::Bool ? literal(type, 0) : literal(type, -infinity);
 }
 
+bool is_product(const Stage& stage) {
+  return stage.reduces() && stage.reducer == Reducer::Sum && stage.body->op == Op::Mul &&
+         stage.body->operands[0].identity() != stage.body->operands[1].identity();
+}
+
+Stage stage_of(const Sizes& axes, size_t rank, Reducer reducer, Expr body) {
+  const Shape extents = axes.most();
+  const auto reducing = extents.begin() + static_cast<int64_t>(rank);
+  return {{extents.begin(), reducing},
+          {reducing, extents.end()},
+          reducer,
+          std::move(body),
+          axes.are_fixed() ? Sizes() : axes};
+}
+
+Size Stage::size_of(VarId axis) const {
+  const auto place = static_cast<size_t>(axis);
+  if (!sizes.empty()) {
+    return sizes[place];
+  }
+  return place < shape.size() ? shape[place] : reduction[place - shape.size()];
+}
+
+Sizes Stage::actual_shape() const {
+  return sizes.empty() ? Sizes(shape) : Sizes(sizes.begin(), sizes.begin() + std::ssize(shape));
+}
+
 std::vector<Var> Stage::axes() const {
   std::vector<Var> all;
   for (const Shape* extents : {&shape, &reduction}) {
@@ -88,7 +115,7 @@ size_t Workload::anchor() const {
 
 bool Workload::has_epilogue() const {
   return anchor() + 2 == stages.size() &&
-         invert_access(stages.back(), tensor_of_stage(anchor()), 0);
+         is_epilogue(stages.back(), tensor_of_stage(anchor()), stages[anchor()]);
 }
 
 double Workload::operations() const {
@@ -107,7 +134,9 @@ std::optional<Index> sole_offset(const Expr& body, TensorId tensor) {
     if (access.tensor != tensor) {
       continue;
     }
-    if (access.fill || access.is_gather() || (offset && *offset != access.offset()) ||
+    if (access.fill || access.is_gather() ||
+        (access.has_sizes() && !views_alike(body, tensor, access.sizes())) ||
+        (offset && *offset != access.offset()) ||
         !access.offset().bounds().within(element_count(access.shape()))) {
       return std::nullopt;
     }
@@ -118,7 +147,8 @@ std::optional<Index> sole_offset(const Expr& body, TensorId tensor) {
 
 std::optional<Indices> invert_access(const Stage& stage, TensorId tensor, const Index& offset) {
   const std::optional<Index> read = sole_offset(stage.body, tensor);
-  if (stage.reduces() || !read || !read->is_affine() || read->constant() != 0) {
+  if (stage.reduces() || !read || !read->is_affine() || read->has_sizes() ||
+      read->constant() != 0) {
     return std::nullopt;
   }
   // The access is one to one if the axes are the digits of the offset, in some order.
@@ -130,7 +160,8 @@ std::optional<Indices> invert_access(const Stage& stage, TensorId tensor, const 
   }
   const auto spans_tensor = [&](const Expr& node) {
     return node->access.tensor != tensor ||
-           element_count(node->access.shape()) == element_count(radices);
+           (element_count(node->access.shape()) == element_count(radices) &&
+            node->access.sizes().count() == stage.actual_shape().count());
   };
   if (element_count(radices) != element_count(stage.shape) ||
       !std::ranges::equal(digits, dense_strides(radices), {}, &Index::Term::coefficient) ||
@@ -143,6 +174,17 @@ std::optional<Indices> invert_access(const Stage& stage, TensorId tensor, const 
     axes[static_cast<size_t>(digits[i].atom.var.id)] = values[i];
   }
   return axes;
+}
+
+bool views_alike(const Expr& body, TensorId tensor, const Sizes& stored) {
+  return std::ranges::all_of(loads_in(body), [&](const Expr& read) {
+    return read->access.tensor != tensor || lie_alike(read->access.sizes(), stored);
+  });
+}
+
+bool is_epilogue(const Stage& reader, TensorId tensor, const Stage& producer) {
+  return invert_access(reader, tensor, 0) &&
+         views_alike(reader.body, tensor, producer.actual_shape());
 }
 
 }  // namespace whet

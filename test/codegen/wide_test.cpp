@@ -38,7 +38,7 @@ std::string fault_on(Machine& machine, const Assignment& assignment, const Propo
   std::map<const Intrinsic*, Intrinsic> plain;
   spell_out(kernel.function.body, plain);
   const TrialResult result =
-      machine.worker.trial(laid_out(problem_of(assignment.task), assignment),
+      machine.worker.trial(laid_out(problem_of(assignment.task), assignment, {}),
                            compile_program(module_of(std::move(kernel)), machine.target));
   const auto* fault = std::get_if<Fault>(&result);
   return fault != nullptr ? fault->message + "\n" + to_string(proposal.trace) : "";

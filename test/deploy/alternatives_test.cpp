@@ -99,7 +99,8 @@ TEST_CASE_METHOD(Machine, "An alternative that is wrong gives way to the model's
              contains("'dead channels' changes the result of conv_2"));
   const Database empty;
   Build build = build_variant(variant, model, {empty, target});
-  CHECK(check_steps(model, {empty, target}, build, sample_inputs(model), worker).has_value());
+  const Samples samples{{}, sample_inputs(model)};
+  CHECK(check_steps(model, {empty, target}, build, {&samples, 1}, worker).size() == 1);
   CHECK(build.variant->taken.empty());
   CHECK(build.rejections() == 1);
 }

@@ -56,7 +56,7 @@ TEST_CASE_METHOD(Machine, "Every example tunes, compiles and agrees with the eva
   }
   Random random(0);
   const std::vector inputs{random_tensor(model.inputs.front().type, random, 0)};
-  check_close(run_model(model, {database, target}, worker, inputs).front(),
+  check_close(run_model(model, {database, target}, worker, {inputs}).front(),
               evaluate(graph, inputs).front());
 }
 
@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Machine, "The parts of a concatenation are computed in place, b
       database.add({hashes_of(task.key), std::make_shared<Target>(target), to_string(trace)});
     }
     CHECK(build_model(model, {database, target}).plan.steps.size() == 3);
-    check_close(run_model(model, {database, target}, worker, inputs).front(), expected);
+    check_close(run_model(model, {database, target}, worker, {inputs}).front(), expected);
   }
 }
 
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Machine, "Layers that share a matrix are right with any schedul
                     to_string(propose(task.workload, target, {}, &random).trace)});
     }
     CHECK_FALSE(build_model(model, {database, target}).plan.steps[1].tables.empty());
-    check_close(run_model(model, {database, target}, worker, inputs).front(),
+    check_close(run_model(model, {database, target}, worker, {inputs}).front(),
                 evaluate(graph, inputs).front());
   }
 }
@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Machine, "Outputs that are only reshaped, repeated or empty are
   Random random(0);
   const std::vector inputs{random_tensor({DType::F32, {2, 3}}, random, 0),
                            random_tensor({DType::F32, {0, 3}}, random, 0)};
-  CHECK(run_model(Model(graph), {Database(), target}, worker, inputs) == evaluate(graph, inputs));
+  CHECK(run_model(Model(graph), {Database(), target}, worker, {inputs}) == evaluate(graph, inputs));
 }
 
 TEST_CASE_METHOD(Machine, "An index outside its table is an error") {
@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Machine, "An index outside its table is an error") {
       R"({"op": "gather", "name": "y", "inputs": [{"shape": [10, 16], "seed": 1}, "ids"]})")));
   const auto run = [&](Word id) {
     return run_model(model, {Database(), target}, worker,
-                     {Tensor::of_words({DType::I64, {3}}, std::vector<Word>{0, id, 9})});
+                     {{Tensor::of_words({DType::I64, {3}}, std::vector<Word>{0, id, 9})}});
   };
   CHECK(run(-10) == run(0));
   for (const Word id : {Word{10}, Word{-11}, Word{1} << 32}) {

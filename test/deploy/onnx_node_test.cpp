@@ -129,7 +129,7 @@ TEST_CASE("ONNX's node tests pass compiled, or are refused") {
   testing::Machine machine;
   const Runner run = [&](const Graph& graph, std::span<const Tensor> inputs) {
     return run_model(Model(graph), {Database(), machine.target}, machine.worker,
-                     {inputs.begin(), inputs.end()});
+                     {{inputs.begin(), inputs.end()}});
   };
   CHECK(count_passes("node", run) >= 632);
   CHECK(count_passes("pytorch-converted", run) >= 69);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "fixed_shape.h"
 #include "testing.h"
 #include "whet/frontend/model.h"
 #include "whet/support/file.h"
@@ -140,12 +141,13 @@ TEST_CASE("Symbolic sizes are bound by name or by shape") {
     return parse(text, sizes).outputs()[0].value.shape();
   };
   CHECK(shape({.dimensions = {{"length", 7}}}) == Shape{1, 7, 3});
-  CHECK(shape({.shapes = {{"x", {2, 5, 3}}}}) == Shape{2, 5, 3});
+  CHECK(shape({.shapes = {{"x", fixed_shape({2, 5, 3})}}}) == Shape{2, 5, 3});
   CHECK_THROWS_WITH(shape({}), contains("--dim length="));
   CHECK_THROWS_WITH(shape({.dimensions = {{"lenght", 7}}}), contains("batch, length"));
-  CHECK_THROWS_WITH(shape({.shapes = {{"x", {2, 5, 4}}}}),
+  CHECK_THROWS_WITH(shape({.shapes = {{"x", fixed_shape({2, 5, 4})}}}),
                     contains("is 3, but --shape gives it 4"));
-  CHECK_THROWS_WITH(shape({{{"length", 7}}, {{"x", {2, 5, 3}}}}), contains("is 7, but"));
+  CHECK_THROWS_WITH(shape({{{"length", 7}}, {{"x", fixed_shape({2, 5, 3})}}}),
+                    contains("is 7, but"));
 }
 
 TEST_CASE("An attribute's integer that is too large is refused with its place") {

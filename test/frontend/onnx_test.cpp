@@ -1,4 +1,5 @@
 // The ONNX reader. Quantization has its own tests.
+#include "fixed_shape.h"
 #include "onnx_text.h"
 #include "whet/support/file.h"
 #include "whet/support/random.h"
@@ -21,7 +22,7 @@ TEST_CASE("ONNX: symbolic sizes are bound, and arithmetic on shapes leaves no ta
     return graph_of(dynamic_reshape, sizes).outputs()[0].value.shape();
   };
   CHECK(result_shape({.dimensions = {{"sequence", 3}}}) == Shape{1, 6});
-  CHECK(result_shape({.shapes = {{"x", {4, 5, 2}}}}) == Shape{4, 10});
+  CHECK(result_shape({.shapes = {{"x", fixed_shape({4, 5, 2})}}}) == Shape{4, 10});
   CHECK(task_names(graph_of(dynamic_reshape, {.dimensions = {{"sequence", 3}}})) == "neg_0");
   CHECK_THROWS_WITH(result_shape({}), contains("input 'x' has the unbound dimension 'sequence'") &&
                                           contains("--dim sequence="));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "fixed_shape.h"
 #include "testing.h"
 #include "tflite_writer.h"
 #include "whet/frontend/model.h"
@@ -126,9 +127,11 @@ TEST_CASE("Open sizes are bound with --shape, and shapes that the model computes
   writer.node(REVERSE_V2, {shape, writer.integers({0})}, {reversed});
   writer.node(RESHAPE, {input, reversed}, {output});
   const std::string file = writer.finish({input}, {output});
-  CHECK(parse(file, {.shapes = {{"t0", {2, 5, 3}}}}).outputs()[0].value.shape() == Shape{3, 5, 2});
+  CHECK(parse(file, {.shapes = {{"t0", fixed_shape({2, 5, 3})}}}).outputs()[0].value.shape() ==
+        Shape{3, 5, 2});
   CHECK_THROWS_WITH(parse(file), contains("--shape t0=NxNx3"));
-  CHECK_THROWS_WITH(parse(file, {.shapes = {{"x", {2, 5, 3}}}}), contains("it has t0"));
+  CHECK_THROWS_WITH(parse(file, {.shapes = {{"x", fixed_shape({2, 5, 3})}}}),
+                    contains("it has t0"));
 }
 
 TEST_CASE("All unsupported operators are listed at once") {

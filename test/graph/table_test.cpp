@@ -15,8 +15,14 @@ namespace {
 using namespace testing;
 
 std::string line_for(const AttributeSpec& spec) {
-  const std::string fallback =
-      std::visit([](const auto& value) { return fmt::format("{}", value); }, spec.fallback);
+  const auto text_of = []<typename Type>(const Type& value) {
+    if constexpr (std::is_same_v<Type, Sizes>) {
+      return to_string(value);
+    } else {
+      return fmt::format("{}", value);
+    }
+  };
+  const std::string fallback = std::visit(text_of, spec.fallback);
   return fmt::format("`{}` ({}): {}{}", spec.name,
                      spec.required ? "required" : "`" + fallback + "`", spec.meaning,
                      spec.choices.empty() ? "" : " One of `" + join(spec.choices, "`, `") + "`.");
@@ -148,6 +154,88 @@ TEST_CASE("Any call of any operator is either defined or refused as the user's e
       };
       CAPTURE(row.name, trial);
       CHECK_NOTHROW(attempt());
+    }
+  }
+}
+
+/// The call with `size` for each 3 in its inputs' shapes and in its lists of integers.
+Graph with_threes_as(const Operator& row, const std::vector<Given>& operands, Call call,
+                     Interval range) {
+  Graph graph;
+  const Size size = graph.size_table().add_given("n", range);
+  const auto replaced = [&](const Shape& shape) {
+    Sizes sizes = shape;
+    std::ranges::replace(sizes, 3, size);
+    return sizes;
+  };
+  for (const auto& [tensor, quantization, is_constant] : operands) {
+    call.inputs.emplace_back(
+        is_constant ? graph.constant(tensor, quantization)
+                    : graph.input("x", tensor.dtype(), replaced(tensor.shape()), quantization));
+  }
+  for (auto& [name, attribute] : call.attributes) {
+    if (const auto* list = std::get_if<Shape>(&attribute)) {
+      attribute = replaced(*list);
+    }
+  }
+  for (const Value& result : apply(graph, row.name, call)) {
+    graph.output("y", result);
+  }
+  return graph;
+}
+
+template <typename Make>
+auto unless_refused(Make make) -> std::optional<decltype(make())> {
+  try {
+    return make();
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
+/// Whether there is the same result, or in both cases none, for a size that is fixed at `value`.
+bool agrees_at(const Graph& ranged, const std::optional<Graph>& fixed, int64_t value,
+               Random& random) {
+  const Shape run{value};
+  if (ranged.size_table().first_unmet(run) != nullptr) {
+    return true;
+  }
+  std::vector<Tensor> inputs;
+  for (const Graph::Port& port : ranged.inputs()) {
+    inputs.push_back(random_elements(random, {port.value.dtype(), port.value.sizes().at(run)}));
+  }
+  const auto got = unless_refused([&] { return evaluate(ranged, inputs, run); });
+  const auto expected =
+      fixed ? unless_refused([&] { return evaluate(*fixed, inputs); }) : std::nullopt;
+  const auto is_close = [](const Tensor& one, const Tensor& other) {
+    bool close = one.type() == other.type();
+    for (int64_t i = 0; close && i < one.size(); ++i) {
+      const double a = one.number(i);
+      const double b = other.number(i);
+      close = a == b || (std::isnan(a) && std::isnan(b)) ||
+              (is_float(one.dtype()) && std::abs(a - b) <= 1e-5 * (1 + std::abs(b)));
+    }
+    return close;
+  };
+  return got && expected ? std::ranges::equal(*got, *expected, is_close) : !got && !expected;
+}
+
+TEST_CASE("With a run-time size, any call is refused, or gives what it does at each fixed size") {
+  Random random(2);
+  for (const Operator& row : operators()) {
+    for (int trial = 0; trial < 400; ++trial) {
+      const std::vector<Given> operands = arbitrary_operands(random, row);
+      const Call call = arbitrary_call(random, row);
+      const int64_t least = random.between(0, 4);
+      const Interval range{least, least + random.between(1, 4)};
+      const auto graph_for = [&](Interval values) {
+        return unless_refused([&] { return with_threes_as(row, operands, call, values); });
+      };
+      const std::optional<Graph> ranged = graph_for(range);
+      for (int64_t value = range.min; ranged && value <= range.max; ++value) {
+        CAPTURE(row.name, trial, to_string(range), value);
+        CHECK(agrees_at(*ranged, graph_for({value, value}), value, random));
+      }
     }
   }
 }

@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Lab, "A kernel is tuned in the layout that it will ship with") 
   CHECK(progress.failed == 0);
 
   // A kernel for a dense output writes where the neighbours are.
-  const Problem problem = laid_out(problem_of(part.task), part);
+  const Problem problem = laid_out(problem_of(part.task), part, {});
   CHECK_THAT(fault_of(part.task, problem, propose(part.task.workload, target).schedule),
              contains("another tensor's"));
 }

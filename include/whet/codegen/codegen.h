@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "whet/codegen/program.h"
+#include "whet/graph/tasks.h"
 #include "whet/lower/lower.h"
 
 namespace whet {
@@ -16,7 +17,9 @@ struct Plan;
 struct Module {
   struct Call {
     size_t function = 0;
-    std::vector<Place> arguments;
+    std::vector<Place> arguments;  ///< All but the array of sizes, if there are any here.
+    Sizes sizes;
+    std::optional<SizeClass> size_class;  ///< Other runs skip the call.
   };
 
   int inputs = 0;
@@ -26,12 +29,17 @@ struct Module {
   Rope constants;
   int64_t workspace_bytes = 0;
   std::vector<int64_t> port_bytes;  ///< Of the inputs and outputs. Only a GPU's library needs them.
+  /// If any are given, the last input is an array of them, as i64.
+  SizeTable size_table;
+  Sizes listed_sizes;
 
   int constants_buffer() const { return inputs + outputs; }
   int workspace_buffer() const { return inputs + outputs + 1; }
 };
 
 Module module_of(const Plan& plan);
+/// Modules that all have the same constants, in which nothing stands twice.
+std::vector<Module> modules_of(std::span<const Plan* const> plans);
 /// A module of one call.
 Module module_of(Kernel kernel);
 

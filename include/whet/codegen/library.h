@@ -30,10 +30,32 @@ struct LibraryObject {
   std::optional<Program> stand_in;
 };
 
+/// A model's code for one target.
+struct Edition {
+  Target target;
+  Module module;
+
+  /// What NAME_target returns for it.
+  std::string label() const { return to_string(target); }
+};
+
+struct LibraryContents {
+  std::string name;
+  /// A call takes the first that the processor can run. They are of one platform, and of
+  /// modules_of(). A GPU's library has just one.
+  std::vector<Edition> editions;
+  std::string description;  ///< What NAME_describe returns.
+};
+
+/// The function that calls one edition of a library that has several.
+std::string entry_of_edition(const std::string& name, size_t edition);
+
 /// The library of a GPU is called on this machine's architecture.
+LibraryObject compile_library(LibraryContents contents);
+/// One that has a single edition, and does not describe itself.
 LibraryObject compile_library(Module module, const Target& target, const std::string& name);
 
-/// All that a program gains by linking it: code, weights and other data.
+/// All that a program gains by linking it to run the model: code, weights and other data.
 int64_t loaded_bytes_of(const LibraryObject& object);
 
 enum class LibraryFormat : uint8_t { Object, Archive, Shared };
@@ -46,6 +68,7 @@ struct LibraryExports {
   std::string name;
   std::string architecture;  ///< As a worker names its own.
   bool is_for_gpu = false;
+  bool has_sizes = false;
 };
 
 /// Throws UserError unless the bytes are a shared library with the functions of just one model.

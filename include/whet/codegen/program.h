@@ -29,6 +29,7 @@ enum class Status : uint8_t {
   NoGpu = 3,
   GpuFailure = 4,
   Misaligned = 5,
+  SizeOutOfRange = 6,
 };
 
 /// An argument of a kernel: an offset in bytes into one of an EntryPoint's buffers.
@@ -61,6 +62,10 @@ struct Program {
   /// above. Its functions start with the name.
   Rope library;
   std::string library_name;
+  /// Unless this is empty, the function to call in place of NAME_run, which takes what NAME_call
+  /// does.
+  std::string library_entry;
+  std::vector<int64_t> library_sizes;
 };
 
 }  // namespace whet

@@ -23,6 +23,8 @@ struct Source {
   const Target& target;
   Equality equality = Equality::Structure;
   Ceilings ceilings;
+  /// Whether kernels for other targets are to read the same weights.
+  bool shares_weights = false;
 };
 
 /// The schedule that a task gets.
@@ -60,7 +62,10 @@ struct Build {
 /// record that still applies; one that does not gives a warning. Throws DoesNotFit, and OutOfTime.
 Build build_model(const Model& model, const Source& source, const Deadline& deadline = {});
 
-/// The same for a variant of the model, or of a part of it. The ceilings do not count.
+/// One for each source, with weights that lie alike in all as far as their schedules allow.
+std::vector<Build> build_editions(const Model& model, std::span<const Source> sources);
+
+/// As build_model(), for a variant of the model, or of a part of it. The ceilings do not count.
 Build build_variant(Variant variant, const Model& model, const Source& source,
                     const Deadline& deadline = {});
 

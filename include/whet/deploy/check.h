@@ -8,6 +8,7 @@
 
 #include "whet/deploy/build.h"
 #include "whet/deploy/compare.h"
+#include "whet/deploy/port_files.h"
 #include "whet/measure/worker.h"
 #include "whet/support/error.h"
 
@@ -24,8 +25,8 @@ std::string fault_of(const RunOutcome& outcome);
 
 struct CheckOptions {
   std::optional<std::filesystem::path> library;  ///< A .so file, in place of a fresh build.
-  std::vector<std::filesystem::path> inputs;     ///< .npy files. Without, inputs are seeded.
-  std::vector<std::filesystem::path> expected;   ///< Without, the evaluator says.
+  std::vector<PortFile> inputs;                  ///< .npy files. Without, inputs are seeded.
+  std::vector<PortFile> expected;                ///< Without, the evaluator says.
   double tolerance = default_tolerance;
 };
 
@@ -37,7 +38,8 @@ struct CheckResult {
   bool passed() const;
 };
 
-/// `model` is the graph's. A fresh build is first checked as compile_model() checks it.
+/// Seeded inputs are tried in each of the runs that compile_model() checks, and each output's worst
+/// is given. `model` is the graph's. A fresh build is first checked as compile_model() checks it.
 CheckResult check_model(const Graph& graph, const Model& model, const Source& source,
                         const CheckOptions& options, Worker& worker);
 

@@ -18,8 +18,9 @@ struct Comparison {
 /// Whether both runs ended alike, with outputs that are equal within the usual tolerance.
 bool agree(const RunOutcome& one, const RunOutcome& other);
 
-/// Races the two. If their outputs differ, each step is checked to find which is to blame; a
-/// default is a WrongCode. Throws OutOfTime, and leaves the worker with the deadline.
+/// Races the two, in the middle of any ranges. If their outputs differ, each step is checked to
+/// find which is to blame; a default is a WrongCode. Throws OutOfTime, and leaves the worker with
+/// the deadline.
 Comparison compare_with_default(const Model& model, const Source& source, Worker& worker,
                                 Compiler& compiler, const Deadline& deadline = {});
 

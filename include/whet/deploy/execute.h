@@ -1,30 +1,25 @@
 // Whole models in whet-worker.
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <vector>
 
 #include "whet/deploy/build.h"
 #include "whet/deploy/limits.h"
+#include "whet/deploy/port_files.h"
 #include "whet/measure/worker.h"
 #include "whet/support/error.h"
 
 namespace whet {
 
-/// One .npy file for each of the model's inputs. Throws UserError, naming the file and the input.
-std::vector<Tensor> read_inputs(const Model& model, std::span<const std::filesystem::path> files);
-/// The same for each of its outputs.
-std::vector<Tensor> read_expected(const Model& model, std::span<const std::filesystem::path> files);
-
-Problem problem_with(const Model& model, std::vector<Tensor> inputs);
+Problem problem_with(const Model& model, Arguments arguments);
 
 /// What a user is told whose input holds an index outside its table.
 UserError bad_index_error();
 
 /// Throws UserError if an input holds an index outside its table.
 std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
-                              std::vector<Tensor> inputs);
+                              Arguments arguments);
 
 struct Benchmark {
   /// One of the model's, inside the whole. Its times are 0 if it has no kernel, or shares
@@ -35,13 +30,24 @@ struct Benchmark {
     double floor_us = 0;
   };
 
+  /// The whole model at other sizes.
+  struct Point {
+    Shape run;
+    Standing whole;
+  };
+
+  Shape run;  ///< The one that all but `curve` is of. A task that is not for it has no time.
   Standing whole;
+  std::vector<Point> curve;  ///< Empty if the sizes are fixed.
   std::vector<Row> tasks;
   Limits limits;
 
   double sum_of(double Row::* time) const;
 };
 
-Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration);
+/// The tasks are timed in the first of `runs`, and the whole in each. Without any, they are timed
+/// in the middle of the ranges, and the whole from end to end.
+Benchmark bench_model(const Model& model, const Source& source, Worker& worker, Seconds duration,
+                      std::span<const Shape> runs = {});
 
 }  // namespace whet

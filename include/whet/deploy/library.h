@@ -20,6 +20,10 @@ struct LibraryPaths {
   std::string name;
 };
 
-std::string c_header(const Model& model, const Target& target, const LibraryObject& object);
+/// The JSON that NAME_describe returns.
+std::string description_of(const Model& model, std::span<const Edition> editions);
+
+std::string c_header(const Model& model, std::span<const Target> targets,
+                     const LibraryObject& object);
 
 }  // namespace whet

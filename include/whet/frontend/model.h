@@ -1,21 +1,13 @@
 // Model files, read into graphs.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <map>
-#include <string>
 #include <string_view>
 
+#include "whet/frontend/size_binding.h"
 #include "whet/graph/graph.h"
 
 namespace whet {
-
-/// Values for a model's symbolic sizes.
-struct SizeBindings {
-  std::map<std::string, int64_t> dimensions;  ///< By the dimension's name: --dim.
-  std::map<std::string, Shape> shapes;        ///< By the input's name: --shape.
-};
 
 /// Reads TFLite, ONNX or a JSON description, told apart by content. Throws UserError, naming the
 /// file, the node and the cause.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "whet/graph/size_table.h"
 #include "whet/workload/workload.h"
 
 namespace whet {
@@ -29,15 +30,20 @@ struct Quantization {
 /// A tensor as an operator sees it: a view, under any reshaping and order of dimensions, of one
 /// that the graph stores. So a transpose moves no data until something needs it to, and then once.
 struct Value {
-  TensorType type;
+  TensorType type;  ///< At the largest sizes.
   TensorId tensor{};
   /// The dimensions, from the outermost in memory to the innermost.
   std::vector<int> order;
   /// The graph carries this and never reads it. reshape() and transpose() keep it.
   std::optional<Quantization> quantization;
+  Sizes varying;  ///< The shape in a run. Empty if it is fixed.
 
   DType dtype() const { return type.dtype; }
-  const Shape& shape() const { return type.shape; }
+  /// Throws UserError if it varies. An operator that can follow run-time sizes uses sizes().
+  const Shape& shape() const;
+  Sizes sizes() const { return varying.empty() ? Sizes(type.shape) : varying; }
+  Size size(size_t axis) const { return varying.empty() ? type.shape[axis] : varying[axis]; }
+  void set_sizes(const Sizes& sizes);
   int rank() const { return static_cast<int>(type.shape.size()); }
 
   /// An element. The indices must be inside the shape.
@@ -65,6 +71,8 @@ class Graph {
     std::optional<Tensor> constant;
     std::optional<Stage> stage;
     size_t operation = 0;  ///< The operation that made it.
+    /// If the stage does arithmetic on shapes: each element, in terms of the run-time sizes.
+    std::vector<Expr> formulas;
   };
 
   struct Port {
@@ -73,7 +81,11 @@ class Graph {
   };
 
   Value input(std::string name, TensorType type, std::optional<Quantization> quantization = {});
+  Value input(std::string name, DType dtype, const Sizes& sizes,
+              std::optional<Quantization> quantization = {});
   Value constant(Tensor tensor, std::optional<Quantization> quantization = {});
+  /// A vector of sizes as data. It is a constant if they are fixed.
+  Value list(DType type, const Sizes& sizes);
   /// A number as a constant of rank 0. Scales, zero points and bounds are these rather than
   /// literals, to keep them out of the workload's hash; they cost nothing in the compiled code.
   Expr scalar(DType type, double value);
@@ -83,17 +95,17 @@ class Graph {
   /// in one task, which is named after `kind`: a lower-case word, as "conv".
   void begin(std::string kind);
 
-  /// Adds a stage. One that reads only constants gives a constant.
-  Value compute(const Shape& shape, const std::function<Expr(const Indices&)>& body,
+  /// Adds a stage. One that depends only on constants gives a constant.
+  Value compute(const Sizes& shape, const std::function<Expr(const Indices&)>& body,
                 Ordering ordering = Ordering::LikeOperand);
   /// `body` takes the spatial axes and the reduction axes. A product that is to run on dot-product
   /// instructions is a Sum of cast(i32, a) * cast(i32, b), with a and b of 8 or 16 bits.
-  Value reduce(const Shape& shape, const Shape& reduction, Reducer reducer,
+  Value reduce(const Sizes& shape, const Sizes& reduction, Reducer reducer,
                const std::function<Expr(const Indices&, const Indices&)>& body,
                Ordering ordering = Ordering::LikeOperand);
 
   /// Throws UserError if the sizes differ. Adds a copy only if the view's order forbids the shape.
-  Value reshape(const Value& value, const Shape& shape);
+  Value reshape(const Value& value, const Sizes& shape);
   /// Dimension N of the result is dimension `permutation[N]` of `value`.
   static Value transpose(const Value& value, std::span<const int64_t> permutation);
 
@@ -105,6 +117,11 @@ class Graph {
   bool is_constant(const Value& value) const { return (*this)[value.tensor].constant.has_value(); }
   /// The elements of a constant, row-major in the value's own shape.
   std::optional<Tensor> constant_of(const Value& value) const;
+  /// The same for whole numbers that follow from constants and run-time sizes.
+  std::optional<Sizes> sizes_in(const Value& value) const;
+
+  SizeTable& size_table() { return size_table_; }
+  const SizeTable& size_table() const { return size_table_; }
 
   const Entry& operator[](TensorId id) const { return entries_[static_cast<size_t>(id)]; }
   /// Each after those that it reads.
@@ -118,6 +135,7 @@ class Graph {
   Value add(Entry entry);
   Value add_stage(const Stage& stage, const std::vector<int>& order);
 
+  SizeTable size_table_;
   std::vector<Entry> entries_;
   std::vector<std::string> operations_{"copy"};
   std::map<TensorId, TensorId> unrounded_;  ///< What narrow() made each of its results from.
@@ -126,6 +144,8 @@ class Graph {
 };
 
 /// The model's outputs by the reference evaluator, stage by stage and with nothing fused.
-std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs);
+/// `sizes` has a value for each of those that are given.
+std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
+                             std::span<const int64_t> sizes = {});
 
 }  // namespace whet

@@ -15,8 +15,9 @@
 
 namespace whet {
 
-using Attribute =
-    std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<double>>;
+/// Sizes may stand wherever a list of integers does.
+using Attribute = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>,
+                               std::vector<double>, Sizes>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// One use of an operator.
@@ -36,7 +37,9 @@ struct Call {
   int64_t integer(std::string_view attribute) const;
   double real(std::string_view attribute) const;
   const std::string& text(std::string_view attribute) const;
+  /// Throws UserError if one is a run-time size. sizes() takes those too.
   const std::vector<int64_t>& integers(std::string_view attribute) const;
+  Sizes sizes(std::string_view attribute) const;
   const std::vector<double>& reals(std::string_view attribute) const;
 };
 

@@ -9,6 +9,15 @@
 
 namespace whet {
 
+/// The runs in which one of a model's sizes is within a range.
+struct SizeClass {
+  Size size;
+  Interval range;
+
+  /// A run is a value for each of the model's given sizes.
+  bool holds(std::span<const int64_t> run) const { return range.contains(size.at(run)); }
+};
+
 struct Task {
   std::string name;  ///< The kind of its main operation and its place in the model, as "conv_3".
   Workload workload;
@@ -20,6 +29,31 @@ struct Task {
   std::vector<size_t> origins;
   /// The kind of the last alternative that has rewritten it. Empty for a model's own task.
   std::string alternative;
+
+  Sizes sizes;  ///< What each of the workload's sizes is in the model.
+  /// Unless it is for all runs. The tasks for the other classes have the same output.
+  std::optional<SizeClass> size_class;
+  Shape typical_run;  ///< The one that it is timed for. Empty if it is the same in all.
+  std::optional<double> typical_operations;
+  double importance = 1;  ///< What its time counts for, when a search shares out its budget.
+
+  /// In its typical run.
+  double operations() const {
+    return typical_operations ? *typical_operations : workload.operations();
+  }
+  /// Its work in a run, as a multiple of that. 0 if it is not for the run.
+  double share_of_typical(std::span<const int64_t> run) const;
+  /// Whether it is the first of those that have its output.
+  bool is_first_class() const {
+    return !size_class || size_class->range.min <= size_class->size.least();
+  }
+  bool is_for(std::span<const int64_t> run) const { return !size_class || size_class->holds(run); }
+  bool depends_on_sizes() const { return !sizes.empty() || size_class; }
+  /// The plain workload that it is in a run.
+  Workload workload_in(std::span<const int64_t> run) const;
+  /// The same task with that workload, as if its sizes were fixed.
+  Task in_run(std::span<const int64_t> run) const;
+  TensorType output_type_in(std::span<const int64_t> run) const;
 };
 
 /// A stage with the number that others read its result by.

@@ -41,6 +41,9 @@ struct Interface {
   /// Whether each table of at least smallest_shared_table bytes is an argument of its own, so that
   /// other kernels can be handed the same copy.
   bool shares_tables = false;
+  /// Whether such a table lies the same way under every schedule, so that kernels of the same
+  /// weights for other sizes or processors can be handed it too.
+  bool has_plain_tables = false;
 };
 
 }  // namespace whet

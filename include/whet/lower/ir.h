@@ -142,13 +142,14 @@ struct Barrier {
 struct Instruction;
 using Block = std::vector<Instruction>;
 
-/// Runs at least once; the instruction's result is the counter. After the loop, the values of the
-/// last iteration remain visible.
+/// Runs at least once, unless it may be empty; the instruction's result is the counter. After the
+/// loop, the values of the last iteration remain visible.
 struct Loop {
   struct Carried {
     Value current{};
     Value initial{};
     Value next{};
+    Value final{};  ///< After a loop that may be empty: the last `next`, or else `initial`.
 
     bool operator==(const Carried&) const = default;
   };
@@ -159,6 +160,8 @@ struct Loop {
   std::optional<Value> wanted;
   std::vector<Carried> carried;
   Block body;
+  /// If so, it is skipped unless `begin` is less than `end`, and leaves only the final values.
+  bool may_be_empty = false;
 
   bool operator==(const Loop&) const = default;
 };
@@ -225,7 +228,8 @@ struct Definition {
 };
 
 /// A kernel's arguments, all pointers, in their order: its inputs, its output, its own constants,
-/// its workspace, and the tables that it shares with other kernels.
+/// its workspace, and the tables that it shares with other kernels. If it has run-time sizes, its
+/// last input is an array of them, as i64.
 struct Signature {
   int inputs = 0;
   int tables = 0;

@@ -20,7 +20,7 @@
 namespace whet::protocol {
 
 /// Raise this with any change to this header, to wire.h, to results.h or to program.h.
-inline constexpr uint32_t version = 4;
+inline constexpr uint32_t version = 5;
 /// The version and a newline follow.
 inline constexpr std::string_view greeting = "whet-worker protocol ";
 
@@ -57,6 +57,8 @@ struct Code {
   std::vector<Launch> launches;
   BlobId library = 0;  ///< Unless 0, in place of all the above.
   std::string library_name;
+  std::string library_entry;
+  std::vector<int64_t> library_sizes;
 };
 
 struct Job {
@@ -113,7 +115,7 @@ template <> inline constexpr auto fields<Array> = std::tuple(
     &Array::kind, &Array::element_bytes, &Array::shape, &Array::values, &Array::gaps);
 template <> inline constexpr auto fields<Code> = std::tuple(
     &Code::image, &Code::entry_offset, &Code::constants, &Code::workspace_bytes, &Code::launches,
-    &Code::library, &Code::library_name);
+    &Code::library, &Code::library_name, &Code::library_entry, &Code::library_sizes);
 template <> inline constexpr auto fields<Place> = std::tuple(&Place::buffer, &Place::offset);
 template <> inline constexpr auto fields<Launch> = std::tuple(
     &Launch::kernel, &Launch::blocks, &Launch::threads, &Launch::shared_bytes, &Launch::arguments,

@@ -15,9 +15,13 @@ namespace whet {
 struct Model {
   struct Port {
     std::string name;
-    TensorType type;
+    TensorType type;  ///< At the largest sizes.
     std::optional<Quantization> quantization;
     TensorId tensor{};
+    Sizes varying;  ///< As a Value has it.
+
+    Sizes sizes() const { return varying.empty() ? Sizes(type.shape) : varying; }
+    TensorType type_in(std::span<const int64_t> run) const { return {type.dtype, sizes().at(run)}; }
   };
 
   explicit Model(const Graph& graph);
@@ -28,18 +32,23 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Task> tasks;
+  SizeTable sizes;
 
+  /// Those in a compiled model's array: the given ones, their sums, and then any others that an
+  /// output has.
+  std::vector<NamedSize> listed_sizes() const;
   /// Of all the tasks. A constant that several have counts for each.
   int64_t constant_bytes() const;
 };
 
-/// Whether it is a sum of products of two factors.
-bool is_product(const Stage& stage);
+/// As "float32[(batch)x384]".
+std::string to_string(const Model::Port& port);
 
 /// The tensors among `alive` that the task reads, in order.
 std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive);
 
-/// The outputs by the reference evaluator, task by task. Throws as that does.
+/// The outputs by the reference evaluator, task by task. Throws as that does. The model's sizes
+/// are fixed.
 std::vector<Tensor> evaluate(const Model& model, std::span<const Tensor> inputs,
                              const Deadline& deadline = {});
 

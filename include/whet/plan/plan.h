@@ -46,7 +46,8 @@ struct Plan {
     int64_t offset = 0;  ///< Among all the weights.
   };
 
-  /// The call of a kernel. Numbers are places in the plan's lists.
+  /// The call of a kernel, in the runs that its task is for. Numbers are places in the plan's
+  /// lists.
   struct Step {
     Trace trace;
     size_t function = 0;
@@ -69,6 +70,8 @@ struct Plan {
   /// The model's inputs, then its outputs, then what is in the workspace.
   std::vector<Buffer> buffers;
   int64_t workspace_bytes = 0;
+  SizeTable size_table;
+  std::vector<NamedSize> listed_sizes;  ///< As the model has them.
 
   /// All the constants, each at its offset.
   Rope weights() const;

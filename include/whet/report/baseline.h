@@ -16,7 +16,8 @@ struct Conditions {
   std::string structure;
 };
 
-Conditions conditions_of(const Model& model, const WorkerInfo& worker, int threads);
+Conditions conditions_of(const Model& model, const Shape& run, const WorkerInfo& worker,
+                         int threads);
 
 struct Baseline {
   Standing whole;

@@ -43,12 +43,20 @@ struct Report {
     Records best;
   };
 
+  /// The whole model at some sizes.
+  struct Point {
+    Shape run;
+    double default_us = 0;
+    double tuned_us = 0;
+  };
+
   const Model& model;
   std::string title;
   Target target;
   std::vector<Entry> entries;
   std::vector<Machine> machines;
   std::vector<Choice> choices;
+  std::vector<Point> curve;  ///< Empty if the sizes are fixed.
 
   /// Only for a report that was measured.
   std::optional<Comparison> whole;
@@ -59,7 +67,8 @@ struct Report {
 /// From the logs alone.
 Report gather_report(const Model& model, std::string title, const Source& source);
 
-/// Replaces the logs' times by those inside the whole model, and adds the machine's limits.
+/// Replaces the logs' times by those inside the whole model, and adds the machine's limits. If
+/// sizes vary, each task keeps the log's time for its class.
 void measure_report(Report& report, const Source& source, Worker& worker, Seconds duration);
 
 /// One file with no script, which needs no other. Names from models and logs stay text.

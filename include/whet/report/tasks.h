@@ -38,4 +38,7 @@ Table benchmark_table(const Model& model, const Benchmark& benchmark,
                       std::span<const TaskGroup> rows,
                       const std::map<std::string, double>& baseline_us);
 
+/// Time against size.
+Table curve_table(const Model& model, const Benchmark& benchmark);
+
 }  // namespace whet

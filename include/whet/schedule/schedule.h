@@ -66,6 +66,13 @@ int64_t iterations(std::span<const Loop> loops);
 struct Bound {
   Index index;
   int64_t extent = 1;
+  std::optional<Size> size;  ///< If the extent varies, as in a Subscript.
+
+  static Bound of(const Subscript& subscript) {
+    return {subscript.index, subscript.extent, subscript.size};
+  }
+  /// How far the index is below the last value that it may have.
+  Index slack() const { return size.value_or(extent).index() - 1 - index; }
 
   bool operator==(const Bound&) const = default;
 };
@@ -92,6 +99,7 @@ struct Nest {
   std::string name;
   std::vector<Loop> loops;    ///< The outermost first.
   std::vector<Bound> bounds;  ///< The points that exist, where loops overshoot.
+  std::vector<Bound> axes;    ///< Those of the stage that it was made from.
   std::optional<Reduction> reduction;
   Expr result;  ///< What is stored. Op::Accumulator stands for the reduction.
   Access store;
@@ -119,6 +127,15 @@ struct Nest {
   std::vector<Bound> reduction_bounds() const;
   /// Whether there is still one serial loop for each dimension, in order, outside any others.
   bool has_plain_loops() const;
+  /// Whether no tile overshoots, and each axis whose size varies is still one loop.
+  bool has_whole_axes() const;
+  /// Unless one that it has is as tight.
+  void add_bound(const Bound& bound);
+  /// How many of a loop's iterations exist, if it is still a whole axis.
+  Size size_of(Var loop) const;
+  /// As the free function, with the sizes that the loops have here.
+  Stage stage_over(const Expr& body, std::span<const Var> spatial,
+                   std::span<const Var> summed = {}) const;
   /// The result for an element, if the loops are plain.
   Expr result_at(const Indices& element) const;
   /// The reduction's term and initial value, if any, and the result.
@@ -143,6 +160,8 @@ struct Buffer {
   Kind kind = Kind::Scratch;
   /// For a constant that the schedule has added: its value, given those of the others.
   std::function<Tensor(const TensorLookup&, const Deadline&)> derive;
+  /// For an input whose size varies: its elements in a run. Nothing past them may be read.
+  std::optional<Size> size;
 };
 
 struct Schedule {
@@ -153,7 +172,8 @@ struct Schedule {
   std::vector<Buffer> buffers;  ///< By TensorId; the workload's tensors keep their numbers.
   std::vector<Nest> nests;      ///< Each after those that it reads.
   int32_t variables = 0;
-  double points = 0;  ///< Of all the workload's stages.
+  size_t size_count = 0;  ///< Of the workload's run-time sizes.
+  double points = 0;      ///< Of all the workload's stages.
   /// Whether an input that is not finite may turn outputs that do not depend on it into NaNs.
   bool spreads_nan = false;
 

@@ -18,12 +18,17 @@ double largest_magnitude(const Tensor& tensor);
 /// The largest integer that is an index into each of the workload's tables.
 int64_t largest_index(const Workload& workload);
 
-/// Seeded inputs, and the evaluator's output for them. Throws UserError if they lead to an index
-/// outside its table, and OutOfTime.
+/// Seeded inputs, and the evaluator's output for them, in the task's typical run. Throws UserError
+/// if they lead to an index outside its table, and OutOfTime.
 Problem problem_of(const Task& task, const Deadline& deadline = {});
 
-/// The same problem for a kernel that has its tensors as the assignment lays them out.
-Problem laid_out(Problem dense, const Assignment& assignment, const Deadline& deadline = {});
+/// The same problem for a kernel that has its tensors as the assignment lays them out, and that is
+/// handed the sizes of `run`.
+Problem laid_out(Problem dense, const Assignment& assignment, const Shape& run,
+                 const Deadline& deadline = {});
+
+/// The last input of a program that has run-time sizes.
+Tensor as_input(const Shape& sizes);
 
 /// Lowers and compiles one schedule of a task that is a whole model.
 Program compile_task(const Task& task, const Schedule& schedule, const Target& target);

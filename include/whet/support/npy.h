@@ -14,6 +14,8 @@ namespace whet {
 /// that all fit. Throws UserError, naming the file.
 Tensor read_npy(const std::filesystem::path& path, std::optional<DType> wanted = {});
 
+Shape read_npy_shape(const std::filesystem::path& path);
+
 /// The content of a .npy file.
 std::string encode_npy(const Tensor& tensor);
 

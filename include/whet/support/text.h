@@ -12,6 +12,8 @@ namespace whet {
 /// The non-empty pieces of `text` between any of the `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
+/// Without the spaces at either end.
+std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 
 /// What some editors put at the start of UTF-8 text.

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "whet/support/tensor.h"
-#include "whet/workload/index.h"
+#include "whet/workload/size.h"
 
 namespace whet {
 
@@ -104,6 +104,11 @@ struct Subscript {
   int64_t extent = 1;
   /// An i32 that depends on data, for gathers. The sum is clamped into the extent.
   std::optional<Expr> offset;
+  /// If the extent varies, what it is in a run. `extent` is then the most that this can be.
+  std::optional<Size> size;
+
+  static Subscript of(Index index, const Size& length);
+  Size length() const { return size.value_or(extent); }
 };
 
 /// An element of a tensor, seen as a row-major array of the subscripts' extents.
@@ -114,9 +119,13 @@ struct Access {
   std::optional<Expr> fill;
 
   Shape shape() const;
+  Sizes sizes() const;
+  bool has_sizes() const;
   Indices indices() const;
-  /// The row-major offset, leaving out any that depend on data.
+  /// The row-major offset at the largest sizes, leaving out any that depend on data.
   Index offset() const { return flatten(indices(), shape()); }
+  /// The same at the sizes of a run.
+  Index actual_offset() const;
   bool is_gather() const;
 };
 
@@ -133,6 +142,8 @@ struct Node {
 Expr literal(DType type, double value);
 Expr literal_word(DType type, Word word);
 Expr position(Index index);
+/// A size as a value of any type: a literal, if it is fixed.
+Expr value_of(DType type, const Size& size);
 /// Drops a fill that can never be read, and is the fill if nothing else can.
 Expr load(DType type, Access access);
 Expr accumulator(DType type);

@@ -1,4 +1,4 @@
-// Integer expressions over loop variables.
+// Integer expressions over loop variables and run-time sizes.
 #pragma once
 
 #include <compare>
@@ -32,7 +32,20 @@ struct Interval {
   int64_t max = 0;
 
   bool within(int64_t extent) const { return min >= 0 && max < extent; }
+  bool contains(int64_t value) const { return value >= min && value <= max; }
   auto operator<=>(const Interval&) const = default;
+};
+
+/// As "1..8", or "4" if that is all it holds.
+std::string to_string(const Interval& range);
+
+/// A number that is given when the model runs, and stays the same throughout the run.
+struct SizeVariable {
+  size_t number = 0;  ///< Among those of its graph or workload.
+  std::string name;
+  Interval range;
+
+  auto operator<=>(const SizeVariable&) const = default;
 };
 
 class Index;
@@ -40,18 +53,25 @@ class Index;
 /// Gives a variable's replacement, or nothing to keep it.
 using Substitution = std::function<std::optional<Index>(Var)>;
 
-/// A constant plus multiples of atoms, where an atom is a variable, or the quotient or remainder of
-/// an Index by a constant. It is always simplified, using the variables' extents: splitting a value
-/// into quotient and remainder and putting it together again gives the value back.
+/// A constant plus multiples of atoms. An atom is a size, a variable, the quotient or remainder of
+/// an Index by a constant, or a product of other atoms, which only sizes give rise to. It is always
+/// simplified, using the variables' extents: splitting a value into quotient and remainder and
+/// putting it together again gives the value back.
 class Index {
  public:
   struct Atom {
-    enum class Kind : uint8_t { Variable, Quotient, Remainder };
+    enum class Kind : uint8_t { Size, Variable, Quotient, Remainder, Product };
 
     Kind kind = Kind::Variable;
     Var var;
     std::shared_ptr<const Index> dividend;
     int64_t divisor = 1;
+    std::shared_ptr<const SizeVariable> size;
+    std::shared_ptr<const std::vector<Atom>> factors;  ///< Sorted.
+
+    /// Whether `test` holds for this atom, or for any inside it.
+    bool contains(const std::function<bool(const Atom&)>& test) const;
+    bool has_variables() const;
 
     std::strong_ordering operator<=>(const Atom& other) const;
     bool operator==(const Atom& other) const { return std::is_eq(*this <=> other); }
@@ -66,22 +86,28 @@ class Index {
 
   Index(int64_t constant = 0) : constant_(constant) {}
   Index(Var var);
+  explicit Index(const SizeVariable& size);
   explicit Index(Term term) : terms_{std::move(term)} {}
 
-  /// Sorted, with variables first and in order of their ids.
+  /// Sorted by kind, with variables in order of their ids.
   const std::vector<Term>& terms() const { return terms_; }
   int64_t constant() const { return constant_; }
 
   bool is_constant() const { return terms_.empty(); }
-  /// Whether there is no quotient or remainder.
+  /// Whether every variable has a stride.
   bool is_affine() const;
+  bool has_variables() const;
+  bool has_sizes() const;
   bool uses(VarId id) const;
-  /// The distance that a step of the variable moves; nothing if it is inside a division.
+  /// The distance that a step of the variable moves; nothing if it is in a division or a product.
   std::optional<int64_t> stride(VarId id) const;
   Interval bounds() const;
 
   Index substitute(const Substitution& substitution) const;
   Index substitute(VarId id, const Index& replacement) const;
+  Index with_sizes(const std::function<Index(const SizeVariable&)>& replacement) const;
+  /// Replaces atoms from the outside in. Where `rule` gives nothing, it goes deeper.
+  Index replace(const std::function<std::optional<Index>(const Atom&)>& rule) const;
 
   friend Index operator+(const Index& left, const Index& right);
   friend Index operator*(Index index, int64_t factor);
@@ -100,9 +126,17 @@ class Index {
 Index operator+(const Index& left, const Index& right);
 Index operator-(const Index& left, const Index& right);
 Index operator*(Index index, int64_t factor);
+Index operator*(const Index& left, const Index& right);
 /// Division rounds down, so a remainder is never negative. The divisor is positive.
 Index operator/(const Index& index, int64_t divisor);
 Index operator%(const Index& index, int64_t divisor);
+
+/// Those of a product; any other atom is its own.
+std::vector<Index::Atom> factors_of(const Index::Atom& atom);
+
+/// Within bounds(), and closer where a dividend stands beside its quotient: x - 2 * (x / 2) is 0
+/// or 1.
+Interval tight_bounds(const Index& index);
 
 using Indices = std::vector<Index>;
 

@@ -37,6 +37,9 @@ Expr replace(const Expr& expr, const std::function<std::optional<Expr>(const Exp
 /// Replaces one node, wherever it is shared.
 Expr replace(const Expr& expr, const Expr& node, const Expr& replacement);
 
+/// Maps every index, and every size that a subscript has.
+Expr map_indices(const Expr& expr, const std::function<Index(const Index&)>& mapping);
+
 /// Replaces variables in every index.
 Expr substitute(const Expr& expr, const Substitution& substitution);
 /// Replaces variable N by `values[N]`.

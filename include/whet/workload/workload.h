@@ -25,13 +25,24 @@ struct Stage {
   Shape reduction;
   Reducer reducer = Reducer::Sum;
   Expr body;
+  /// Empty if no extent varies. Otherwise those of all axes in a run, and the shapes have the most.
+  Sizes sizes;
 
+  Size size_of(VarId axis) const;
+  /// The shape in a run.
+  Sizes actual_shape() const;
   TensorType type() const { return {body->type, shape}; }
   bool reduces() const { return !reduction.empty(); }
   std::vector<Var> axes() const;
   /// How many times the body is evaluated.
   double points() const;
 };
+
+/// Whether it is a sum of products of two factors.
+bool is_product(const Stage& stage);
+
+/// The first `rank` of the axes are spatial.
+Stage stage_of(const Sizes& axes, size_t rank, Reducer reducer, Expr body);
 
 /// The variables numbered from `first` that range over `extents`.
 Indices axes_over(const Shape& extents, size_t first = 0);
@@ -44,6 +55,9 @@ Stage stage_over(const Expr& body, std::span<const Var> spatial, std::span<const
 struct Parameter {
   TensorType type;
   bool constant = false;
+  std::optional<Size> size;  ///< How many elements it has in a run, if that varies.
+
+  Size length() const { return size.value_or(type.elements()); }
 };
 
 /// Loads number the parameters first and the stages after them. A stage reads only earlier ones,
@@ -51,6 +65,7 @@ struct Parameter {
 struct Workload {
   std::vector<Parameter> parameters;
   std::vector<Stage> stages;
+  std::vector<SizeVariable> sizes;  ///< Its own, named "n0", "n1" and so on.
 
   TensorId tensor_of_stage(size_t stage) const;
   TensorType output_type() const { return stages.back().type(); }
@@ -71,6 +86,12 @@ std::optional<Index> sole_offset(const Expr& body, TensorId tensor);
 /// If `stage` does not reduce and reads every element of `tensor` exactly once, all at one place:
 /// the stage's axes, as functions of the `offset` of that element.
 std::optional<Indices> invert_access(const Stage& stage, TensorId tensor, const Index& offset);
+
+/// Whether all loads of `tensor` lie alike with the shape that it is stored in: see lie_alike().
+bool views_alike(const Expr& body, TensorId tensor, const Sizes& stored);
+
+/// Whether `reader` could be computed where `producer` stores the elements of `tensor`.
+bool is_epilogue(const Stage& reader, TensorId tensor, const Stage& producer);
 
 /// One form for all stages that differ only in how they are shaped: axes of extent 1 are dropped,
 /// and neighbours that every load walks through as one are joined.

@@ -69,9 +69,9 @@ class GpuBackEnd final : public BackEnd {
 
   Target caller_of(const Target& /*target*/) const override { return host_target(); }
 
-  LibraryObject define_library(llvm::Module& output, Module module, const Target& target,
-                               const std::string& name) const override {
-    return define_gpu_library(output, std::move(module), target, name);
+  LibraryObject define_library(llvm::Module& output, LibraryContents contents) const override {
+    auto& [target, module] = contents.editions.front();
+    return define_gpu_library(output, std::move(module), target, contents.name);
   }
 };
 

@@ -3,6 +3,9 @@
 
 #include <map>
 
+#include <llvm/IR/Module.h>
+
+#include "exported.h"
 #include "routines.h"
 #include "symbols.h"
 #include "weights.h"
@@ -91,6 +94,17 @@ void define_launches(Routines& cuda, std::span<const Launch> launches) {
   cuda.define_array("places", places);
 }
 
+/// NAME_target and NAME_call. A GPU's library has one target, and neither sizes nor state.
+void define_choice(llvm::Module& output, const Target& target, const std::string& name) {
+  Builder builder(output.getContext());
+  begin_optional(builder, output, name + "_target", builder.getPtrTy());
+  builder.CreateRet(optional_text(output, name + "_target", to_string(target)));
+  const Values given = arguments_of(begin_optional(
+      builder, output, name + "_call", builder.getInt32Ty(), parameters_of_call(builder)));
+  builder.CreateRet(builder.CreateCall(output.getFunction(name + "_run"),
+                                       Values(given.begin() + 2, given.end())));
+}
+
 }  // namespace
 
 LibraryObject define_gpu_library(llvm::Module& output, Module module, const Target& target,
@@ -103,6 +117,7 @@ LibraryObject define_gpu_library(llvm::Module& output, Module module, const Targ
   for (const char* function : {"run", "run_on_device", "release"}) {
     cuda.export_as(function, name + "_" + function);
   }
+  define_choice(output, target, name);
   cuda.define("argument_alignment", gpu::widest_access);
   cuda.define("can_fail", int64_t{can_fail(module)});
   define_ports(cuda, module, workspace_bytes);

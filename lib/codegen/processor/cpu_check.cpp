@@ -4,17 +4,22 @@
 
 #include "instruction_set.h"
 #include "symbols.h"
+#include "whet/support/hash.h"
 #include "whet/target/platform.h"
 
 namespace whet::codegen {
 namespace {
 
-/// `bool probe()`. Linux is asked first, since the processor's own answers may take instructions
+/// What is kept of the answer.
+enum Answer : uint8_t { NotAsked, Yes, No };
+
+/// `bool name()`. Linux is asked first, since the processor's own answers may take instructions
 /// that only some have.
-llvm::Function* define_probe(llvm::Module& output, std::span<const CpuFeature> features,
+llvm::Function* define_probe(llvm::Module& output, const std::string& name,
+                             std::span<const CpuFeature> features,
                              const InstructionSet& instruction_set) {
   Builder builder(output.getContext());
-  llvm::Function* function = declare(output, "probe", builder.getInt1Ty());
+  llvm::Function* function = declare(output, name, builder.getInt1Ty());
   function->setLinkage(llvm::Function::InternalLinkage);
   begin_body(builder, function);
   Probe probe(builder);
@@ -49,26 +54,32 @@ llvm::Value* emit_cpu_check(Builder& builder, const Target& target) {
   }
   llvm::BasicBlock* start = builder.GetInsertBlock();
   llvm::Module& output = *start->getModule();
-  llvm::Value* passed = variable(output, "passed", builder.getInt8Ty());
+  // One answer and one probe serve all the functions that ask.
+  const std::string name = "probe." + Hash::of(llvm_features(target)).hex();
+  llvm::Function* probe = output.getFunction(name);
+  if (probe == nullptr) {
+    probe = define_probe(output, name, features, instruction_set_of(target));
+    variable(output, name, builder.getInt8Ty());
+  }
+  llvm::Value* memory = output.getNamedGlobal("data." + name);
 
   llvm::BasicBlock* unknown = new_block(builder);
   llvm::BasicBlock* known = new_block(builder);
-  llvm::LoadInst* before = builder.CreateLoad(builder.getInt8Ty(), passed);
+  llvm::LoadInst* before = builder.CreateLoad(builder.getInt8Ty(), memory);
   before->setAtomic(llvm::AtomicOrdering::Monotonic);
   builder.CreateCondBr(builder.CreateIsNotNull(before), known, unknown);
 
   builder.SetInsertPoint(unknown);
-  llvm::Value* answer =
-      builder.CreateCall(define_probe(output, features, instruction_set_of(target)));
-  builder.CreateStore(builder.CreateZExt(answer, builder.getInt8Ty()), passed)
-      ->setAtomic(llvm::AtomicOrdering::Monotonic);
+  llvm::Value* found =
+      builder.CreateSelect(builder.CreateCall(probe), builder.getInt8(Yes), builder.getInt8(No));
+  builder.CreateStore(found, memory)->setAtomic(llvm::AtomicOrdering::Monotonic);
   builder.CreateBr(known);
 
   builder.SetInsertPoint(known);
-  llvm::PHINode* supported = builder.CreatePHI(builder.getInt1Ty(), /*NumReservedValues=*/2);
-  supported->addIncoming(builder.getTrue(), start);
-  supported->addIncoming(answer, unknown);
-  return supported;
+  llvm::PHINode* answer = builder.CreatePHI(builder.getInt8Ty(), /*NumReservedValues=*/2);
+  answer->addIncoming(before, start);
+  answer->addIncoming(found, unknown);
+  return builder.CreateICmpEQ(answer, builder.getInt8(Yes));
 }
 
 }  // namespace whet::codegen

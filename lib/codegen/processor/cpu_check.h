@@ -8,8 +8,8 @@
 namespace whet::codegen {
 
 /// Emits a test of whether the processor and the operating system support the target's features, as
-/// far as they can be asked: see features_to_check(). A yes is kept in a global, since asking costs
-/// microseconds in a virtual machine.
+/// far as they can be asked: see features_to_check(). The answer is kept in a global, since asking
+/// costs microseconds in a virtual machine.
 llvm::Value* emit_cpu_check(Builder& builder, const Target& target);
 
 /// Fills a function that returns false at the first requirement that is not met. So what is emitted

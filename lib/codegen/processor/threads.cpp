@@ -4,6 +4,7 @@
 
 #include "float_mode.h"
 #include "symbols.h"
+#include "whet/target/platform.h"
 
 namespace whet::codegen {
 namespace {
@@ -11,9 +12,9 @@ namespace {
 /// A host is an array of these, each as wide as a pointer.
 enum HostMember : uint8_t { HostRuntime, HostMode, HostMembers };
 
-/// `void fork(host, share, data, int threads)`, of which a module has one.
+/// `void fork(host, share, data, int threads)`, of which a module has one for each set of features.
 llvm::Function* fork_function(llvm::Module& module, const Target& target) {
-  constexpr const char* name = "fork_in_host_mode";
+  const std::string name = "fork_in_host_mode." + Hash::of(llvm_features(target)).hex();
   if (llvm::Function* defined = module.getFunction(name)) {
     return defined;
   }

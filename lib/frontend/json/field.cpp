@@ -156,6 +156,10 @@ bool Field::is_text() const {
   return value_->is_string();
 }
 
+bool Field::is_list() const {
+  return value_->is_array();
+}
+
 bool Field::is_object() const {
   return value_->is_object();
 }

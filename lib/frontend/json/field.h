@@ -34,6 +34,7 @@ class Field {
   bool is_null() const;
   bool is_number() const;
   bool is_text() const;
+  bool is_list() const;
   bool is_object() const;
 
   const std::string& text() const;

@@ -59,15 +59,31 @@ Dimension dimension_of(const Field& size) {
   return size.is_null() || size.integer() == -1 ? Dimension{} : Dimension{size.integer()};
 }
 
+/// In a list of integers, the name of an input's dimension stands for its size.
+Attribute attribute_of(const Field& given, const SizeTable& table) {
+  if (!given.is_list() || std::ranges::none_of(given.list(), &Field::is_text)) {
+    return given.attribute();
+  }
+  Sizes sizes;
+  for (const Field& entry : given.list()) {
+    const std::optional<Size> size = entry.is_text() ? table.find(entry.text()) : entry.integer();
+    if (!size) {
+      entry.fail(fmt::format("no input has a dimension named '{}'", entry.text()));
+    }
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
 /// Reads the keys of a node that are attributes, and refuses any that are unknown.
-Attributes attributes_of(const Field& node, const Operator& row) {
+Attributes attributes_of(const Field& node, const Operator& row, const SizeTable& table) {
   std::vector<std::string> known = {"op", "name", "inputs", "outputs", "type", "quantization"};
   Attributes attributes;
   for (const auto specs : {std::span(row.attributes), common_attributes()}) {
     for (const AttributeSpec& spec : specs) {
       known.push_back(spec.name);
       if (const std::optional<Field> given = node.find(spec.name)) {
-        attributes[spec.name] = given->attribute();
+        attributes[spec.name] = attribute_of(*given, table);
       }
     }
   }
@@ -77,7 +93,7 @@ Attributes attributes_of(const Field& node, const Operator& row) {
 
 /// So that a "type" or "quantization" that the operator does not heed is never lost in silence.
 void check_result(const Call& call, const Value& result) {
-  check_shape(result.shape());
+  check_shape(result.type.shape);
   if (call.output_dtype && result.dtype() != call.output_dtype) {
     throw UserError("the result is {}, not {}\n  convert it with quantize, dequantize or cast",
                     long_name_of(result.dtype()), long_name_of(*call.output_dtype));
@@ -139,15 +155,16 @@ class Reader {
       std::ranges::transform(input.at("shape").list(),
                              std::back_inserter(declared.back().dimensions), dimension_of);
     }
-    const std::vector<Shape> shapes = bind_sizes(declared, sizes);
+    const std::vector<Sizes> shapes = bind_sizes(declared, sizes, graph_.size_table());
     for (size_t index = 0; index < inputs.size(); ++index) {
       const Field& input = inputs[index];
-      const TensorType type{dtype_in(input).value_or(DType::F32), shapes[index]};
+      const TensorType type{dtype_in(input).value_or(DType::F32), shapes[index].most()};
       const std::optional<Quantization> quantization = quantization_in(input);
       if (quantization) {
         in_context(input.place(), [&] { check_quantization(type, *quantization); });
       }
-      define(input.at("name"), graph_.input(declared[index].name, type, quantization));
+      define(input.at("name"),
+             graph_.input(declared[index].name, type.dtype, shapes[index], quantization));
     }
   }
 
@@ -168,7 +185,7 @@ class Reader {
     const Field kind = node.at("op");
     const Operator& row =
         *in_context(kind.place(), [&] { return &find_operator(node.at("op").text()); });
-    Call call{.attributes = attributes_of(node, row),
+    Call call{.attributes = attributes_of(node, row, graph_.size_table()),
               .output_dtype = dtype_in(node),
               .output_quantization = quantization_in(node)};
     for (const Field& input : node.at("inputs").one_or_more()) {

@@ -49,20 +49,20 @@ void check_opset(const Model& model) {
 void define_inputs(Scope& scope, const Model& model, const SizeBindings& sizes) {
   std::vector<DeclaredInput> declared;
   for (const Port& input : model.inputs) {
-    const auto given = sizes.shapes.find(input.name);
-    if (!input.shape && given == sizes.shapes.end() && input.element_type >= 0) {
+    const std::optional<size_t> rank = rank_given(sizes, input.name, declared);
+    if (!input.shape && !rank && input.element_type >= 0) {
       throw UserError("input '{0}' has no declared shape\n  give it with --shape {0}=1x2x3",
                       input.name);
     }
-    const size_t rank = given == sizes.shapes.end() ? 0 : given->second.size();
-    declared.push_back({input.name, input.shape.value_or(std::vector<Dimension>(rank))});
+    declared.push_back(
+        {input.name, input.shape.value_or(std::vector<Dimension>(rank.value_or(0)))});
   }
-  const std::vector<Shape> shapes = bind_sizes(declared, sizes);
+  const std::vector<Sizes> shapes = bind_sizes(declared, sizes, scope.graph().size_table());
   for (size_t index = 0; index < shapes.size(); ++index) {
     const Port& input = model.inputs[index];
     const DType dtype =
         in_context("input '" + input.name + "'", [&] { return dtype_of(input.element_type); });
-    scope.define(input.name, scope.graph().input(input.name, {dtype, shapes[index]}));
+    scope.define(input.name, scope.graph().input(input.name, dtype, shapes[index]));
   }
 }
 
@@ -90,7 +90,7 @@ void translate_node(Scope& scope, const Node& node) {
   const Results results = translate(site);
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     if (index < results.size()) {
-      check_shape(results[index].shape());
+      check_shape(results[index].type.shape);
       scope.define(node.outputs[index], results[index]);
     } else if (site.uses_output(index)) {
       throw UserError("its output {}, '{}', is not supported", index, node.outputs[index]);

@@ -162,7 +162,7 @@ Results translate_dropout(const Site& site) {
     return {site.stored(0)};
   }
   const Value kept = site.scalar(site.opset < 10 ? DType::F32 : DType::Bool, 1);
-  return {site.stored(0), site.apply("expand", {kept}, {{"shape", site.stored(0).shape()}})};
+  return {site.stored(0), site.apply("expand", {kept}, {{"shape", site.stored(0).sizes()}})};
 }
 
 }  // namespace

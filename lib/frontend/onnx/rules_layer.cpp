@@ -38,12 +38,13 @@ std::vector<const Node*> fold_affine(const Site& site, Product& product, int ran
   const auto is_foldable = [&](const Value& value) {
     return value.dtype() == DType::F32 && graph.is_constant(value) && value.type.elements() > 0;
   };
-  const int64_t channels = product.weights.shape().at(0);
+  const int64_t channels = product.weights.type.shape.at(0);
   const bool has_stored_halves = product.weights.dtype() == DType::F16 &&
                                  product.weights.type.elements() > 0 &&
                                  site.scope.is_half_initializer(site.node.inputs.at(1));
   if (!(is_foldable(product.weights) || has_stored_halves) ||
-      (product.bias && (!is_foldable(*product.bias) || product.bias->shape() != Shape{channels}))) {
+      (product.bias &&
+       (!is_foldable(*product.bias) || product.bias->type.shape != Shape{channels}))) {
     return {};
   }
   const ChannelAffine affine = affine_after(site, rank, channels);
@@ -159,13 +160,13 @@ Results translate_gemm(const Site& site) {
   }
   product.input = site.flag("transA") ? transposed(product.input) : product.input;
   product.weights = site.flag("transB") ? product.weights : transposed(product.weights);
-  const int64_t columns = product.weights.shape()[0];
+  const Size columns = product.weights.size(0);
   const double alpha = site.number("alpha", 1);
   const double beta = site.number("beta", 1);
-  if (product.bias && product.bias->shape() == Shape{1, columns}) {
+  if (product.bias && product.bias->sizes() == Sizes{1, columns}) {
     product.bias = site.reshape(*product.bias, {columns});
   }
-  if (alpha == 1 && (!product.bias || (beta == 1 && product.bias->shape() == Shape{columns}))) {
+  if (alpha == 1 && (!product.bias || (beta == 1 && product.bias->sizes() == Sizes{columns}))) {
     // What is folded takes dimension 1 for the channels, which only a matrix has last.
     const std::vector<const Node*> folded =
         product.input.rank() == 2 ? fold_affine(site, product, 2) : std::vector<const Node*>{};
@@ -181,7 +182,7 @@ Results translate_gemm(const Site& site) {
   if (adds) {
     result = site.apply("add", {result, scaled(site, site.input(2), beta, as_floats)});
   }
-  if (result.shape() != sums.shape()) {
+  if (result.sizes() != sums.sizes()) {
     throw UserError("the addend, {}, is larger than the product", to_string(site.stored(2).type));
   }
   return {as_floats ? site.cast(result, sums.dtype()) : result};

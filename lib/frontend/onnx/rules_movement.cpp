@@ -23,11 +23,11 @@ Integers normalized_axes(Integers axes, int64_t rank) {
 
 Results translate_reshape(const Site& site) {
   const Value& input = site.stored(0);
-  Shape shape = site.constant_integers(1);
+  Sizes shape = site.constant_sizes(1);
   const bool zero_copies = !site.flag("allowzero");
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 0 && zero_copies) {
-      shape[axis] = input.shape()[normalized_axis(static_cast<int64_t>(axis), input.rank())];
+      shape[axis] = input.size(normalized_axis(static_cast<int64_t>(axis), input.rank()));
     }
   }
   return {site.reshape(input, shape)};
@@ -37,15 +37,15 @@ Results translate_flatten(const Site& site) {
   const Value& input = site.stored(0);
   const int64_t axis =
       site.integer("axis", 1) == input.rank() ? input.rank() : site.axis("axis", 1);
-  return {site.reshape(input, as_matrix(input.shape(), axis))};
+  return {site.reshape(input, as_matrix(input.sizes(), axis))};
 }
 
 Results translate_squeeze(const Site& site) {
   const Value& input = site.stored(0);
   const Integers axes = normalized_axes(site.list("axes", 1), input.rank());
-  Shape shape = input.shape();
+  Sizes shape = input.sizes();
   if (axes.empty()) {
-    std::erase(shape, 1);
+    shape = squeezed(shape);
   }
   for (const int64_t axis : std::views::reverse(axes)) {
     if (shape[axis] != 1) {
@@ -59,7 +59,7 @@ Results translate_squeeze(const Site& site) {
 Results translate_unsqueeze(const Site& site) {
   const Value& input = site.stored(0);
   const Integers axes = site.list("axes", 1);
-  Shape shape = input.shape();
+  Sizes shape = input.sizes();
   for (const int64_t axis : normalized_axes(axes, input.rank() + std::ssize(axes))) {
     shape.insert(shape.begin() + axis, 1);
   }
@@ -84,7 +84,7 @@ Results translate_concat(const Site& site) {
 }
 
 Results translate_split(const Site& site) {
-  const Integers sizes = site.list("split", 1);
+  const Sizes sizes = site.size_list("split", 1);
   const int64_t count = site.integer("num_outputs", std::ssize(site.node.outputs));
   return site.move(
       "split", {site.stored(0)},
@@ -93,32 +93,33 @@ Results translate_split(const Site& site) {
 
 Results translate_slice(const Site& site) {
   const Value& input = site.stored(0);
-  Integers starts = site.list("starts", 1);
+  Sizes starts = site.size_list("starts", 1);
   Integers axes = site.list("axes", 3);
   if (axes.empty()) {
     axes = axes_from(0, std::ssize(starts));
   }
   // Unlike Python, ONNX moves a start before the first element up to it, even going backwards.
   for (size_t entry = 0; entry < std::min(starts.size(), axes.size()); ++entry) {
-    const int64_t extent = input.shape()[normalized_axis(axes[entry], input.rank())];
-    starts[entry] = std::max(starts[entry], -extent);
+    const Size extent = input.size(normalized_axis(axes[entry], input.rank()));
+    const Size start = smaller_of(larger_of(starts[entry], -max_elements), max_elements);
+    starts[entry] = start.least() >= 0 ? start : larger_of(start, extent * -1);
   }
   return site.move("slice", {input},
                    {{"starts", starts},
-                    {"ends", site.list("ends", 2)},
+                    {"ends", site.size_list("ends", 2)},
                     {"axes", axes},
                     {"steps", site.list("steps", 4)}});
 }
 
 Results translate_pad(const Site& site) {
   const Value& input = site.stored(0);
-  const Integers pads = site.list("pads", 1);
+  const Sizes pads = site.size_list("pads", 1);
   const Integers axes = site.has(3) ? site.constant_integers(3) : axes_from(0, input.rank());
   if (pads.size() != 2 * axes.size()) {
     throw UserError("{} pads do not suit {} axes", pads.size(), axes.size());
   }
-  Integers before(input.rank());
-  Integers after(input.rank());
+  Sizes before(input.rank());
+  Sizes after(input.rank());
   for (size_t entry = 0; entry < axes.size(); ++entry) {
     const int64_t axis = normalized_axis(axes[entry], input.rank());
     before[axis] = pads[entry];
@@ -136,13 +137,13 @@ Results translate_pad(const Site& site) {
 }
 
 Results translate_expand(const Site& site) {
-  const Shape shape = site.constant_integers(1);
+  const Sizes shape = site.constant_sizes(1);
   check_limit(shape.size(), max_rank, "dimensions");
   return site.move("expand", {site.stored(0)}, {{"shape", shape}});
 }
 
 Results translate_tile(const Site& site) {
-  return site.move("tile", {site.stored(0)}, {{"repeats", site.constant_integers(1)}});
+  return site.move("tile", {site.stored(0)}, {{"repeats", site.constant_sizes(1)}});
 }
 
 /// The table's operator has the same attributes and defaults.

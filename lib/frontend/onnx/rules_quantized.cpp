@@ -42,8 +42,8 @@ struct Parameters {
       return site.reshape(numbers, {});
     }
     const int64_t place = normalized_axis(axis, value.rank());
-    Shape shape(value.rank() - place, 1);
-    shape[0] = value.shape()[place];
+    Sizes shape(value.rank() - place, 1);
+    shape[0] = value.size(place);
     return site.reshape(numbers, shape);
   }
 };
@@ -74,7 +74,7 @@ Value coarsened(const Site& site, const Value& real, Precision precision) {
   }
   constexpr double dropped_bits = 16;
   constexpr double almost_half = 0x7fff;
-  return site.graph().compute(real.shape(), [&](const Indices& at) {
+  return site.graph().compute(real.sizes(), [&](const Indices& at) {
     const Expr bits = convert(Op::Bitcast, DType::I32, real(at));
     const Expr kept = (bits + almost_half + ((bits >> dropped_bits) & 1)) >> dropped_bits;
     return convert(Op::Bitcast, DType::F32, kept << dropped_bits);
@@ -300,7 +300,7 @@ Results translate_mat_mul_integer(const Site& site) {
   // After DynamicQuantizeLinear. The factors stay in 8 bits, and the zero point's share of each sum
   // is taken out afterwards.
   const Value ones =
-      site.apply("expand", {site.scalar(left.dtype(), 1)}, {{"shape", Shape{left.shape().back()}}});
+      site.apply("expand", {site.scalar(left.dtype(), 1)}, {{"shape", Sizes{left.sizes().back()}}});
   const Value zero_point = site.cast(site.reshape(site.input(2), {}), DType::I32);
   const Value share = site.apply("mul", {sums_of(site, "matmul", {ones, right}), zero_point});
   return {site.apply("sub", {sums_of(site, "matmul", {left, right}), share})};

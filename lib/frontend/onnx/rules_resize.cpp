@@ -1,6 +1,7 @@
 // Resize, in the forms that it has had since it was Upsample.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "model_limits.h"
 #include "onnx/rules.h"
@@ -10,7 +11,7 @@ namespace {
 
 /// The result's shape, and the scales if the node gives them rather than sizes.
 struct Resizing {
-  Shape shape;
+  Sizes shape;
   std::vector<double> scales;
 };
 
@@ -26,11 +27,33 @@ Integers resized_axes(const Site& site, size_t count) {
   return axes;
 }
 
+/// A run-time size times a scale that float32 multiplies by without rounding.
+Size scaled_size(const Size& size, double scale, bool must_be_whole) {
+  constexpr int64_t denominator = 64;
+  constexpr double exact_in_floats = 0x1p24;
+  const double numerator = scale * denominator;
+  if (!(scale > 0) || numerator != std::floor(numerator) ||
+      numerator * static_cast<double>(size.most()) > exact_in_floats ||
+      (must_be_whole && scale != std::floor(scale))) {
+    throw UserError(
+        "the run-time size {} cannot be scaled by {} without doubt about the rounding\n"
+        "  export the model with sizes instead of scales",
+        to_string(size), scale);
+  }
+  const int64_t common = std::gcd(static_cast<int64_t>(numerator), denominator);
+  return size * (static_cast<int64_t>(numerator) / common) / (denominator / common);
+}
+
 Resizing by_scales(const Site& site, const std::vector<double>& scales, bool aligns_corners) {
-  Resizing resizing = {site.stored(0).shape(), std::vector<double>(site.stored(0).rank(), 1)};
+  Resizing resizing = {site.stored(0).sizes(), std::vector<double>(site.stored(0).rank(), 1)};
   for (size_t entry = 0; const int64_t axis : resized_axes(site, scales.size())) {
     const double scale = resizing.scales[axis] = scales[entry++];
-    const float extent = static_cast<float>(resizing.shape[axis]) * static_cast<float>(scale);
+    if (!resizing.shape[axis].is_fixed()) {
+      resizing.shape[axis] = scaled_size(resizing.shape[axis], scale, aligns_corners);
+      continue;
+    }
+    const float extent =
+        static_cast<float>(resizing.shape[axis].fixed()) * static_cast<float>(scale);
     if (!(scale > 0 && extent < 0x1p31F)) {
       throw UserError("the scale cannot be {}", scale);
     }
@@ -50,8 +73,8 @@ Resizing resizing_of(const Site& site, bool aligns_corners) {
     return by_scales(site, site.numbers("scales"), aligns_corners);
   }
   if (site.has(3) && site.stored(3).type.elements() > 0) {
-    const Integers sizes = site.constant_integers(3);
-    Resizing resizing = {site.stored(0).shape()};
+    const Sizes sizes = site.constant_sizes(3);
+    Resizing resizing = {site.stored(0).sizes()};
     for (size_t entry = 0; const int64_t axis : resized_axes(site, sizes.size())) {
       resizing.shape[axis] = sizes[entry++];
     }

@@ -1,9 +1,10 @@
-// Operators whose results are constants.
+// Operators whose results depend on no data.
 #include <algorithm>
 #include <cmath>
 
 #include "model_limits.h"
 #include "onnx/rules.h"
+#include "ranges.h"
 
 namespace whet::onnx {
 namespace {
@@ -42,36 +43,40 @@ Results translate_constant(const Site& site) {
 
 Results translate_constant_of_shape(const Site& site) {
   const Value value = tensor_attribute(site).value_or(site.scalar(DType::F32, 0));
-  const Shape shape = site.constant_integers(0);
-  check_shape(shape);
+  const Sizes shape = site.constant_sizes(0);
+  check_shape(shape.most());
   return {site.apply("expand", {site.reshape(value, {})}, {{"shape", shape}})};
 }
 
 Results translate_shape(const Site& site) {
-  const Shape& shape = site.stored(0).shape();
+  const Sizes shape = site.stored(0).sizes();
   const int64_t rank = std::ssize(shape);
   const auto place = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
   const int64_t start = place(site.integer("start", 0));
   const int64_t end = std::max(start, place(site.integer("end", rank)));
-  return {integer_constant(site, {end - start}, {shape.begin() + start, shape.begin() + end})};
+  return {site.graph().list(DType::I64, Sizes(shape.begin() + start, shape.begin() + end))};
 }
 
 Results translate_size(const Site& site) {
-  return {integer_constant(site, {}, {site.stored(0).type.elements()})};
+  Graph& graph = site.graph();
+  return {graph.reshape(graph.list(DType::I64, {site.stored(0).sizes().count()}), {})};
 }
 
 /// The vector 0, 1, 2 and so on.
-Value counting(const Site& site, DType dtype, int64_t count) {
+Value counting(const Site& site, DType dtype, const Size& count) {
   site.graph().begin("range");
   return site.graph().compute({count},
                               [&](const Indices& at) { return cast(dtype, position(at[0])); });
 }
 
-Results translate_range(const Site& site) {
-  site.ignore("stash_type", "it is for float16 bounds, and those are read as float32");
+Size length_of_range(const Site& site) {
   const Value start = site.input(0);
+  if (const std::optional<Size> length =
+          varying_range_length(site.graph(), start, site.input(1), site.input(2))) {
+    return *length;
+  }
   const double distance = site.constant_number(1) - site.constant_number(0);
   // The count follows the type's own arithmetic, in which 0.3 / 0.1 is not what it is in double.
   const double steps = start.dtype() == DType::F32 ? static_cast<float>(distance) /
@@ -80,8 +85,13 @@ Results translate_range(const Site& site) {
   if (!std::isfinite(steps) || steps > max_elements) {
     throw UserError("the range has no end, or more than {} elements", max_elements);
   }
-  const Value counts =
-      counting(site, start.dtype(), static_cast<int64_t>(std::max(std::ceil(steps), 0.0)));
+  return static_cast<int64_t>(std::max(std::ceil(steps), 0.0));
+}
+
+Results translate_range(const Site& site) {
+  site.ignore("stash_type", "it is for float16 bounds, and those are read as float32");
+  const Value start = site.input(0);
+  const Value counts = counting(site, start.dtype(), length_of_range(site));
   const Value offsets = site.apply("mul", {counts, site.reshape(site.input(2), {})});
   return {site.apply("add", {offsets, site.reshape(start, {})})};
 }
@@ -91,10 +101,10 @@ Results translate_eye_like(const Site& site) {
   if (input.rank() != 2) {
     throw UserError("the input must be a matrix, not {}", to_string(input.type));
   }
-  const Value rows = counting(site, DType::I64, input.shape()[0]);
+  const Value rows = counting(site, DType::I64, input.size(0));
   const Value columns =
       site.apply("add", {rows, integer_constant(site, {}, {site.integer("k", 0)})});
-  const Value diagonal = site.apply("one_hot", {columns}, {{"depth", input.shape()[1]}});
+  const Value diagonal = site.apply("one_hot", {columns}, {{"depth", input.size(1).fixed()}});
   return {site.cast(diagonal,
                     site.has_attribute("dtype") ? dtype_of(site.integer("dtype")) : input.dtype())};
 }

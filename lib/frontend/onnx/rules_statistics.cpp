@@ -15,8 +15,8 @@ Value reduced(const Site& site, std::string_view name) {
   const bool keeps_dimensions = site.flag("keepdims", true);
   if (site.flag("noop_with_empty_axes") && axes.empty()) {
     // Each element is reduced by itself, so a sum of squares still squares it.
-    Shape shape = input.shape();
-    shape.push_back(1);
+    Sizes shape = input.sizes();
+    shape.emplace_back(1);
     return site.apply(name, {site.reshape(input, shape)}, {{"axes", Integers{-1}}});
   }
   return site.apply(name, {input}, {{"axes", axes}, {"keep_dims", keeps_dimensions}});
@@ -51,9 +51,10 @@ Results translate_global_average_pool(const Site& site) {
   constexpr int64_t most_summed = 1 << 16;  // Up to here, float32 holds every sum.
   const Attributes attributes = over_positions(site);
   Value input = site.stored(0);
-  const int64_t count = as_matrix(input.shape(), 2)[1];
+  const Size positions = as_matrix(input.sizes(), 2)[1];
+  const int64_t count = positions.most();
   if (!input.quantization || input.quantization->per_axis() || size_of(input.dtype()) > 1 ||
-      count < 1 || count > most_summed) {
+      !positions.is_fixed() || count < 1 || count > most_summed) {
     return site.apply_all("reduce_mean", {site.input(0)}, attributes);
   }
   Quantization quantization = *std::exchange(input.quantization, std::nullopt);
@@ -75,8 +76,8 @@ Rule softmax_like(std::string_view type, AlongAxis along) {
             if (!flattens || axis == input.rank() - 1) {
               return Results{along(site, input, axis)};
             }
-            const Value rows = site.reshape(input, as_matrix(input.shape(), axis));
-            return Results{site.reshape(along(site, rows, 1), input.shape())};
+            const Value rows = site.reshape(input, as_matrix(input.sizes(), axis));
+            return Results{site.reshape(along(site, rows, 1), input.sizes())};
           }};
 }
 
@@ -91,7 +92,7 @@ Value log_softmax(const Site& site, const Value& input, int64_t axis) {
 Value hardmax(const Site& site, const Value& input, int64_t axis) {
   const Value place = site.apply("arg_max", {input}, {{"axis", axis}});
   const Value hot =
-      site.apply("one_hot", {place}, {{"depth", input.shape()[axis]}, {"axis", axis}});
+      site.apply("one_hot", {place}, {{"depth", input.size(axis).fixed()}, {"axis", axis}});
   return site.cast(hot, input.dtype());
 }
 
@@ -110,7 +111,7 @@ Results translate_batch_norm(const Site& site) {
   const double epsilon = batch_norm_epsilon(site);
   const Value input = site.input(0);
   Inputs operands = {input, site.input(1), site.input(2), site.input(3), site.input(4)};
-  const int64_t channels = input.shape()[normalized_axis(1, input.rank())];
+  const int64_t channels = input.size(normalized_axis(1, input.rank())).fixed();
   const std::optional<Tensor> scale = site.graph().constant_of(*operands[1]);
   const std::optional<Tensor> bias = site.graph().constant_of(*operands[2]);
   const TensorType per_channel = {DType::F32, {channels}};
@@ -138,7 +139,7 @@ void ignore_stash_type(const Site& site) {
 Results translate_group_norm(const Site& site) {
   ignore_stash_type(site);
   const Value input = site.input(0);
-  const Shape channels = {input.shape()[normalized_axis(1, input.rank())]};
+  const Shape channels = {input.size(normalized_axis(1, input.rank())).fixed()};
   const int64_t groups = site.integer("num_groups");
   // Opset 18 has a scale and a bias for each group, and opset 21 for each channel.
   const auto per_channel = [&](const Value& values) {

@@ -6,6 +6,7 @@
 
 #include "whet/support/error.h"
 #include "whet/workload/rewrite.h"
+#include "whet/workload/sized.h"
 
 namespace whet::onnx {
 namespace {
@@ -41,7 +42,13 @@ std::string why_it_varies(const Graph& graph, TensorId tensor) {
       return fmt::format("it depends on the model's input '{}'", input.name);
     }
   }
-  return "it is too large to compute ahead";
+  const auto is_sized = [&](TensorId source) {
+    const std::optional<Stage>& stage = graph[source].stage;
+    return stage && !sized_indices_of(*stage).empty();
+  };
+  return std::ranges::any_of(sources, is_sized)
+             ? "it depends on a run-time size in a way that whet cannot follow"
+             : "it is too large to compute ahead";
 }
 
 Value rotated(const Value& value, bool leftward) {
@@ -86,8 +93,9 @@ Tensor Site::constant(size_t index) const {
   if (!tensor) {
     throw UserError(
         "its input {} must be known when compiling, but {}\n"
-        "  export the model with that value fixed",
-        index, why_it_varies(graph(), value.tensor));
+        "  export the model with that value fixed{}",
+        index, why_it_varies(graph(), value.tensor),
+        graph().size_table().varies() ? ", or give --dim one value in place of a range" : "");
   }
   return *tensor;
 }
@@ -100,6 +108,13 @@ Integers Site::constant_integers(size_t index) const {
                     to_string(tensor.type()));
   }
   return tensor.words();
+}
+
+Sizes Site::constant_sizes(size_t index) const {
+  const Value value = input(index);
+  const bool is_formula = !graph().is_constant(value) && !is_float(value.dtype());
+  const std::optional<Sizes> sizes = is_formula ? graph().sizes_in(value) : std::nullopt;
+  return sizes ? *sizes : constant_integers(index);
 }
 
 double Site::constant_number(size_t index) const {
@@ -156,6 +171,10 @@ Attributes Site::passed_on(const std::vector<std::string_view>& names) const {
 
 Integers Site::list(std::string_view attribute, size_t input) const {
   return has(input) ? constant_integers(input) : integers(attribute, Integers{});
+}
+
+Sizes Site::size_list(std::string_view attribute, size_t input) const {
+  return has(input) ? constant_sizes(input) : integers(attribute, Integers{});
 }
 
 int64_t Site::axis(std::string_view name, int64_t fallback) const {
@@ -223,7 +242,7 @@ Value Site::cast(const Value& value, DType dtype) const {
   return apply("cast", {value}, {{"to", std::string(long_name_of(dtype))}});
 }
 
-Value Site::reshape(const Value& value, const Shape& shape) const {
+Value Site::reshape(const Value& value, const Sizes& shape) const {
   return move("reshape", {value}, {{"shape", shape}}).front();
 }
 
@@ -239,9 +258,9 @@ Integers axes_from(int64_t first, int64_t rank) {
   return axes;
 }
 
-Shape as_matrix(const Shape& shape, int64_t axis) {
-  return {element_count({shape.begin(), shape.begin() + axis}),
-          element_count({shape.begin() + axis, shape.end()})};
+Sizes as_matrix(const Sizes& shape, int64_t axis) {
+  return {Sizes(shape.begin(), shape.begin() + axis).count(),
+          Sizes(shape.begin() + axis, shape.end()).count()};
 }
 
 Value channels_last(const Value& value) {

@@ -51,6 +51,8 @@ struct Site {
   /// An input that must be known when compiling.
   Tensor constant(size_t index) const;
   Integers constant_integers(size_t index) const;
+  /// The same for integers that may follow from run-time sizes.
+  Sizes constant_sizes(size_t index) const;
   double constant_number(size_t index) const;
 
   bool has_attribute(std::string_view name) const { return node.attributes.contains(name); }
@@ -66,6 +68,7 @@ struct Site {
   Attributes passed_on(const std::vector<std::string_view>& names) const;
   /// A list that is an attribute in older opsets and an input in newer ones; empty if neither.
   Integers list(std::string_view attribute, size_t input) const;
+  Sizes size_list(std::string_view attribute, size_t input) const;
   /// An attribute that is a dimension of the first input, counted from its start.
   int64_t axis(std::string_view name, int64_t fallback) const;
   /// Accepts an attribute that cannot change whet's result. `reason` tells the code's reader why.
@@ -84,14 +87,14 @@ struct Site {
 
   Value real(const Value& value) const;
   Value cast(const Value& value, DType dtype) const;
-  Value reshape(const Value& value, const Shape& shape) const;
+  Value reshape(const Value& value, const Sizes& shape) const;
   Value scalar(DType dtype, double value) const;
 };
 
 /// `first`, and the axes after it.
 Integers axes_from(int64_t first, int64_t rank);
 /// The shape with the dimensions before `axis` joined, and likewise the rest.
-Shape as_matrix(const Shape& shape, int64_t axis);
+Sizes as_matrix(const Sizes& shape, int64_t axis);
 
 /// Views between ONNX's batch x channels x positions and whet's batch x positions x channels.
 Value channels_last(const Value& value);

@@ -62,7 +62,7 @@ Values quantize(const Node& node) {
 
 /// Unlike SELECT_V2, this pairs a vector of conditions with the first dimension.
 Values select_rows(const Node& node) {
-  Shape shape = node.input(0).shape();
+  Sizes shape = node.input(0).sizes();
   shape.resize(std::max(node.input(0).rank(), node.input(1).rank()), 1);
   return node.move("where",
                    {node.graph().reshape(node.input(0), shape), node.input(1), node.input(2)});
@@ -81,8 +81,8 @@ Translation reduction(const char* name, bool picks = false) {
     const bool nothing = axes.empty() || node.input(0).rank() == 0;
     Value input = node.input(0);
     if (nothing) {
-      Shape shape = input.shape();
-      shape.push_back(1);
+      Sizes shape = input.sizes();
+      shape.emplace_back(1);
       axes = {input.rank()};
       input = node.graph().reshape(input, shape);
     }

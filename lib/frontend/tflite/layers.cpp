@@ -38,7 +38,8 @@ Value weights_of(const Node& node, int rank) {
 
 Values convolve(const Node& node, const Value& weights, Attributes attributes) {
   const Value& input = input_of_rank(node, 0, weights.rank());
-  attributes["groups"] = input.shape().back() / std::max<int64_t>(weights.shape().back(), 1);
+  attributes["groups"] =
+      input.sizes().back().fixed() / std::max<int64_t>(weights.shape().back(), 1);
   return {node.compute("conv", {input, weights, node.optional_input(2)}, std::move(attributes))};
 }
 
@@ -68,11 +69,11 @@ Values conv_3d(const Node& node) {
 /// The inputs are the result's shape, the weights, the input and the bias.
 Values convolve_transposed(const Node& node, const Value& weights, Attributes attributes) {
   const Value& input = input_of_rank(node, 2, weights.rank());
-  const Integers shape = node.integers(0);
-  if (std::ssize(shape) != input.rank() || std::ranges::min(shape) < 1) {
+  const Sizes shape = node.sizes(0);
+  if (std::ssize(shape) != input.rank() || std::ranges::min(shape.most()) < 1) {
     throw UserError("the result cannot have the shape {}", to_string(shape));
   }
-  attributes["output_size"] = Integers(shape.begin() + 1, shape.end() - 1);
+  attributes["output_size"] = Sizes(shape.begin() + 1, shape.end() - 1);
   return {node.compute("conv_transpose", {input, weights, node.optional_input(3)},
                        std::move(attributes))};
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "axes.h"
+#include "ranges.h"
 #include "tflite/node.h"
 
 namespace whet::tflite {
@@ -11,12 +12,12 @@ namespace {
 
 using namespace format;
 
-Value reshaped(const Node& node, const Value& value, const Shape& shape) {
+Value reshaped(const Node& node, const Value& value, const Sizes& shape) {
   return node.move("reshape", {value}, {{"shape", shape}})[0];
 }
 
 Value with_axis(const Node& node, const Value& value, int64_t axis) {
-  Shape shape = value.shape();
+  Sizes shape = value.sizes();
   shape.insert(shape.begin() + normalized_axis(axis, value.rank() + 1), 1);
   return node.graph().reshape(value, shape);
 }
@@ -24,14 +25,14 @@ Value with_axis(const Node& node, const Value& value, int64_t axis) {
 /// For an operator whose second input is an attribute of ours.
 Translation with_list(const char* name, const char* attribute) {
   return [=](const Node& node) {
-    return node.move(name, {node.input(0)}, {{attribute, node.integers(1)}});
+    return node.move(name, {node.input(0)}, {{attribute, node.sizes(1)}});
   };
 }
 
 Values reshape(const Node& node) {
   const std::optional<Value> given = node.optional_input(1);
   if (given && given->rank() == 1) {
-    return {reshaped(node, node.input(0), node.integers(1))};
+    return {reshaped(node, node.input(0), node.sizes(1))};
   }
   const Shape shape = integers_of(node.options<ReshapeOptions>().shape());
   // Old converters wrote the shape of a scalar as [0].
@@ -44,10 +45,13 @@ Values squeeze(const Node& node) {
   for (int64_t& axis : axes) {
     axis = normalized_axis(axis, input.rank());
   }
-  Shape shape;
+  if (axes.empty()) {
+    return {reshaped(node, input, squeezed(input.sizes()))};
+  }
+  Sizes shape;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
-    if (axes.empty() ? input.shape()[axis] != 1 : std::ranges::count(axes, axis) == 0) {
-      shape.push_back(input.shape()[axis]);
+    if (std::ranges::count(axes, axis) == 0) {
+      shape.push_back(input.size(axis));
     }
   }
   return {reshaped(node, input, shape)};
@@ -71,9 +75,10 @@ Values pack(const Node& node) {
 Values unpack(const Node& node) {
   const Value& input = node.input(0);
   const int64_t axis = normalized_axis(node.options<UnpackOptions>().axis(), input.rank());
-  Shape shape = input.shape();
+  Sizes shape = input.sizes();
   shape.erase(shape.begin() + axis);
-  Values layers = node.move("split", {input}, {{"axis", axis}, {"count", input.shape()[axis]}});
+  Values layers =
+      node.move("split", {input}, {{"axis", axis}, {"count", input.size(axis).fixed()}});
   for (Value& layer : layers) {
     layer = node.graph().reshape(layer, shape);
   }
@@ -83,16 +88,16 @@ Values unpack(const Node& node) {
 Values split(const Node& node) {
   const Value& input = node.input(1);
   const int64_t axis = normalized_axis(node.integer(0), input.rank());
-  const Integers sizes(node.outputs().size(), input.shape()[axis] / std::ssize(node.outputs()));
+  const Sizes sizes(node.outputs().size(), input.size(axis) / std::ssize(node.outputs()));
   return node.move("split", {input}, {{"axis", axis}, {"sizes", sizes}});
 }
 
 Values split_v(const Node& node) {
   const Value& input = node.input(0);
   const int64_t axis = normalized_axis(node.integer(2), input.rank());
-  Integers sizes = node.integers(1);
+  Sizes sizes = node.sizes(1);
   if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
-    *rest += input.shape()[axis] - std::reduce(sizes.begin(), sizes.end());
+    *rest = *rest + input.size(axis) - std::reduce(sizes.begin(), sizes.end());
   }
   return node.move("split", {input}, {{"axis", axis}, {"sizes", sizes}});
 }
@@ -101,27 +106,37 @@ Values split_v(const Node& node) {
 constexpr int64_t beyond = int64_t{1} << 40;
 
 Values slice(const Node& node) {
-  const Shape& shape = node.input(0).shape();
-  const Integers starts = node.integers(1);
-  Integers ends = node.integers(2);
+  const Sizes shape = node.input(0).sizes();
+  const Sizes starts = node.sizes(1);
+  Sizes ends = node.sizes(2);
   if (starts.size() != shape.size() || ends.size() != shape.size()) {
     throw UserError("it needs a start and a size for each dimension of {}", to_string(shape));
   }
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     ends[axis] = ends[axis] == -1 ? shape[axis] : starts[axis] + ends[axis];
-    if (starts[axis] < 0 || ends[axis] < starts[axis] || ends[axis] > shape[axis]) {
-      throw UserError("{} to {} is outside axis {} of {}", starts[axis], ends[axis], axis,
-                      to_string(shape));
+    if (starts[axis].least() < 0 || is_at_most(starts[axis], ends[axis]) != true ||
+        is_at_most(ends[axis], shape[axis]) != true) {
+      throw UserError("{} to {} is outside axis {} of {}", to_string(starts[axis]),
+                      to_string(ends[axis]), axis, to_string(shape));
     }
   }
   return node.move("slice", {node.input(0)}, {{"starts", starts}, {"ends", ends}});
 }
 
+/// An index that counts from the end if it is negative. Throws UserError if it can be outside.
+Size place_in(const Size& index, const Size& extent) {
+  const Size place = index.most() < 0 ? index + extent : index;
+  if (place.least() < 0 || is_at_most(place + 1, extent) != true) {
+    throw UserError("the index {} is outside an axis of {}", to_string(index), to_string(extent));
+  }
+  return place;
+}
+
 /// NumPy's indexing: bit N of each mask says what entry N of the three lists means.
 Values strided_slice(const Node& node) {
   const auto& options = node.options<StridedSliceOptions>();
-  Integers starts = node.integers(1);
-  Integers ends = node.integers(2);
+  Sizes starts = node.sizes(1);
+  Sizes ends = node.sizes(2);
   Integers steps = node.integers(3);
   const int64_t count = std::ssize(starts);
   if (ends.size() != starts.size() || steps.size() != starts.size() || count > 2 * max_rank) {
@@ -140,7 +155,7 @@ Values strided_slice(const Node& node) {
     axes[entry] = normalized_axis(axis, input.rank());
     steps[entry] = whole ? 1 : steps[entry];
     const int64_t forward = steps[entry] > 0 ? beyond : -beyond;
-    ends[entry] += options.end_is_offset() ? starts[entry] : 0;
+    ends[entry] = ends[entry] + (options.end_is_offset() ? starts[entry] : 0);
     starts[entry] = whole || has(options.begin_mask(), entry) ? -forward : starts[entry];
     ends[entry] = whole || has(options.end_mask(), entry) ? forward : ends[entry];
     if (ellipsis) {
@@ -152,15 +167,14 @@ Values strided_slice(const Node& node) {
       axis = std::max(input.rank() - named - 1, axis);
     } else if (!whole && has(options.shrink_axis_mask(), entry)) {
       dropped.push_back(axis);
-      starts[entry] =
-          normalized_axis(starts[entry] == -beyond ? 0 : starts[entry], input.shape()[axis]);
+      starts[entry] = place_in(starts[entry] == -beyond ? 0 : starts[entry], input.size(axis));
       ends[entry] = starts[entry] + 1;
       steps[entry] = 1;
     }
   }
   const Value part = node.move(
       "slice", {input}, {{"starts", starts}, {"ends", ends}, {"steps", steps}, {"axes", axes}})[0];
-  Shape shape = part.shape();
+  Sizes shape = part.sizes();
   std::for_each(dropped.rbegin(), dropped.rend(),
                 [&](int64_t place) { shape.erase(shape.begin() + place); });
   return {node.graph().reshape(part, shape)};
@@ -176,11 +190,11 @@ Values reverse(const Node& node) {
 }
 
 /// `pairs` holds what goes before and after each dimension from `first` on.
-Attributes border(const Value& value, const Integers& pairs, size_t first = 0, int64_t sign = 1) {
-  Integers before(value.rank());
-  Integers after(value.rank());
+Attributes border(const Value& value, const Sizes& pairs, size_t first = 0, int64_t sign = 1) {
+  Sizes before(value.rank());
+  Sizes after(value.rank());
   if (pairs.size() % 2 != 0 || first + (pairs.size() / 2) > before.size() ||
-      std::ranges::any_of(pairs, [](int64_t size) { return size < 0; })) {
+      std::ranges::any_of(pairs, [](const Size& size) { return size.least() < 0; })) {
     throw UserError("its paddings do not suit {}", to_string(value.type));
   }
   for (size_t pair = 0; pair < pairs.size() / 2; ++pair) {
@@ -192,11 +206,11 @@ Attributes border(const Value& value, const Integers& pairs, size_t first = 0, i
 
 Values pad(const Node& node) {
   return node.move("pad", {node.input(0), node.optional_input(2)},
-                   border(node.input(0), node.integers(1)));
+                   border(node.input(0), node.sizes(1)));
 }
 
 Values mirror_pad(const Node& node) {
-  Attributes attributes = border(node.input(0), node.integers(1));
+  Attributes attributes = border(node.input(0), node.sizes(1));
   attributes["mode"] =
       std::string(node.options<MirrorPadOptions>().repeats_edge() ? "symmetric" : "reflect");
   return node.move("pad", {node.input(0)}, attributes);
@@ -215,20 +229,19 @@ Integers blocks_of(const Node& node) {
 Values space_to_batch(const Node& node) {
   const Integers blocks = blocks_of(node);
   const int64_t count = std::ssize(blocks);
-  const Value input =
-      node.move("pad", {node.input(0)}, border(node.input(0), node.integers(2), 1))[0];
-  Shape shape = input.shape();
-  Shape parts{shape[0]};
+  const Value input = node.move("pad", {node.input(0)}, border(node.input(0), node.sizes(2), 1))[0];
+  Sizes shape = input.sizes();
+  Sizes parts{shape[0]};
   Integers order((2 * count) + 2);
   for (int64_t axis = 1; axis <= count; ++axis) {
-    shape[axis] /= blocks[axis - 1];
+    shape[axis] = shape[axis] / blocks[axis - 1];
     parts.insert(parts.end(), {shape[axis], blocks[axis - 1]});
     order[axis - 1] = 2 * axis;
     order[count + axis] = (2 * axis) - 1;
   }
-  parts.push_back(element_count({shape.begin() + count + 1, shape.end()}));
+  parts.push_back(Sizes(shape.begin() + count + 1, shape.end()).count());
   order.back() = (2 * count) + 1;
-  shape[0] *= element_count(blocks);
+  shape[0] = shape[0] * element_count(blocks);
   return {reshaped(node, Graph::transpose(reshaped(node, input, parts), order), shape)};
 }
 
@@ -236,21 +249,21 @@ Values space_to_batch(const Node& node) {
 Values batch_to_space(const Node& node) {
   const Integers blocks = blocks_of(node);
   const int64_t count = std::ssize(blocks);
-  Shape shape = node.input(0).shape();
-  shape[0] /= element_count(blocks);
-  Shape parts = blocks;
+  Sizes shape = node.input(0).sizes();
+  shape[0] = shape[0] / element_count(blocks);
+  Sizes parts = blocks;
   parts.push_back(shape[0]);
   Integers order{count};
   for (int64_t axis = 1; axis <= count; ++axis) {
     parts.push_back(shape[axis]);
-    shape[axis] *= blocks[axis - 1];
+    shape[axis] = shape[axis] * blocks[axis - 1];
     order.insert(order.end(), {count + axis, axis - 1});
   }
-  parts.push_back(element_count({shape.begin() + count + 1, shape.end()}));
+  parts.push_back(Sizes(shape.begin() + count + 1, shape.end()).count());
   order.push_back((2 * count) + 1);
   const Value whole =
       reshaped(node, Graph::transpose(reshaped(node, node.input(0), parts), order), shape);
-  return node.move("pad", {whole}, border(whole, node.integers(2), 1, -1));
+  return node.move("pad", {whole}, border(whole, node.sizes(2), 1, -1));
 }
 
 template <typename Options>
@@ -286,8 +299,8 @@ template <typename Options>
 Values resize(const Node& node) {
   constexpr bool nearest = std::is_same_v<Options, ResizeNearestNeighborOptions>;
   const auto& options = node.options<Options>();
-  const Integers size = node.integers(1);
-  Shape shape = node.input(0).shape();
+  const Sizes size = node.sizes(1);
+  Sizes shape = node.input(0).sizes();
   if (shape.size() != 4 || size.size() != 2) {
     throw UserError("it needs an image of 4 dimensions, a height and a width");
   }
@@ -314,18 +327,30 @@ Value numbers(const Node& node, const Shape& shape, const Integers& words) {
 }
 
 Values shape_of(const Node& node) {
-  return {numbers(node, {node.input(0).rank()}, node.input(0).shape())};
+  if (node.output_dtype() != DType::I32 && node.output_dtype() != DType::I64) {
+    throw UserError("its result must be of integers");
+  }
+  return {node.graph().list(node.output_dtype(), node.input(0).sizes())};
 }
 
 Values zeros_like(const Node& node) {
-  return node.move("expand", {numbers(node, {}, {0})}, {{"shape", node.input(0).shape()}});
+  return node.move("expand", {numbers(node, {}, {0})}, {{"shape", node.input(0).sizes()}});
 }
 
 Values fill(const Node& node) {
-  return node.move("expand", {reshaped(node, node.input(1), {})}, {{"shape", node.integers(0)}});
+  return node.move("expand", {reshaped(node, node.input(1), {})}, {{"shape", node.sizes(0)}});
 }
 
 Values range(const Node& node) {
+  Graph& graph = node.graph();
+  if (const auto length =
+          varying_range_length(graph, node.input(0), node.input(1), node.input(2))) {
+    const auto scalar = [&](size_t index) { return graph.reshape(node.input(index), {})({}); };
+    graph.begin("range");
+    return {graph.compute({*length}, [&](const Indices& at) {
+      return (cast(node.input(0).dtype(), position(at[0])) * scalar(2)) + scalar(0);
+    })};
+  }
   const auto number = [&](size_t index) { return node.constant(index).reshaped({}).number(0); };
   const double count = std::ceil((number(1) - number(0)) / number(2));
   if (std::isnan(count) || count < 0 || count > max_elements) {

@@ -30,7 +30,8 @@ std::optional<Value> Node::optional_input(size_t index) const {
 Tensor Node::constant(size_t index) const {
   std::optional<Tensor> known = graph_.constant_of(input(index));
   if (!known) {
-    throw UserError("its input {} depends on data, but must be known when compiling", index);
+    throw UserError("its input {} depends on data{}, but must be known when compiling", index,
+                    graph_.size_table().varies() ? " or on a run-time size" : "");
   }
   return *std::move(known);
 }
@@ -46,6 +47,12 @@ Integers Node::integers(size_t index) const {
     word = std::clamp(word, min_of(DType::I32), max_of(DType::I32));
   }
   return words;
+}
+
+Sizes Node::sizes(size_t index) const {
+  const bool is_formula = !graph_.is_constant(input(index)) && !is_float(input(index).dtype());
+  const std::optional<Sizes> known = is_formula ? graph_.sizes_in(input(index)) : std::nullopt;
+  return known ? *known : integers(index);
 }
 
 int64_t Node::integer(size_t index) const {

@@ -28,6 +28,8 @@ class Node {
   Tensor constant(size_t index) const;
   Integers integers(size_t index) const;
   int64_t integer(size_t index) const;
+  /// The same for integers that may follow from run-time sizes.
+  Sizes sizes(size_t index) const;
 
   /// All fields have their defaults if the file stores no options.
   template <typename Options>

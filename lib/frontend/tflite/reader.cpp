@@ -113,12 +113,11 @@ class Reader {
     for (const int64_t index : indices) {
       declared.push_back(declared_input(index, sizes));
     }
-    const std::vector<Shape> shapes = bind_sizes(declared, sizes);
+    const std::vector<Sizes> shapes = bind_sizes(declared, sizes, graph_.size_table());
     for (size_t place = 0; place < indices.size(); ++place) {
       const int64_t index = indices[place];
-      const TensorType type{tensors_.dtype(index), shapes[place]};
-      tensors_.define(index,
-                      graph_.input(declared[place].name, type, tensors_.quantization(index)));
+      tensors_.define(index, graph_.input(declared[place].name, tensors_.dtype(index),
+                                          shapes[place], tensors_.quantization(index)));
     }
   }
 

@@ -135,7 +135,7 @@ void Tensors::define(int64_t index, Value value) {
     throw UserError("the tensor '{}' is declared as {}, but can only be {} here", name(index),
                     lower_case(EnumNameElementType(encoding.stored)), long_name_of(value.dtype()));
   }
-  check_shape(value.shape());
+  check_shape(value.type.shape);
   adopt(index, std::move(value));
 }
 

@@ -107,9 +107,9 @@ class ContractionBuilder {
 
   void check_bias() const {
     const Value& bias = call_.input(2);
-    if (bias.shape() != Shape{contraction_.channels}) {
+    if (bias.sizes() != Sizes{contraction_.channels}) {
       throw UserError("the bias is {}, but there are {} output channels", to_string(bias.type),
-                      contraction_.channels);
+                      to_string(contraction_.channels));
     }
     const bool may_be_real = is_quantized() && !wants_sums();
     if (bias.dtype() != type_ &&
@@ -150,13 +150,13 @@ class ContractionBuilder {
     const auto offset = [&](const Indices& point) {
       return cast(type_, bias.broadcast(point)) - (input_zero(type_) * weights.broadcast(point));
     };
-    return graph_.compute(bias.rank() > weights.rank() ? bias.shape() : weights.shape(), offset,
+    return graph_.compute(bias.rank() > weights.rank() ? bias.sizes() : weights.sizes(), offset,
                           Ordering::RowMajor);
   }
 
   Value finish(const Value& sums, bool with_bias, const Epilogue& epilogue) const {
     const Value added = offsets(with_bias);
-    return graph_.compute(sums.shape(), [&](const Indices& point) {
+    return graph_.compute(sums.sizes(), [&](const Indices& point) {
       return epilogue(sums(point) + cast(type_, added.broadcast(point)), point);
     });
   }
@@ -293,26 +293,26 @@ Value centered_weights(Graph& graph, const Call& call) {
   if (const std::optional<Tensor> known = graph.constant_of(weights);
       known && fit_in_int8(*known, quantization)) {
     Value narrow = graph.compute(
-        weights.shape(), [&](const Indices& point) { return cast(DType::I8, centered(point)); });
+        weights.sizes(), [&](const Indices& point) { return cast(DType::I8, centered(point)); });
     if (graph.is_constant(narrow)) {
       return narrow;
     }
   }
-  return graph.compute(weights.shape(), centered);
+  return graph.compute(weights.sizes(), centered);
 }
 
 Value sum_over_weights(Graph& graph, const Contraction& contraction,
                        const std::function<Expr(const Expr&)>& term) {
-  const Shape& shape = contraction.shape;
-  const Indices read =
-      contraction.weights_at(axes_over(shape), axes_over(contraction.reduction, shape.size()));
-  Shape kept;
+  const Sizes& shape = contraction.shape;
+  const Indices read = contraction.weights_at(
+      axes_over(shape.most()), axes_over(contraction.reduction.most(), shape.size()));
+  Sizes kept;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const auto uses_axis = [&](const Index& index) { return index.uses(static_cast<VarId>(axis)); };
     if (std::ranges::any_of(read, uses_axis)) {
       kept.push_back(shape[axis]);
     } else if (!kept.empty() || axis + 1 == shape.size()) {
-      kept.push_back(1);
+      kept.emplace_back(1);
     }
   }
   const auto element = [&](Indices point, const Indices& tap) {

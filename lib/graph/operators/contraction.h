@@ -11,8 +11,8 @@ namespace whet {
 struct Contraction {
   using Subscripts = std::function<Indices(const Indices& point, const Indices& tap)>;
 
-  Shape shape;
-  Shape reduction;
+  Sizes shape;
+  Sizes reduction;
   /// Reads outside it are padding.
   Value input;
   Subscripts input_at;
@@ -20,7 +20,7 @@ struct Contraction {
   Value weights;
   Subscripts weights_at;
   /// How many values a bias has.
-  int64_t channels = 1;
+  Size channels = 1;
   /// Arranges one value for each channel so that it broadcasts to `shape`.
   std::function<Value(const Value&)> spread = std::identity{};
   /// TFLite multiplies the two operands' scales in float for some operators, in double for others.

@@ -17,11 +17,11 @@ Groups groups_of(const Call& call) {
                     to_string(weights.type), to_string(input.type));
   }
   if (count < 1 || count > max_elements || weights.shape()[0] % count != 0 ||
-      weights.shape().back() * count != input.shape().back()) {
+      weights.shape().back() * count != input.sizes().back().fixed()) {
     throw UserError(
         "the weights {} do not suit {} input channels with 'groups' {}\n"
         "  weights are output channels x window x input channels of one group",
-        to_string(weights.type), input.shape().back(), count);
+        to_string(weights.type), input.sizes().back().fixed(), count);
   }
   return {.count = count, .inputs = weights.shape().back(), .outputs = weights.shape()[0] / count};
 }
@@ -55,7 +55,7 @@ Value convolve(Graph& graph, const Call& call, const Value& weights, const Windo
     });
   };
   const Value result = contract(graph, call,
-                                {.shape = window.result_shape(input.shape()[0], channels),
+                                {.shape = window.result_shape(input.size(0), channels),
                                  .reduction = reduction,
                                  .input = input,
                                  .input_at = input_at,
@@ -64,14 +64,14 @@ Value convolve(Graph& graph, const Call& call, const Value& weights, const Windo
                                  .channels = call.input(1).shape()[0],
                                  .spread = spread,
                                  .scales_in_float = input.dtype() == DType::U8});
-  return graph.reshape(result, window.result_shape(input.shape()[0], {weights.shape()[0]}));
+  return graph.reshape(result, window.result_shape(input.size(0), {weights.shape()[0]}));
 }
 
 namespace {
 
 std::vector<Value> define_conv(Graph& graph, const Call& call) {
   const Groups groups = groups_of(call);
-  const Window window = window_of(call, spatial_shape(call.input(1)));
+  const Window window = window_of(call, spatial_shape(call.input(1)).fixed());
   return {convolve(graph, call, centered_weights(graph, call), window, groups, std::identity{})};
 }
 

@@ -15,20 +15,23 @@ namespace {
 /// The axes of a transposed convolution. Input i and tap k meet in the output
 /// `i * stride + k * dilation - before`.
 std::vector<WindowAxis> transposed_axes(const Call& call) {
-  std::vector<WindowAxis> axes = window_axes(call, spatial_shape(call.input(1)));
+  std::vector<WindowAxis> axes = window_axes(call, spatial_shape(call.input(1)).fixed());
   const Shape extra = each_of(call, "output_padding", axes.size(), 0);
-  const Shape wanted = each_of(call, "output_size", axes.size(), 0);
+  Sizes wanted = call.sizes("output_size");
+  if (wanted.are_fixed() || wanted.size() != axes.size()) {
+    wanted = each_of(call, "output_size", axes.size(), 0);
+  }
   for (size_t dimension = 0; dimension < axes.size(); ++dimension) {
     WindowAxis& axis = axes[dimension];
-    const int64_t full = ((axis.input - 1) * axis.stride) + axis.span() + extra[dimension];
+    const Size full = ((axis.input - 1) * axis.stride) + axis.span() + extra[dimension];
     if (call.text("padding") == "valid") {
-      axis.output = wanted[dimension] > 0 ? wanted[dimension] : full - axis.before - axis.after;
+      axis.output = wanted[dimension] != 0 ? wanted[dimension] : full - axis.before - axis.after;
     } else {
-      axis.output = wanted[dimension] > 0 ? wanted[dimension] : axis.input * axis.stride;
-      share_padding(call, std::max<int64_t>(full - axis.output, 0), axis);
+      axis.output = wanted[dimension] != 0 ? wanted[dimension] : axis.input * axis.stride;
+      share_padding(call, larger_of(full - axis.output, 0), axis);
     }
-    if (axis.output < 1 || axis.output > max_elements) {
-      throw UserError("the result would have the size {}", axis.output);
+    if (axis.output.least() < 1 || axis.output.most() > max_elements) {
+      throw UserError("the result would have the size {}", to_string(axis.output));
     }
   }
   return axes;
@@ -40,8 +43,8 @@ Window phase_window(const std::vector<WindowAxis>& axes) {
   Window window;
   for (const WindowAxis& axis : axes) {
     const int64_t size = ceil_div(axis.span(), axis.stride);
-    const int64_t first = axis.before / axis.stride;
-    const int64_t last = (axis.before + axis.output - 1) / axis.stride;
+    const Size first = axis.before / axis.stride;
+    const Size last = (axis.before + axis.output - 1) / axis.stride;
     window.axes.push_back({.input = axis.input,
                            .size = size,
                            .before = size - 1 - first,
@@ -77,11 +80,11 @@ Value phase_weights(Graph& graph, const Value& weights, const std::vector<Window
 /// Moves each phase out of the channels, to just after its dimension, where it costs no division.
 Value interleave(Graph& graph, const Value& phases, const Shape& channels) {
   const int last = phases.rank() - 1;
-  Shape merged = phases.shape();
-  Shape spread{merged[0]};
+  Sizes merged = phases.sizes();
+  Sizes spread{merged[0]};
   for (int dimension = 1; dimension < last; ++dimension) {
     spread.insert(spread.end(), {merged[dimension], channels[dimension]});
-    merged[dimension] *= channels[dimension];
+    merged[dimension] = merged[dimension] * channels[dimension];
   }
   spread.insert(spread.end(), {channels[0], channels.back()});
   merged.back() = channels[0] * channels.back();
@@ -103,9 +106,9 @@ Value interleave(Graph& graph, const Value& phases, const Shape& channels) {
 bool has_zero_taps(const WindowAxis& axis) {
   for (int64_t place = 0; place < ceil_div(axis.span(), axis.stride) * axis.stride; ++place) {
     const bool is_tap = place < axis.span() && place % axis.dilation == 0;
-    const int64_t first = std::max<int64_t>(ceil_div(axis.before - place, axis.stride), 0);
-    const int64_t last = floor_div(axis.before + axis.output - 1 - place, axis.stride);
-    if (!is_tap && first <= std::min(last, axis.input - 1)) {
+    const int64_t first = std::max<int64_t>(ceil_div(axis.before.fixed() - place, axis.stride), 0);
+    const int64_t last = ((axis.before + axis.output - 1 - place) / axis.stride).most();
+    if (!is_tap && first <= std::min(last, axis.input.most() - 1)) {
       return true;
     }
   }
@@ -131,14 +134,15 @@ Value tap_products(Graph& graph, const Call& call, const Groups& groups) {
   const Value& input = call.input(0);
   const Value& weights = call.input(1);
   const int channel_axis = input.rank() - 1;
-  const Shape window = spatial_shape(weights);
+  const Shape window = spatial_shape(weights).fixed();
   const int64_t taps = element_count(window);
   const Value rows = graph.reshape(weights, {groups.count, groups.outputs, taps, groups.inputs});
   const Value arranged = graph.compute(
       {taps, groups.count, groups.outputs, groups.inputs},
       [&](const Indices& at) { return rows({at[1], at[2], at[0], at[3]}); }, Ordering::RowMajor);
 
-  Shape shape(input.shape().begin(), input.shape().end() - 1);
+  Sizes shape = input.sizes();
+  shape.pop_back();
   shape.insert(shape.end(), {taps, groups.count, groups.outputs});
   const auto product = [&](const Indices& point, const Indices& inner) {
     const Index& group = point.end()[-2];
@@ -151,18 +155,18 @@ Value tap_products(Graph& graph, const Call& call, const Groups& groups) {
       graph.reduce(shape, {groups.inputs}, Reducer::Sum, product, Ordering::RowMajor);
   shape.resize(channel_axis);
   shape.insert(shape.end(), window.begin(), window.end());
-  shape.push_back(weights.shape()[0]);
+  shape.push_back(weights.size(0));
   return graph.reshape(products, shape);
 }
 
 /// Adds up the products that land on each result, which has each phase after its dimension.
 Value overlap_and_add(Graph& graph, const Value& products, const std::vector<WindowAxis>& axes) {
   const Window window = phase_window(axes);
-  Shape spread{products.shape()[0]};
+  Sizes spread{products.size(0)};
   for (size_t dimension = 0; dimension < axes.size(); ++dimension) {
     spread.insert(spread.end(), {window.axes[dimension].output, axes[dimension].stride});
   }
-  spread.push_back(products.shape().back());
+  spread.push_back(products.sizes().back());
   const auto term = [&](const Indices& point, const Indices& back) {
     Indices source(products.rank());
     source.front() = point.front();
@@ -172,7 +176,7 @@ Value overlap_and_add(Graph& graph, const Value& products, const std::vector<Win
       const WindowAxis& axis = axes[dimension];
       const Index& step = point[1 + (2 * dimension)];
       const Index place = point[2 + (2 * dimension)] + (back[dimension] * axis.stride);
-      source[1 + dimension] = step + (axis.before / axis.stride) - back[dimension];
+      source[1 + dimension] = step + (axis.before / axis.stride).index() - back[dimension];
       source[1 + axes.size() + dimension] = place / axis.dilation;
       on_a_tap = on_a_tap & equal(position(place % axis.dilation), 0);
     }
@@ -188,20 +192,20 @@ Value transposed_by_taps(Graph& graph, const Call& call, const std::vector<Windo
   const Value products = tap_products(graph, call, groups_of(call));
   graph.begin("overlap_add");
   const Value sums = overlap_and_add(graph, products, axes);
-  const TensorType bias_type = {DType::F32, {sums.shape().back()}};
+  const TensorType bias_type = {DType::F32, {sums.type.shape.back()}};
   if (call.has_input(2) && call.input(2).type != bias_type) {
     throw UserError("the bias is {}, but must be {}", to_string(call.input(2).type),
                     to_string(bias_type));
   }
-  const Value result = graph.compute(sums.shape(), [&](const Indices& at) {
+  const Value result = graph.compute(sums.sizes(), [&](const Indices& at) {
     return activation_of(call).of_real(
         graph, call.has_input(2) ? sums(at) + call.input(2).broadcast(at) : sums(at));
   });
-  Shape merged{sums.shape()[0]};
+  Sizes merged{sums.size(0)};
   for (int axis = 1; axis + 1 < sums.rank(); axis += 2) {
-    merged.push_back(sums.shape()[axis] * sums.shape()[axis + 1]);
+    merged.push_back(sums.size(axis) * sums.size(axis + 1));
   }
-  merged.push_back(sums.shape().back());
+  merged.push_back(sums.sizes().back());
   return graph.reshape(result, merged);
 }
 

@@ -94,14 +94,14 @@ Labels result_labels(std::optional<std::string_view> term, const Labels& given) 
   return labels;
 }
 
-Shape extents_of(const Labels& labels, std::span<const Factor> factors) {
-  std::map<char, Shape> extents;
+Sizes extents_of(Graph& graph, const Labels& labels, std::span<const Factor> factors) {
+  std::map<char, Sizes> extents;
   for (const auto& [value, own] : factors) {
     for (size_t axis = 0; axis < own.size(); ++axis) {
-      extents[own[axis]] = broadcast_together(extents[own[axis]], {value.shape()[axis]});
+      extents[own[axis]] = broadcast_together(graph, extents[own[axis]], {value.size(axis)});
     }
   }
-  Shape shape;
+  Sizes shape;
   std::ranges::transform(labels, std::back_inserter(shape),
                          [&](char label) { return extents.at(label).front(); });
   return shape;
@@ -122,8 +122,9 @@ Factor contracted(Graph& graph, std::span<const Factor> factors, const Labels& k
     };
     return factors.size() == 1 ? element(factors[0]) : element(factors[0]) * element(factors[1]);
   };
-  return {graph.reduce(extents_of(kept, factors), extents_of(summed, factors), Reducer::Sum,
-                       product, factors.size() == 1 ? Ordering::LikeOperand : Ordering::RowMajor),
+  return {graph.reduce(extents_of(graph, kept, factors), extents_of(graph, summed, factors),
+                       Reducer::Sum, product,
+                       factors.size() == 1 ? Ordering::LikeOperand : Ordering::RowMajor),
           kept};
 }
 

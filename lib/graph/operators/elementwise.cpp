@@ -46,17 +46,19 @@ std::vector<Value> operands_of(const Call& call) {
   return operands;
 }
 
-Shape broadcast_together(const Shape& left, const Shape& right) {
+Sizes broadcast_together(Graph& graph, const Sizes& left, const Sizes& right) {
   const bool left_is_longer = left.size() >= right.size();
-  const Shape& shorter = left_is_longer ? right : left;
-  Shape result = left_is_longer ? left : right;
-  const std::span<int64_t> shared = std::span(result).last(shorter.size());
+  const Sizes& shorter = left_is_longer ? right : left;
+  Sizes result = left_is_longer ? left : right;
+  const std::span<Size> shared = std::span(result).last(shorter.size());
   for (size_t axis = 0; axis < shorter.size(); ++axis) {
     if (shared[axis] == 1) {
       shared[axis] = shorter[axis];
-    } else if (shorter[axis] != 1 && shorter[axis] != shared[axis]) {
-      throw UserError("the shapes {} and {} do not broadcast together", to_string(left),
-                      to_string(right));
+    } else if (shorter[axis] != 1) {
+      graph.size_table().require_equal(shorter[axis], shared[axis], [&] {
+        return fmt::format("the shapes {} and {} do not broadcast together", to_string(left),
+                           to_string(right));
+      });
     }
   }
   return result;
@@ -64,9 +66,9 @@ Shape broadcast_together(const Shape& left, const Shape& right) {
 
 Value map_elements(Graph& graph, std::span<const Value> operands,
                    const std::function<Expr(std::span<const Expr>)>& formula) {
-  Shape shape;
+  Sizes shape;
   for (const Value& operand : operands) {
-    shape = broadcast_together(shape, operand.shape());
+    shape = broadcast_together(graph, shape, operand.sizes());
   }
   return graph.compute(shape, [&](const Indices& at) {
     std::vector<Expr> elements;

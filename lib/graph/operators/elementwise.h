@@ -19,7 +19,7 @@ void require_domain(Domain domain, std::span<const Value> values);
 std::vector<Value> operands_of(const Call& call);
 
 /// The shape that NumPy's broadcasting gives. Throws UserError if there is none.
-Shape broadcast_together(const Shape& left, const Shape& right);
+Sizes broadcast_together(Graph& graph, const Sizes& left, const Sizes& right);
 
 /// One stage that applies `formula` to the operands' elements, broadcast together.
 Value map_elements(Graph& graph, std::span<const Value> operands,

@@ -259,7 +259,7 @@ std::vector<Value> define_cast(Graph& graph, const Call& call) {
   if (type == input.dtype()) {
     return {input};
   }
-  return {graph.compute(input.shape(), [&](const Indices& at) { return cast(type, input(at)); })};
+  return {graph.compute(input.sizes(), [&](const Indices& at) { return cast(type, input(at)); })};
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ Value Activation::of(Graph& graph, const Value& value) const {
   if (*this == Activation{}) {
     return value;
   }
-  Value result = graph.compute(value.shape(), [&](const Indices& point) {
+  Value result = graph.compute(value.sizes(), [&](const Indices& point) {
     return value.quantization ? of_stored(graph, value(point), encoding_of(value))
                               : of_real(graph, value(point));
   });

@@ -100,6 +100,16 @@ Expr hard_swish_steps(const Steps& input, float result_scale) {
   return shifted_right(gated, -to_result.exponent);
 }
 
+/// Rescales by a multiplier over a count that varies, which is divided into it as a fixed one is.
+Expr rescale_per_term(Graph& graph, const Expr& steps, const Multiplier& multiplier,
+                      const Expr& count) {
+  const Expr exponent = graph.scalar(DType::I32, static_cast<double>(multiplier.exponent));
+  const Expr bits = min(31 - make(Op::LeadingZeros, {count}), exponent + 31);
+  const Expr whole = graph.scalar(DType::I64, static_cast<double>(multiplier.significand));
+  const Expr share = (whole << cast(DType::I64, bits)) / cast(DType::I64, count);
+  return make(Op::Rescale, {steps, cast(DType::I32, share), exponent - bits});
+}
+
 /// The sum or the mean: the sum of the stored values, then one change of scale.
 std::vector<Value> sum_or_mean(Graph& graph, const Call& call, const Definition& define,
                                bool averages) {
@@ -108,23 +118,35 @@ std::vector<Value> sum_or_mean(Graph& graph, const Call& call, const Definition&
     return through_floats(graph, call, define);
   }
   Call wide{.inputs = {graph.compute(
-                input.shape(), [&](const Indices& at) { return cast(DType::I32, input(at)); })},
+                input.sizes(), [&](const Indices& at) { return cast(DType::I32, input(at)); })},
             .attributes = call.attributes};
   const Value sums = find_operator("reduce_sum").define(graph, wide)[0];
-  const int64_t count = input.type.elements() / sums.type.elements();
+  const Size count = exact_quotient(input.sizes().count(), sums.sizes().count()).value();
 
   const Encoding source = encoding_of(input);
   const Encoding result = result_encoding(call);
   Multiplier multiplier = multiplier_of(static_cast<double>(source.scale) / result.scale);
+  if (!count.is_fixed()) {
+    const auto element = [&](const Indices& at) {
+      const Expr terms = value_of(DType::I32, count);
+      const Expr zero = graph.scalar(DType::I32, static_cast<double>(source.zero_point));
+      const Expr steps = sums(at) - (zero * terms);
+      return encoded(graph,
+                     averages ? rescale_per_term(graph, steps, multiplier, terms)
+                              : rescale(graph, steps, multiplier),
+                     result);
+    };
+    return {with_encoding(graph.compute(sums.sizes(), element), result)};
+  }
   if (averages) {
-    const int64_t bits = std::min<int64_t>(std::ilogb(count), 31 + multiplier.exponent);
-    multiplier = {(multiplier.significand << bits) / count, multiplier.exponent - bits};
+    const int64_t bits = std::min<int64_t>(std::ilogb(count.fixed()), 31 + multiplier.exponent);
+    multiplier = {(multiplier.significand << bits) / count.fixed(), multiplier.exponent - bits};
   }
   const auto element = [&](const Indices& at) {
-    const Expr steps = centered(graph, sums(at), source.zero_point * count);
+    const Expr steps = centered(graph, sums(at), source.zero_point * count.fixed());
     return encoded(graph, rescale(graph, steps, multiplier), result);
   };
-  return {with_encoding(graph.compute(sums.shape(), element), result)};
+  return {with_encoding(graph.compute(sums.sizes(), element), result)};
 }
 
 }  // namespace
@@ -176,7 +198,7 @@ std::vector<Value> integer_comparison(Graph& graph, const Call& call, const Defi
   Call coarse{.attributes = call.attributes};
   for (const Value& input : operands_of(call)) {
     const Encoding encoding = encoding_of(input);
-    coarse.inputs.emplace_back(graph.compute(input.shape(), [&](const Indices& at) {
+    coarse.inputs.emplace_back(graph.compute(input.sizes(), [&](const Indices& at) {
       return rescale(graph, centered(graph, input(at), encoding.zero_point) << 8, encoding.scale);
     }));
   }
@@ -251,7 +273,7 @@ std::vector<Value> integer_concat(Graph& graph, const Call& call, const Definiti
     // A table, since compiled code would be free to fuse the multiplication and the subtraction.
     const Value stored = every_stored_value(graph, source);
     const float factor = source.scale * (1 / result.scale);
-    const Value table = graph.compute(stored.shape(), [&](const Indices& at) {
+    const Value table = graph.compute(stored.sizes(), [&](const Indices& at) {
       const Expr steps = (cast(DType::F32, stored(at)) * factor) -
                          (static_cast<float>(source.zero_point) * factor);
       const Expr zero = literal(DType::F32, static_cast<double>(result.zero_point));

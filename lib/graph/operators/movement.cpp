@@ -25,38 +25,38 @@ std::vector<size_t> dimensions_in(const Value& value, const std::vector<int64_t>
   return dimensions;
 }
 
-const std::vector<int64_t>& for_each_dimension(const Call& call, std::string_view attribute) {
-  const std::vector<int64_t>& values = call.integers(attribute);
-  if (values.size() != call.input(0).shape().size()) {
+Sizes for_each_dimension(const Call& call, std::string_view attribute) {
+  Sizes values = call.sizes(attribute);
+  if (std::ssize(values) != call.input(0).rank()) {
     throw UserError("'{}' has {} values, but needs one for each dimension of {}", attribute,
                     values.size(), to_string(call.input(0).type));
   }
-  for (const int64_t value : values) {
-    if (value < -max_elements || value > max_elements) {
-      throw UserError("the value {} in '{}' is too large", value, attribute);
+  for (const Size& value : values) {
+    if (value.least() < -max_elements || value.most() > max_elements) {
+      throw UserError("the value {} in '{}' is too large", to_string(value), attribute);
     }
   }
   return values;
 }
 
-Value repeated(Graph& graph, const Value& value, const Shape& counts, Repeat repeat) {
+Value repeated(Graph& graph, const Value& value, const Sizes& counts, Repeat repeat) {
   // The work is done in the order of memory, where merging the extra dimensions moves nothing.
-  Shape spread;
-  Shape merged;
+  Sizes spread;
+  Sizes merged;
   std::vector<size_t> place(value.rank());
   std::vector<int64_t> back(value.rank());
   for (const int dimension : value.order) {
-    const int64_t count = counts[dimension];
+    const Size& count = counts[dimension];
     if (count != 1 && repeat == Repeat::Whole) {
       spread.push_back(count);
     }
     place[dimension] = spread.size();
-    spread.push_back(value.shape()[dimension]);
+    spread.push_back(value.size(dimension));
     if (count != 1 && repeat == Repeat::EachElement) {
       spread.push_back(count);
     }
     back[dimension] = std::ssize(merged);
-    merged.push_back(element_count({value.shape()[dimension], count}));
+    merged.push_back(Sizes{value.size(dimension), count}.count());
   }
   if (spread.size() == merged.size()) {
     return value;
@@ -71,11 +71,15 @@ Value repeated(Graph& graph, const Value& value, const Shape& counts, Repeat rep
   return Graph::transpose(graph.reshape(copies, merged), back);
 }
 
-SourceTable tabulate(int64_t extent, const std::function<int64_t(int64_t)>& source) {
+void require_short_table(int64_t extent) {
   if (extent > max_table_size) {
     throw UserError("a dimension of {} is too long for this operator; the limit is {}", extent,
                     max_table_size);
   }
+}
+
+SourceTable tabulate(int64_t extent, const std::function<int64_t(int64_t)>& source) {
+  require_short_table(extent);
   SourceTable table(extent);
   for (int64_t index = 0; index < extent; ++index) {
     table[index] = source(index);
@@ -87,37 +91,47 @@ Value table_constant(Graph& graph, const SourceTable& table) {
   return graph.constant(Tensor::of_words({DType::I32, {std::ssize(table)}}, table));
 }
 
-Value looked_up(Graph& graph, const Value& value,
-                const std::vector<std::optional<SourceTable>>& tables) {
-  Shape shape = value.shape();
+Value looked_up(Graph& graph, const Value& value, const std::vector<std::optional<Value>>& tables) {
+  Sizes shape = value.sizes();
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (const std::optional<SourceTable>& table = tables[axis]) {
-      shape[axis] = std::ssize(*table);
+    if (const std::optional<Value>& table = tables[axis]) {
+      shape[axis] = table->size(0);
     }
   }
   return graph.compute(shape, [&](const Indices& at) {
     Indices base = at;
     std::vector<std::optional<Expr>> offsets(at.size());
     for (size_t axis = 0; axis < at.size(); ++axis) {
-      if (const std::optional<SourceTable>& table = tables[axis]) {
+      if (const std::optional<Value>& table = tables[axis]) {
         base[axis] = 0;
-        offsets[axis] = table_constant(graph, *table)({at[axis]});
+        offsets[axis] = (*table)({at[axis]});
       }
     }
     return value.gathered(base, offsets);
   });
 }
 
-Value narrowed(Graph& graph, const Value& value, size_t dimension, int64_t start, int64_t count) {
-  Shape shape = value.shape();
+Value narrowed(Graph& graph, const Value& value, size_t dimension, const Size& start,
+               const Size& count) {
+  Sizes shape = value.sizes();
   shape[dimension] = count;
-  if (shape == value.shape()) {
+  if (shape == value.sizes()) {
     return value;
   }
   return graph.compute(shape, [&](Indices at) {
-    at[dimension] = at[dimension] + start;
+    at[dimension] = at[dimension] + start.index();
     return value(at);
   });
+}
+
+void require_sizes(Graph& graph, const Sizes& actual, const Sizes& wanted,
+                   const std::function<std::string()>& complaint) {
+  if (actual.size() != wanted.size()) {
+    throw UserError("{}", complaint());
+  }
+  for (size_t axis = 0; axis < actual.size(); ++axis) {
+    graph.size_table().require_equal(actual[axis], wanted[axis], complaint);
+  }
 }
 
 }  // namespace whet

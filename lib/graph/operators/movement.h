@@ -14,13 +14,13 @@ size_t dimension_in(const Value& value, int64_t axis);
 std::vector<size_t> dimensions_in(const Value& value, const std::vector<int64_t>& axes);
 
 /// A list attribute with one value for each of the first input's dimensions.
-const std::vector<int64_t>& for_each_dimension(const Call& call, std::string_view attribute);
+Sizes for_each_dimension(const Call& call, std::string_view attribute);
 
 /// What is repeated along a dimension: "abab" or "aabb".
 enum class Repeat : uint8_t { Whole, EachElement };
 
 /// A broadcast into a shape with extra dimensions, so that every index stays affine.
-Value repeated(Graph& graph, const Value& value, const Shape& counts, Repeat repeat);
+Value repeated(Graph& graph, const Value& value, const Sizes& counts, Repeat repeat);
 
 /// For each index of a result's dimension, the index that it reads.
 using SourceTable = std::vector<int64_t>;
@@ -28,15 +28,21 @@ using SourceTable = std::vector<int64_t>;
 /// The most entries that such a table may have.
 inline constexpr int64_t max_table_size = int64_t{1} << 24;
 
-/// Tabulates `source` from 0 to `extent` - 1. Throws UserError beyond max_table_size.
+/// Throws UserError beyond max_table_size.
+void require_short_table(int64_t extent);
+/// Tabulates `source` from 0 to `extent` - 1.
 SourceTable tabulate(int64_t extent, const std::function<int64_t(int64_t)>& source);
 Value table_constant(Graph& graph, const SourceTable& table);
 
-/// Reads `value` through a table for each dimension; one without a table is kept as it is.
-Value looked_up(Graph& graph, const Value& value,
-                const std::vector<std::optional<SourceTable>>& tables);
+/// Reads `value` through a vector of i32 for each dimension; one that has none is kept as it is.
+Value looked_up(Graph& graph, const Value& value, const std::vector<std::optional<Value>>& tables);
 
 /// `count` elements of a dimension from `start` on.
-Value narrowed(Graph& graph, const Value& value, size_t dimension, int64_t start, int64_t count);
+Value narrowed(Graph& graph, const Value& value, size_t dimension, const Size& start,
+               const Size& count);
+
+/// Throws UserError unless the two shapes can be the same. `complaint` says what is wrong.
+void require_sizes(Graph& graph, const Sizes& actual, const Sizes& wanted,
+                   const std::function<std::string()>& complaint);
 
 }  // namespace whet

@@ -13,42 +13,42 @@ namespace {
 using Offsets = std::vector<std::optional<Expr>>;
 
 /// The list with `count` entries from `first` on replaced by `inserted`.
-template <typename Element>
-std::vector<Element> spliced(std::vector<Element> list, size_t first, size_t count,
-                             const std::vector<Element>& inserted) {
+template <typename List>
+List spliced(List list, size_t first, size_t count, const std::type_identity_t<List>& inserted) {
   const auto place = list.erase(list.begin() + first, list.begin() + first + count);
   list.insert(place, inserted.begin(), inserted.end());
   return list;
 }
 
-template <typename Element>
-std::vector<Element> part_of(const std::vector<Element>& list, size_t first, size_t end) {
-  return {list.begin() + first, list.begin() + end};
+template <typename List>
+List part_of(const List& list, size_t first, size_t end) {
+  return List(list.begin() + first, list.begin() + end);
 }
 
 /// Indices as offsets into `extent` elements. A negative one counts from the end, and one that is
 /// outside is an error: now if it is constant, and otherwise when the model runs.
-Value offsets_into(Graph& graph, const Value& indices, int64_t extent) {
+Value offsets_into(Graph& graph, const Value& indices, const Size& extent) {
   if (indices.dtype() != DType::I32 && indices.dtype() != DType::I64) {
     throw UserError("indices must be int32 or int64, not {}", long_name_of(indices.dtype()));
   }
-  if (extent == 0 && indices.type.elements() > 0) {
+  if (extent.least() == 0 && indices.type.elements() > 0) {
     throw UserError("nothing can be gathered from an empty axis");
   }
-  const auto size = static_cast<double>(extent);
-  return graph.compute(indices.shape(), [&](const Indices& at) {
+  return graph.compute(indices.sizes(), [&](const Indices& at) {
     const Expr index = indices(at);
+    const Expr size = value_of(index->type, extent);
     const Expr inside = less_equal(-size, index) & less(index, size);
     const Expr offset = cast(DType::I32, index);
-    return make(Op::Require, {inside, select(less(offset, 0), offset + size, offset)});
+    return make(Op::Require,
+                {inside, select(less(offset, 0), offset + cast(DType::I32, size), offset)});
   });
 }
 
 /// The number of leading dimensions that the input and the indices share; at most `limit`.
 size_t batch_dimensions(const Call& call, int64_t limit) {
   const int64_t count = call.integer("batch_dims");
-  const Shape& input = call.input(0).shape();
-  const Shape& indices = call.input(1).shape();
+  const Sizes input = call.input(0).sizes();
+  const Sizes indices = call.input(1).sizes();
   if (count < 0 || count > limit || part_of(input, 0, count) != part_of(indices, 0, count)) {
     throw UserError("the shapes {} and {} do not share {} batch dimensions", to_string(input),
                     to_string(indices), count);
@@ -61,12 +61,12 @@ std::vector<Value> define_gather(Graph& graph, const Call& call) {
   const size_t axis = dimension_in(input, call.integer("axis"));
   const size_t batch =
       batch_dimensions(call, std::min<int64_t>(static_cast<int64_t>(axis), call.input(1).rank()));
-  const Value offsets = offsets_into(graph, call.input(1), input.shape()[axis]);
-  const Shape picks = part_of(offsets.shape(), batch, offsets.rank());
-  const Shape shape = spliced(input.shape(), axis, 1, picks);
-  if (offsets.type.elements() == 1) {
-    if (const std::optional<Tensor> known = graph.constant_of(offsets)) {
-      return {graph.reshape(narrowed(graph, input, axis, known->word(0), 1), shape)};
+  const Value offsets = offsets_into(graph, call.input(1), input.size(axis));
+  const Sizes picks = part_of(offsets.sizes(), batch, offsets.rank());
+  const Sizes shape = spliced(input.sizes(), axis, 1, picks);
+  if (offsets.sizes().count() == 1) {
+    if (const std::optional<Sizes> known = graph.sizes_in(offsets)) {
+      return {graph.reshape(narrowed(graph, input, axis, known->front(), 1), shape)};
     }
   }
   return {graph.compute(shape, [&](const Indices& at) {
@@ -81,13 +81,16 @@ std::vector<Value> define_gather_elements(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
   const Value& indices = call.input(1);
   const size_t axis = dimension_in(input, call.integer("axis"));
-  const Shape room = spliced(input.shape(), axis, 1, {max_elements});
-  if (!std::ranges::equal(indices.shape(), room, std::less_equal{})) {
+  const Sizes room = spliced(input.sizes(), axis, 1, {max_elements});
+  const auto fits = [](const Size& one, const Size& other) {
+    return is_at_most(one, other) == true;
+  };
+  if (!std::ranges::equal(indices.sizes(), room, fits)) {
     throw UserError("indices of shape {} do not fit an input of shape {}",
-                    to_string(indices.shape()), to_string(input.shape()));
+                    to_string(indices.sizes()), to_string(input.sizes()));
   }
-  const Value offsets = offsets_into(graph, indices, input.shape()[axis]);
-  return {graph.compute(indices.shape(), [&](const Indices& at) {
+  const Value offsets = offsets_into(graph, indices, input.size(axis));
+  return {graph.compute(indices.sizes(), [&](const Indices& at) {
     Offsets moves(input.rank());
     moves[axis] = offsets(at);
     return input.gathered(spliced(at, axis, 1, Indices(1)), moves);
@@ -99,16 +102,16 @@ std::vector<Value> define_gather_nd(Graph& graph, const Call& call) {
   const Value& indices = call.input(1);
   const size_t last = dimension_in(indices, -1);
   const size_t batch = batch_dimensions(call, std::min(input.rank(), indices.rank() - 1));
-  const size_t depth = indices.shape()[last];
-  if (batch + depth > input.shape().size()) {
+  const size_t depth = indices.size(last).fixed();
+  if (batch + depth > input.sizes().size()) {
     throw UserError("{} coordinates are too many for {}", depth, to_string(input.type));
   }
   std::vector<Value> coordinates;
   for (size_t axis = 0; axis < depth; ++axis) {
     const Value column = narrowed(graph, indices, last, static_cast<int64_t>(axis), 1);
-    coordinates.push_back(offsets_into(graph, column, input.shape()[batch + axis]));
+    coordinates.push_back(offsets_into(graph, column, input.size(batch + axis)));
   }
-  const Shape shape = spliced(input.shape(), 0, batch + depth, part_of(indices.shape(), 0, last));
+  const Sizes shape = spliced(input.sizes(), 0, batch + depth, part_of(indices.sizes(), 0, last));
   return {graph.compute(shape, [&](const Indices& at) {
     const Indices pick = spliced(at, last, at.size() - last, Indices(1));
     Offsets moves(input.rank());
@@ -127,7 +130,7 @@ std::vector<Value> define_one_hot(Graph& graph, const Call& call) {
     throw UserError("the result has no axis {}", axis);
   }
   const size_t added = axis < 0 ? axis + indices.rank() + 1 : axis;
-  const Shape shape = spliced(indices.shape(), added, 0, {call.integer("depth")});
+  const Sizes shape = spliced(indices.sizes(), added, 0, {call.integer("depth")});
   return {graph.compute(shape, [&](const Indices& at) {
     const Expr index = indices(spliced(at, added, 1, {}));
     const DType wide = indices.dtype() == DType::I64 ? DType::I64 : DType::I32;

@@ -7,7 +7,6 @@
 #include "operators/integer_kernels.h"
 #include "operators/movement.h"
 #include "operators/quantization.h"
-#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 
 namespace whet {
@@ -30,15 +29,15 @@ Value joined(Graph& graph, std::span<const Value> parts, size_t dimension) {
                                 joined(graph, parts.subspan(half), dimension)};
     return joined(graph, halves, dimension);
   }
-  Shape shape = parts[0].shape();
+  Sizes shape = parts[0].sizes();
   for (const Value& part : parts.subspan(1)) {
-    shape[dimension] += part.shape()[dimension];
+    shape[dimension] = shape[dimension] + part.size(dimension);
   }
   return graph.compute(shape, [&](Indices at) {
     Expr element = literal(parts[0].dtype(), 0);
     for (const Value& part : parts) {
       element = part.padded(at, element);
-      at[dimension] = at[dimension] - part.shape()[dimension];
+      at[dimension] = at[dimension] - part.size(dimension).index();
     }
     return element;
   });
@@ -50,21 +49,21 @@ std::vector<Value> define_concat(Graph& graph, const Call& call) {
   const Value& first = call.input(0);
   const size_t dimension = dimension_in(first, call.integer("axis"));
   for (const Value& part : parts) {
-    Shape others = part.shape();
+    Sizes others = part.sizes();
     if (part.rank() == first.rank()) {
-      others[dimension] = first.shape()[dimension];
+      others[dimension] = first.size(dimension);
     }
-    if (others != first.shape()) {
-      throw UserError("the shapes {} and {} cannot be joined along axis {}",
-                      to_string(first.shape()), to_string(part.shape()), dimension);
-    }
+    require_sizes(graph, others, first.sizes(), [&] {
+      return fmt::format("the shapes {} and {} cannot be joined along axis {}",
+                         to_string(first.sizes()), to_string(part.sizes()), dimension);
+    });
   }
-  std::erase_if(parts, [&](const Value& part) { return part.shape()[dimension] == 0; });
+  std::erase_if(parts, [&](const Value& part) { return part.size(dimension) == 0; });
   return {parts.empty() ? first : joined(graph, parts, dimension)};
 }
 
-Integers split_sizes(const Call& call, int64_t extent) {
-  Integers sizes = call.integers("sizes");
+Sizes split_sizes(Graph& graph, const Call& call, const Size& extent) {
+  Sizes sizes = call.sizes("sizes");
   const int64_t count = call.integer("count");
   if (sizes.empty() == (count == 0)) {
     throw UserError("a split needs either 'sizes' or 'count'");
@@ -72,14 +71,20 @@ Integers split_sizes(const Call& call, int64_t extent) {
   if (count < 0 || std::max(count, std::ssize(sizes)) > max_split_parts) {
     throw UserError("a split makes between 1 and {} parts", max_split_parts);
   }
-  for (int64_t part = 0; part < count; ++part) {
-    const int64_t most = ceil_div(extent, count);
-    sizes.push_back(std::clamp<int64_t>(extent - (part * most), 0, most));
+  for (Size left = extent; std::ssize(sizes) < count; left = left - sizes.back()) {
+    sizes.push_back(smaller_of(left, ceil_div(extent, count)));
   }
-  const auto fits = [&](int64_t size) { return size >= 0 && size <= extent; };
-  if (!std::ranges::all_of(sizes, fits) || std::reduce(sizes.begin(), sizes.end()) != extent) {
-    throw UserError("the parts' sizes do not add up to the axis's extent, {}", extent);
+  const auto complaint = [&] {
+    return fmt::format("the parts' sizes do not add up to the axis's extent, {}",
+                       to_string(extent));
+  };
+  const auto fits = [&](const Size& size) {
+    return size.least() >= 0 && size.most() <= extent.most();
+  };
+  if (!std::ranges::all_of(sizes, fits)) {
+    throw UserError("{}", complaint());
   }
+  graph.size_table().require_equal(std::reduce(sizes.begin(), sizes.end()), extent, complaint);
   return sizes;
 }
 
@@ -87,39 +92,45 @@ std::vector<Value> define_split(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
   const size_t dimension = dimension_in(input, call.integer("axis"));
   std::vector<Value> parts;
-  int64_t start = 0;
-  for (const int64_t size : split_sizes(call, input.shape()[dimension])) {
+  Size start;
+  for (const Size& size : split_sizes(graph, call, input.size(dimension))) {
     graph.begin("split");  // Each part can fuse with its own reader.
     parts.push_back(narrowed(graph, input, dimension, start, size));
-    start += size;
+    start = start + size;
   }
   return parts;
 }
 
 struct Progression {
-  int64_t start = 0;
+  Size start;
   int64_t step = 1;
-  int64_t count = 0;
+  Size count;
 };
 
 /// The indices that Python's `[start:end:step]` takes from `extent` elements.
-Progression progression_of(int64_t start, int64_t end, int64_t step, int64_t extent) {
+Progression progression_of(const Size& start, const Size& end, int64_t step, const Size& extent) {
   if (step == 0) {
     throw UserError("a step cannot be 0");
   }
   const int64_t lowest = step > 0 ? 0 : -1;
-  const auto place = [&](int64_t index) {
-    return std::clamp(index < 0 ? index + extent : index, lowest, lowest + extent);
+  const auto place = [&](const Size& given) {
+    const Size index = smaller_of(larger_of(given, -2 * max_elements), 2 * max_elements);
+    const std::optional<bool> is_from_end = is_at_most(index, -1);
+    if (!is_from_end) {
+      throw UserError("the index {} counts from the end in some runs, and not in others",
+                      to_string(index));
+    }
+    return smaller_of(larger_of(*is_from_end ? index + extent : index, lowest), extent + lowest);
   };
   step = std::clamp(step, -max_elements, max_elements);
-  const int64_t distance = step > 0 ? place(end) - place(start) : place(start) - place(end);
-  return {place(start), step, std::max<int64_t>(ceil_div(distance, std::abs(step)), 0)};
+  const Size distance = step > 0 ? place(end) - place(start) : place(start) - place(end);
+  return {place(start), step, ceil_div(larger_of(distance, 0), std::abs(step))};
 }
 
 std::vector<Value> define_slice(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
-  const Integers& starts = call.integers("starts");
-  const Integers& ends = call.integers("ends");
+  const Sizes starts = call.sizes("starts");
+  const Sizes ends = call.sizes("ends");
   Integers steps = call.integers("steps");
   Integers axes = call.integers("axes");
   if (steps.empty()) {
@@ -133,8 +144,8 @@ std::vector<Value> define_slice(Graph& graph, const Call& call) {
       axes.size() != starts.size()) {
     throw UserError("'starts', 'ends', 'steps' and 'axes' must be equally long");
   }
-  Shape shape = input.shape();
-  Indices source = axes_over(shape);
+  Sizes shape = input.sizes();
+  Indices source = axes_over(shape.most());
   const Indices whole = source;
   const std::vector<size_t> dimensions = dimensions_in(input, axes);
   for (size_t entry = 0; entry < dimensions.size(); ++entry) {
@@ -142,9 +153,9 @@ std::vector<Value> define_slice(Graph& graph, const Call& call) {
     const Progression taken =
         progression_of(starts[entry], ends[entry], steps[entry], shape[dimension]);
     shape[dimension] = taken.count;
-    source[dimension] = (axes_over(shape)[dimension] * taken.step) + taken.start;
+    source[dimension] = (axes_over(shape.most())[dimension] * taken.step) + taken.start.index();
   }
-  if (shape == input.shape() && source == whole) {
+  if (shape == input.sizes() && source == whole) {
     return {input};
   }
   return {graph.compute(shape, [&](const Indices& at) {
@@ -157,35 +168,43 @@ std::vector<Value> define_slice(Graph& graph, const Call& call) {
 }
 
 /// The element that stands at `index`, which may be outside `extent`, under a padding mode.
-int64_t mirrored_source(std::string_view mode, int64_t index, int64_t extent) {
-  if (mode == "edge" || extent == 1) {
-    return std::clamp<int64_t>(index, 0, extent - 1);
+Expr mirrored_source(std::string_view mode, const Index& index, const Size& length) {
+  const Expr place = cast(DType::I64, position(index));
+  const Expr extent = value_of(DType::I64, length);
+  const auto wrapped = [&](const Expr& period) {
+    return binary(Op::Rem, binary(Op::Rem, place, period) + period, period);
+  };
+  if (mode == "edge") {
+    return clamp(place, 0, extent - 1);
   }
   if (mode == "wrap") {
-    return floor_mod(index, extent);
+    return wrapped(extent);
   }
-  const int64_t repeats_edge = mode == "symmetric" ? 1 : 0;
-  const int64_t period = 2 * (extent - 1 + repeats_edge);
-  const int64_t phase = floor_mod(index, period);
-  return phase < extent ? phase : period - phase - repeats_edge;
+  const double repeats_edge = mode == "symmetric" ? 1 : 0;
+  const Expr period = 2 * (extent - 1 + repeats_edge);
+  const Expr phase = wrapped(period);
+  return select(less(phase, extent), phase, period - phase - repeats_edge);
 }
 
-Value padded_with_own_elements(Graph& graph, const Call& call, const Shape& shape) {
+Value padded_with_own_elements(Graph& graph, const Call& call, const Sizes& shape) {
   const Value& input = call.input(0);
-  std::vector<std::optional<SourceTable>> tables(shape.size());
+  std::vector<std::optional<Value>> tables(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t before = call.integers("before")[axis];
-    const int64_t after = call.integers("after")[axis];
+    const Size before = call.sizes("before")[axis];
+    const Size after = call.sizes("after")[axis];
     if (before == 0 && after == 0) {
       continue;
     }
-    const int64_t cropped = std::max<int64_t>(-before, 0);
-    const int64_t kept = input.shape()[axis] - cropped + std::min<int64_t>(after, 0);
-    if (kept < 1) {
+    const Size cropped = larger_of(before * -1, 0);
+    const Size kept = input.size(axis) - cropped + smaller_of(after, 0);
+    if (kept.least() < 1) {
       throw UserError("axis {} has no elements to pad with", axis);
     }
-    tables[axis] = tabulate(shape[axis], [&](int64_t index) {
-      return cropped + mirrored_source(call.text("mode"), index - before - cropped, kept);
+    require_short_table(shape[axis].most());
+    tables[axis] = graph.compute({shape[axis]}, [&](const Indices& at) {
+      const Expr source =
+          mirrored_source(call.text("mode"), at[0] - (before + cropped).index(), kept);
+      return cast(DType::I32, source) + value_of(DType::I32, cropped);
     });
   }
   return looked_up(graph, input, tables);
@@ -209,16 +228,16 @@ Expr fill_of(Graph& graph, const Call& call) {
 
 std::vector<Value> define_pad(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
-  const Integers& before = for_each_dimension(call, "before");
-  const Integers& after = for_each_dimension(call, "after");
-  Shape shape = input.shape();
+  const Sizes before = for_each_dimension(call, "before");
+  const Sizes after = for_each_dimension(call, "after");
+  Sizes shape = input.sizes();
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    shape[axis] += before[axis] + after[axis];
-    if (shape[axis] < 0) {
+    shape[axis] = shape[axis] + before[axis] + after[axis];
+    if (shape[axis].least() < 0) {
       throw UserError("the padding removes more than the whole of axis {}", axis);
     }
   }
-  if (shape == input.shape() && before == after) {
+  if (shape == input.sizes() && before == after) {
     return {input};
   }
   if (call.text("mode") != "constant") {
@@ -227,7 +246,7 @@ std::vector<Value> define_pad(Graph& graph, const Call& call) {
   const Expr fill = fill_of(graph, call);
   return {graph.compute(shape, [&](Indices at) {
     for (size_t axis = 0; axis < at.size(); ++axis) {
-      at[axis] = at[axis] - before[axis];
+      at[axis] = at[axis] - before[axis].index();
     }
     return input.padded(at, fill);
   })};
@@ -237,8 +256,8 @@ std::vector<Value> define_triangle(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
   const size_t row = dimension_in(input, -2);
   const int64_t diagonal =
-      std::clamp(call.integer("diagonal"), -input.shape()[row], input.shape()[row + 1]);
-  return {graph.compute(input.shape(), [&](const Indices& at) {
+      std::clamp(call.integer("diagonal"), -input.size(row).most(), input.size(row + 1).most());
+  return {graph.compute(input.sizes(), [&](const Indices& at) {
     const Expr above = position(at[row + 1] - at[row]);
     const auto edge = static_cast<double>(diagonal);
     const Expr kept = call.flag("upper") ? less_equal(edge, above) : less_equal(above, edge);

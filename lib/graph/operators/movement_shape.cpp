@@ -15,18 +15,23 @@ using Integers = std::vector<int64_t>;
 
 std::vector<Value> define_reshape(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
-  Shape shape = call.integers("shape");
+  Sizes shape = call.sizes("shape");
   if (std::ranges::count(shape, -1) > 1) {
     throw UserError("the shape {} has more than one -1", to_string(shape));
   }
   if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
     *open = 1;
-    const int64_t known = element_count(shape);
-    if (known == 0 || input.type.elements() % known != 0) {
-      throw UserError("{} cannot be given the shape {}", to_string(input.type),
-                      to_string(call.integers("shape")));
+    const Size known = shape.count();
+    const Size all = input.sizes().count();
+    std::optional<Size> rest = exact_quotient(all, known);
+    if (!rest && !all.is_fixed() && known.is_fixed() && known != 0) {
+      rest = all / known.fixed();  // The runs in which this leaves something over are refused.
     }
-    *open = input.type.elements() / known;
+    if (!rest) {
+      throw UserError("{} cannot be given the shape {}", to_string(input.sizes()),
+                      to_string(call.sizes("shape")));
+    }
+    *open = *rest;
   }
   return {graph.reshape(input, shape)};
 }
@@ -37,7 +42,7 @@ std::vector<Value> define_transpose(Graph& /*graph*/, const Call& call) {
   if (call.integers("permutation").empty()) {
     std::iota(permutation.rbegin(), permutation.rend(), 0);
   } else {
-    std::ranges::copy(dimensions_in(input, for_each_dimension(call, "permutation")),
+    std::ranges::copy(dimensions_in(input, for_each_dimension(call, "permutation").fixed()),
                       permutation.begin());
   }
   return {Graph::transpose(input, permutation)};
@@ -45,8 +50,8 @@ std::vector<Value> define_transpose(Graph& /*graph*/, const Call& call) {
 
 std::vector<Value> define_expand(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
-  const Shape shape = broadcast_together(input.shape(), call.integers("shape"));
-  if (element_count(shape) == input.type.elements()) {
+  const Sizes shape = broadcast_together(graph, input.sizes(), call.sizes("shape"));
+  if (shape.count() == input.sizes().count()) {
     return {graph.reshape(input, shape)};
   }
   return {graph.compute(shape, [&](const Indices& at) { return input.broadcast(at); })};
@@ -70,12 +75,12 @@ int64_t block_size_of(const Call& call) {
 std::vector<Value> define_depth_to_space(Graph& graph, const Call& call) {
   const int64_t block = block_size_of(call);
   const Value& input = call.input(0);
-  const Shape& shape = input.shape();
+  const Sizes shape = input.sizes();
   const int64_t area = element_count({block, block});
-  if (shape[3] % area != 0) {
-    throw UserError("{} channels do not make blocks of {}x{}", shape[3], block, block);
+  if (shape[3].fixed() % area != 0) {
+    throw UserError("{} channels do not make blocks of {}x{}", shape[3].fixed(), block, block);
   }
-  const int64_t channels = shape[3] / area;
+  const int64_t channels = shape[3].fixed() / area;
   const bool interleaved = call.flag("interleaved");
   const auto element = [&](const Indices& at) {
     const Index cell = (at[2] * block) + at[4];
@@ -90,14 +95,15 @@ std::vector<Value> define_depth_to_space(Graph& graph, const Call& call) {
 std::vector<Value> define_space_to_depth(Graph& graph, const Call& call) {
   const int64_t block = block_size_of(call);
   const Value& input = call.input(0);
-  const Shape& shape = input.shape();
-  if (shape[1] % block != 0 || shape[2] % block != 0) {
-    throw UserError("{}x{} positions do not make blocks of {}x{}", shape[1], shape[2], block,
-                    block);
-  }
-  const int64_t rows = shape[1] / block;
-  const int64_t columns = shape[2] / block;
-  const int64_t channels = element_count({block, block, shape[3]});
+  const Sizes shape = input.sizes();
+  const Size rows = shape[1] / block;
+  const Size columns = shape[2] / block;
+  const Sizes positions = {shape[1], shape[2]};
+  require_sizes(graph, positions, {rows * block, columns * block}, [&] {
+    return fmt::format("{} positions do not make blocks of {}x{}", to_string(positions), block,
+                       block);
+  });
+  const int64_t channels = element_count({block, block, shape[3].fixed()});
   const auto element = [&](const Indices& at) {
     return input({at[0], (at[1] * block) + at[3], (at[2] * block) + at[4], at[5]});
   };

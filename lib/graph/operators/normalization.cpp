@@ -33,12 +33,13 @@ Affine affine_of(const Call& call, const std::function<Value(const Value&)>& arr
 
 /// `values`, one for each index of the input's `axis`, shaped to broadcast against the input.
 Value along_axis(Graph& graph, const Value& values, const Value& input, size_t axis) {
-  if (values.shape() != Shape{input.shape()[axis]}) {
+  const int64_t channels = input.size(axis).fixed();
+  if (values.shape() != Shape{channels}) {
     throw UserError("a parameter has the shape {}, but there are {} channels",
-                    to_string(values.shape()), input.shape()[axis]);
+                    to_string(values.shape()), channels);
   }
   Shape shape(input.rank() - axis, 1);
-  shape[0] = input.shape()[axis];
+  shape[0] = channels;
   return graph.reshape(values, shape);
 }
 
@@ -58,10 +59,10 @@ Value standardized(Graph& graph, const Call& call, const Value& input, const Int
     return distance * distance;
   });
   const Value factor = transformed(graph, squares, [&](const Expr& sum) {
-    const Expr variance = sum / static_cast<double>(rows.length());
+    const Expr variance = sum / value_of(DType::F32, rows.length());
     return 1 / square_root(variance + parameter(graph, call, "epsilon"));
   });
-  return graph.compute(input.shape(), [&](const Indices& at) {
+  return graph.compute(input.sizes(), [&](const Indices& at) {
     return affine(deviation(input(at), at) * factor.broadcast(at), at);
   });
 }
@@ -70,9 +71,9 @@ template <bool centered>
 std::vector<Value> define_layer_norm(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
   const Affine affine = affine_of(call, [&](const Value& values) {
-    if (broadcast_together(input.shape(), values.shape()) != input.shape()) {
+    if (broadcast_together(graph, input.sizes(), values.sizes()) != input.sizes()) {
       throw UserError("a parameter of shape {} is larger than the input, {}",
-                      to_string(values.shape()), to_string(input.shape()));
+                      to_string(values.sizes()), to_string(input.sizes()));
     }
     return values;
   });
@@ -82,7 +83,7 @@ std::vector<Value> define_layer_norm(Graph& graph, const Call& call) {
 /// The channels' axis is split in two, the group and the place in it.
 Value normalized_in_groups(Graph& graph, const Call& call, size_t axis, int64_t groups) {
   const Value& input = call.input(0);
-  const int64_t channels = input.shape()[axis];
+  const int64_t channels = input.size(axis).fixed();
   if (axis == 0) {
     throw UserError("the first axis is the batch, and cannot hold the channels");
   }
@@ -90,7 +91,7 @@ Value normalized_in_groups(Graph& graph, const Call& call, size_t axis, int64_t 
     throw UserError("{} channels do not make {} equal groups", channels, groups);
   }
   const auto split = [&](const Value& value, size_t place) {
-    Shape shape = value.shape();
+    Sizes shape = value.sizes();
     shape[place] = channels / groups;
     shape.insert(shape.begin() + place, groups);
     return graph.reshape(value, shape);
@@ -101,7 +102,7 @@ Value normalized_in_groups(Graph& graph, const Call& call, size_t axis, int64_t 
   std::iota(axes.begin(), axes.end(), 1);
   std::erase(axes, axis);
   return graph.reshape(standardized(graph, call, split(input, axis), axes, true, affine),
-                       input.shape());
+                       input.sizes());
 }
 
 std::vector<Value> define_group_norm(Graph& graph, const Call& call) {
@@ -111,7 +112,7 @@ std::vector<Value> define_group_norm(Graph& graph, const Call& call) {
 
 std::vector<Value> define_instance_norm(Graph& graph, const Call& call) {
   const size_t axis = dimension_in(call.input(0), call.integer("axis"));
-  return {normalized_in_groups(graph, call, axis, call.input(0).shape()[axis])};
+  return {normalized_in_groups(graph, call, axis, call.input(0).size(axis).fixed())};
 }
 
 std::vector<Value> define_batch_norm(Graph& graph, const Call& call) {
@@ -125,13 +126,13 @@ std::vector<Value> define_batch_norm(Graph& graph, const Call& call) {
   const Value bias = channels(2);
   const Value mean = channels(3);
   const Value variance = channels(4);
-  const Value factor = graph.compute(scale.shape(), [&](const Indices& at) {
+  const Value factor = graph.compute(scale.sizes(), [&](const Indices& at) {
     return scale(at) / square_root(variance(at) + parameter(graph, call, "epsilon"));
   });
   const Value shift = graph.compute(
-      scale.shape(), [&](const Indices& at) { return bias(at) - (mean(at) * factor(at)); });
+      scale.sizes(), [&](const Indices& at) { return bias(at) - (mean(at) * factor(at)); });
   const Affine affine = {factor, shift};
-  return {graph.compute(input.shape(), [&](const Indices& at) { return affine(input(at), at); })};
+  return {graph.compute(input.sizes(), [&](const Indices& at) { return affine(input(at), at); })};
 }
 
 template <int order>
@@ -147,7 +148,7 @@ std::vector<Value> define_unit_norm(Graph& graph, const Call& call) {
         max(order == 1 ? total : square_root(total), parameter(graph, call, "epsilon"));
     return select(equal(norm, 0), 1, norm);
   });
-  return {graph.compute(input.shape(),
+  return {graph.compute(input.sizes(),
                         [&](const Indices& at) { return input(at) / divisor.broadcast(at); })};
 }
 
@@ -159,15 +160,15 @@ std::vector<Value> define_local_response_norm(Graph& graph, const Call& call) {
   if (size < 1) {
     throw UserError("'size' must be positive, not {}", size);
   }
-  const int64_t before = std::min((size - 1) / 2, input.shape()[axis]);
-  const int64_t after = std::min(size / 2, input.shape()[axis]);
-  const Value squares = graph.reduce(input.shape(), {before + 1 + after}, Reducer::Sum,
+  const int64_t before = std::min((size - 1) / 2, input.size(axis).most());
+  const int64_t after = std::min(size / 2, input.size(axis).most());
+  const Value squares = graph.reduce(input.sizes(), {before + 1 + after}, Reducer::Sum,
                                      [&](Indices at, const Indices& tap) {
                                        at[axis] = at[axis] + tap[0] - before;
                                        const Expr x = input.padded(at, literal(DType::F32, 0));
                                        return x * x;
                                      });
-  return {graph.compute(input.shape(), [&](const Indices& at) {
+  return {graph.compute(input.sizes(), [&](const Indices& at) {
     const Expr weight = graph.scalar(DType::F32, call.real("alpha") / static_cast<double>(size));
     const Expr base = parameter(graph, call, "bias") + (weight * squares(at));
     return input(at) / make(Op::Pow, {base, parameter(graph, call, "beta")});

@@ -7,7 +7,6 @@
 #include "operators/movement.h"
 #include "operators/quantization.h"
 #include "operators/window.h"
-#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 
 namespace whet {
@@ -19,7 +18,7 @@ Window pool_window(const Call& call) {
 }
 
 Value pool(Graph& graph, const Value& input, const Window& window, Reducer reducer, DType type) {
-  const Shape shape = window.result_shape(input.shape()[0], {input.shape().back()});
+  const Sizes shape = window.result_shape(input.size(0), {input.sizes().back().fixed()});
   const auto element = [&](const Indices& point, const Indices& tap) {
     Indices indices = window.source(point, tap);
     indices.push_back(point.back());
@@ -35,42 +34,58 @@ std::vector<Value> define_max_pool(Graph& graph, const Call& call) {
   return {activation_of(call).of(graph, largest)};
 }
 
+/// The part of an axis whose elements count toward an average.
+struct Counted {
+  Size begin;
+  Size end;
+};
+
+Counted counted_part(const WindowAxis& axis, bool count_padding) {
+  return count_padding ? Counted{axis.before * -1, axis.input + axis.after}
+                       : Counted{0, axis.input};
+}
+
+bool is_always_full(const WindowAxis& axis, const Counted& counted) {
+  const Size reach = ((axis.output - 1) * axis.stride) - axis.before + axis.span();
+  return axis.size == 1 || (is_at_most(counted.begin, axis.before * -1) == true &&
+                            is_at_most(reach, counted.end) == true);
+}
+
 /// How many taps count at one position along an axis.
-int64_t taps_at(const WindowAxis& axis, int64_t position, bool count_padding) {
-  const int64_t start = (position * axis.stride) - axis.before;
-  const int64_t low = count_padding ? -axis.before : 0;
-  const int64_t end = axis.input + (count_padding ? axis.after : 0);
-  const int64_t first = std::max<int64_t>(ceil_div(low - start, axis.dilation), 0);
-  const int64_t last = std::min(ceil_div(end - start, axis.dilation), axis.size);
-  return std::max<int64_t>(last - first, 1);
+Expr taps_at(const WindowAxis& axis, const Counted& counted, const Index& place) {
+  const Index start = (place * axis.stride) - axis.before.index();
+  const auto taps_before = [&](const Size& limit) {
+    return position((limit.index() - start + axis.dilation - 1) / axis.dilation);
+  };
+  const auto size = static_cast<double>(axis.size);
+  return max(min(taps_before(counted.end), size) - max(taps_before(counted.begin), 0), 1);
 }
 
 /// The number of elements in each window, in a shape that broadcasts to the result.
 Value window_counts(Graph& graph, const Window& window, bool count_padding) {
-  Shape shape;
-  std::vector<Word> counts{1};
+  Sizes shape;
   for (const WindowAxis& axis : window.axes) {
-    const bool always_full = taps_at(axis, 0, count_padding) == axis.size &&
-                             taps_at(axis, axis.output - 1, count_padding) == axis.size;
-    shape.push_back(always_full ? 1 : axis.output);
-    if (element_count(shape) > max_table_size) {
-      throw UserError("a padded average has more positions than the limit of {}", max_table_size);
-    }
-    std::vector<Word> longer;
-    for (const Word count : counts) {
-      for (int64_t position = 0; position < shape.back(); ++position) {
-        longer.push_back(count * taps_at(axis, position, count_padding));
-      }
-    }
-    counts = std::move(longer);
+    shape.push_back(is_always_full(axis, counted_part(axis, count_padding)) ? 1 : axis.output);
   }
-  shape.push_back(1);
-  return graph.constant(
-      Tensor::of_words({DType::I32, counts.size() == 1 ? Shape{} : shape}, counts));
+  shape.emplace_back(1);
+  if (shape.count().most() > max_table_size) {
+    throw UserError("a padded average has more positions than the limit of {}", max_table_size);
+  }
+  const Value counts = graph.compute(shape, [&](const Indices& at) {
+    Expr count = literal(DType::I32, 1);
+    for (size_t dimension = 0; const WindowAxis& axis : window.axes) {
+      const Counted counted = counted_part(axis, count_padding);
+      const Index& place = at[dimension++];
+      count = count * (is_always_full(axis, counted) ? value_of(DType::I32, axis.size)
+                                                     : taps_at(axis, counted, place));
+    }
+    return count;
+  });
+  return shape.count() == 1 ? graph.reshape(counts, {}) : counts;
 }
 
 Value reciprocals_of(Graph& graph, const Value& counts) {
-  return graph.compute(counts.shape(),
+  return graph.compute(counts.sizes(),
                        [&](const Indices& point) { return 1 / cast(DType::F32, counts(point)); });
 }
 
@@ -83,7 +98,7 @@ std::vector<Value> define_average_pool(Graph& graph, const Call& call) {
   const Value sums = pool(graph, input, window, Reducer::Sum, DType::F32);
   const Value shares =
       reciprocals_of(graph, window_counts(graph, window, call.flag("count_include_pad")));
-  return {graph.compute(sums.shape(), [&](const Indices& point) {
+  return {graph.compute(sums.sizes(), [&](const Indices& point) {
     return activation_of(call).of_real(graph, sums(point) * shares.broadcast(point));
   })};
 }
@@ -110,7 +125,7 @@ std::vector<Value> average_stored(Graph& graph, const Call& call) {
     const Expr half = literal(DType::F32, nudged_half);
     return cast(DType::I32, real + select(less(real, 0), -half, half));
   };
-  return {graph.compute(sums.shape(), [&](const Indices& point) {
+  return {graph.compute(sums.sizes(), [&](const Indices& point) {
     return activation_of(call).of_stored(graph, saturate(input.dtype(), mean(point)),
                                          encoding_of(input));
   })};

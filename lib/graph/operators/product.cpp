@@ -11,15 +11,17 @@
 namespace whet {
 namespace {
 
-Shape batch_of(const Value& matrices) {
-  return {matrices.shape().begin(), matrices.shape().end() - 2};
+Sizes batch_of(const Value& matrices) {
+  Sizes batch = matrices.sizes();
+  batch.resize(batch.size() - 2);
+  return batch;
 }
 
 /// An element of the matrix of `operand` that belongs to the batch of `point`.
 Indices element_of(const Value& operand, const Indices& point, Index row, Index column) {
   Indices indices(point.end() - operand.rank(), point.end() - 2);
   for (size_t axis = 0; axis < indices.size(); ++axis) {
-    if (operand.shape()[axis] == 1) {
+    if (operand.size(axis) == 1) {
       indices[axis] = 0;
     }
   }
@@ -32,20 +34,23 @@ Indices element_of(const Value& operand, const Indices& point, Index row, Index 
 /// the right, and the result lacks that dimension.
 Value multiply(Graph& graph, const Call& call, Value right) {
   Value left = call.input(0);
-  if (left.rank() == 0 || right.rank() == 0 ||
-      left.shape().back() != right.shape()[std::max(right.rank() - 2, 0)]) {
-    throw UserError("cannot multiply {} by {}: the inner sizes differ", to_string(left.type),
-                    to_string(call.input(1).type));
+  const auto complaint = [&] {
+    return fmt::format("cannot multiply {} by {}: the inner sizes differ", to_string(left.sizes()),
+                       to_string(call.input(1).sizes()));
+  };
+  if (left.rank() == 0 || right.rank() == 0) {
+    throw UserError("{}", complaint());
   }
-  const int64_t depth = left.shape().back();
+  const Size depth = left.sizes().back();
+  graph.size_table().require_equal(depth, right.size(std::max(right.rank() - 2, 0)), complaint);
   const bool is_row = left.rank() == 1;
   const bool is_column = right.rank() == 1;
   left = is_row ? graph.reshape(left, {1, depth}) : left;
   right = is_column ? graph.reshape(right, {depth, 1}) : right;
 
-  Shape shape = broadcast_together(batch_of(left), batch_of(right));
-  shape.push_back(left.shape()[left.rank() - 2]);
-  shape.push_back(right.shape().back());
+  Sizes shape = broadcast_together(graph, batch_of(left), batch_of(right));
+  shape.push_back(left.size(left.rank() - 2));
+  shape.push_back(right.sizes().back());
   const std::optional<Quantization>& scales = call.input(1).quantization;
   const auto left_at = [&](const Indices& point, const Indices& inner) {
     return element_of(left, point, point.end()[-2], inner[0]);

@@ -181,8 +181,8 @@ Value quantize(Graph& graph, const Value& real, DType dtype, const Quantization&
   if (real.dtype() != DType::F32) {
     throw UserError("only float32 values can be quantized, not {}", to_string(real.type));
   }
-  check_quantization({dtype, real.shape()}, quantization);
-  Value result = graph.compute(real.shape(), [&](const Indices& point) {
+  check_quantization({dtype, real.type.shape}, quantization);
+  Value result = graph.compute(real.sizes(), [&](const Indices& point) {
     const Expr scale = parameter_at(graph, quantization.scales, quantization.axis, point);
     const Expr zero = parameter_at(graph, quantization.zero_points, quantization.axis, point);
     return rounded(real(point) / scale, zero, dtype, rounding);
@@ -197,7 +197,7 @@ Value dequantize(Graph& graph, const Value& value) {
   }
   const Quantization& quantization = *value.quantization;
   check_quantization(value.type, quantization);
-  return graph.compute(value.shape(), [&](const Indices& point) {
+  return graph.compute(value.sizes(), [&](const Indices& point) {
     const Expr zero = parameter_at(graph, quantization.zero_points, quantization.axis, point);
     const Expr scale = parameter_at(graph, quantization.scales, quantization.axis, point);
     return (cast(DType::F32, value(point)) - zero) * scale;
@@ -214,7 +214,7 @@ Value requantize(Graph& graph, const Value& value, const Encoding& encoding, Rou
                     rounding);
   }
   const double factor = static_cast<double>(source.scale) / encoding.scale;
-  const Value result = graph.compute(value.shape(), [&](const Indices& point) {
+  const Value result = graph.compute(value.sizes(), [&](const Indices& point) {
     const Expr steps = centered(graph, value(point), source.zero_point);
     return encoded(graph, rescale(graph, steps, factor), encoding);
   });
@@ -229,7 +229,7 @@ Value every_stored_value(Graph& graph, const Encoding& encoding) {
 }
 
 Value look_up(Graph& graph, const Value& table, const Value& input) {
-  Value result = graph.compute(input.shape(), [&](const Indices& point) {
+  Value result = graph.compute(input.sizes(), [&](const Indices& point) {
     const Expr entry = cast(DType::I32, input(point)) - static_cast<double>(min_of(input.dtype()));
     return table.gathered({Index(0)}, {entry});
   });

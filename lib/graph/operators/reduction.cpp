@@ -54,7 +54,7 @@ Value log_sum_exp(Graph& graph, const Rows& rows, DType /*type*/) {
   const Value sum = rows.reduce(Reducer::Sum, [&](const Expr& x, const Indices& at) {
     return make(Op::Exp, {x - shift.broadcast(at)});
   });
-  return graph.compute(sum.shape(),
+  return graph.compute(sum.sizes(),
                        [&](const Indices& at) { return make(Op::Log, {sum(at)}) + shift(at); });
 }
 
@@ -88,7 +88,7 @@ std::vector<Value> define_arg(Graph& graph, const Call& call) {
   require_domain(Domain::Numbers, operands_of(call));
   const size_t axis = dimension_in(call.input(0), call.integer("axis"));
   const Rows rows(graph, call.input(0), {call.integer("axis")});
-  if (rows.length() == 0) {
+  if (rows.length().least() == 0) {
     throw UserError("an empty axis has no extreme");
   }
   const Value extreme = rows.reduce(reducer);
@@ -123,7 +123,7 @@ std::vector<Value> define_cumulative_sum(Graph& graph, const Call& call) {
   const size_t axis = dimension_in(input, call.integer("axis"));
   const int64_t direction = call.flag("reverse") ? 1 : -1;
   const int64_t skipped = call.flag("exclusive") ? 1 : 0;
-  return {graph.reduce(input.shape(), {input.shape()[axis]}, Reducer::Sum,
+  return {graph.reduce(input.sizes(), {input.size(axis)}, Reducer::Sum,
                        [&](Indices at, const Indices& distance) {
                          at[axis] = at[axis] + ((distance[0] + skipped) * direction);
                          return input.padded(at, literal(input.dtype(), 0));

@@ -1,4 +1,6 @@
 // Resampling. Where each result reads, and with what weights, is worked out ahead for each axis.
+#include "operators/resize.h"
+
 #include <algorithm>
 #include <cmath>
 #include <ranges>
@@ -17,32 +19,37 @@ struct Scaling {
   int64_t input = 1;
   int64_t output = 1;
   float scale = 1;
-
-  bool changes() const { return input != output || scale != 1; }
 };
 
-std::vector<Scaling> scalings_of(const Call& call) {
-  const Shape& shape = for_each_dimension(call, "shape");
+std::vector<VaryingScaling> scalings_of(const Call& call) {
+  const Sizes shape = for_each_dimension(call, "shape");
   const std::vector<double>& scales = call.reals("scales");
   if (!scales.empty() && scales.size() != shape.size()) {
     throw UserError("'scales' needs one value for each dimension");
   }
-  std::vector<Scaling> scalings;
+  std::vector<VaryingScaling> scalings;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    Scaling scaling = {call.input(0).shape()[axis], shape[axis]};
+    VaryingScaling scaling = {call.input(0).size(axis), shape[axis]};
     if (!scales.empty()) {
       scaling.scale = static_cast<float>(scales[axis]);
-    } else if (scaling.changes()) {
-      scaling.scale = static_cast<float>(scaling.output) / static_cast<float>(scaling.input);
     }
-    if (scaling.changes() && (scaling.input < 1 || scaling.output < 1 || scaling.scale < 0 ||
-                              !std::isnormal(scaling.scale))) {
-      throw UserError("an extent of {} cannot be resized to {} with a scale of {}", scaling.input,
-                      scaling.output, scaling.scale);
+    const float scale = scaling.scale.value_or(1);
+    if (scaling.changes() && (scaling.input.least() < 1 || scaling.output.least() < 1 ||
+                              scale < 0 || !std::isnormal(scale))) {
+      throw UserError("an extent of {} cannot be resized to {}{}", to_string(scaling.input),
+                      to_string(scaling.output),
+                      scaling.scale ? fmt::format(" with a scale of {}", scale) : "");
     }
     scalings.push_back(scaling);
   }
   return scalings;
+}
+
+Scaling at_most(const VaryingScaling& scaling) {
+  const int64_t input = scaling.input.most();
+  const int64_t output = scaling.output.most();
+  return {input, output,
+          scaling.scale.value_or(static_cast<float>(output) / static_cast<float>(input))};
 }
 
 /// The place in the input of a result's index. The arithmetic is float32 in each runtime's own
@@ -103,23 +110,12 @@ double exact_source_of(const std::string& rule, const Scaling& scaling, int64_t 
   return rule == "tf_half_pixel_for_nn" ? center : center - 0.5;
 }
 
-/// Whether the call is one of the three forms of TFLite's kernel, whose floats then define it.
-bool is_tflite_nearest(const Call& call) {
-  const std::string& rule = call.text("coordinates");
-  return rounding_of(call) == Rounding::TfLite &&
-         (call.text("nearest") == "floor"
-              ? rule == "asymmetric" || rule == "tf_half_pixel_for_nn"
-              : call.text("nearest") == "half_up" && rule == "align_corners");
-}
-
 /// The place whose nearest element a result's index takes.
 double place_to_round(const Call& call, const Scaling& scaling, int64_t index) {
   if (call.reals("scales").empty()) {
     return is_tflite_nearest(call) ? source_of(call, scaling, index)
                                    : exact_source_of(call.text("coordinates"), scaling, index);
   }
-  // A scale is itself rounded, so ONNX Runtime takes a place this close to a tie for the tie.
-  constexpr double tie_tolerance = 1e-6;
   const double place = source_of(call, scaling, index);
   const double tie = std::floor(place) + 0.5;
   return std::abs(place - tie) <= tie_tolerance ? tie : place;
@@ -133,25 +129,45 @@ std::optional<int64_t> repeat_count(const SourceTable& table, const Scaling& sca
   return regular ? std::optional(count) : std::nullopt;
 }
 
-Value resize_nearest(Graph& graph, const Call& call, const std::vector<Scaling>& scalings) {
+SourceTable nearest_table(const Call& call, const Scaling& scaling) {
+  return tabulate(scaling.output, [&](int64_t index) {
+    return clamped(nearest_to(place_to_round(call, scaling, index), call.text("nearest")), scaling);
+  });
+}
+
+/// Whether every run reads as the largest does, as far as its result goes.
+bool is_like_the_largest(const Call& call, const VaryingScaling& scaling) {
+  const std::optional<Size> factor = exact_quotient(scaling.output, scaling.input);
+  return scaling.is_fixed() ||
+         (factor && factor->is_fixed() && call.text("coordinates") != "align_corners");
+}
+
+Value resize_nearest(Graph& graph, const Call& call, const std::vector<VaryingScaling>& scalings) {
   std::vector<std::optional<SourceTable>> tables(scalings.size());
   Shape counts(scalings.size(), 1);
   bool regular = true;
   for (size_t axis = 0; axis < scalings.size(); ++axis) {
-    const Scaling& scaling = scalings[axis];
-    if (scaling.changes()) {
-      SourceTable table = tabulate(scaling.output, [&](int64_t index) {
-        return clamped(nearest_to(place_to_round(call, scaling, index), call.text("nearest")),
-                       scaling);
-      });
-      const std::optional<int64_t> count = repeat_count(table, scaling);
+    if (scalings[axis].changes()) {
+      std::optional<int64_t> count;
+      if (is_like_the_largest(call, scalings[axis])) {
+        const Scaling largest = at_most(scalings[axis]);
+        count = repeat_count(tables[axis].emplace(nearest_table(call, largest)), largest);
+      }
       regular = regular && count;
       counts[axis] = count.value_or(1);
-      tables[axis] = std::move(table);
     }
   }
-  return regular ? repeated(graph, call.input(0), counts, Repeat::EachElement)
-                 : looked_up(graph, call.input(0), tables);
+  if (regular) {
+    return repeated(graph, call.input(0), counts, Repeat::EachElement);
+  }
+  std::vector<std::optional<Value>> sources(scalings.size());
+  for (size_t axis = 0; axis < scalings.size(); ++axis) {
+    if (scalings[axis].changes()) {
+      sources[axis] = scalings[axis].is_fixed() ? table_constant(graph, tables[axis].value())
+                                                : nearest_sources(graph, call, scalings[axis]);
+    }
+  }
+  return looked_up(graph, call.input(0), sources);
 }
 
 /// The weight of a sample at `distance`: a triangle, or Keys's cubic.
@@ -164,17 +180,15 @@ double kernel_at(const Call& call, double distance) {
                        : a * (distance - 1) * (distance - 2) * (distance - 2);
 }
 
-/// For each of the samples that a result mixes: where it is, and how much it counts.
-struct Tap {
-  SourceTable sources;
-  std::vector<float> weights;
-};
-
-std::vector<Tap> taps_of(const Call& call, const Scaling& scaling) {
+std::vector<Tap> taps_of(Graph& graph, const Call& call, const Scaling& scaling) {
+  struct Lists {
+    SourceTable sources;
+    std::vector<float> weights;
+  };
   const int reach = call.text("mode") == "linear" ? 1 : 2;
-  std::vector<Tap> taps(size_t{2} * reach);
+  std::vector<Lists> taps(size_t{2} * reach);
   std::vector<double> totals;
-  for (int step = 1 - reach; Tap & tap : taps) {
+  for (int step = 1 - reach; Lists & tap : taps) {
     tap.sources = tabulate(scaling.output, [&](int64_t index) {
       const double place = source_of(call, scaling, index);
       const double sample = std::floor(place) + step;
@@ -188,24 +202,26 @@ std::vector<Tap> taps_of(const Call& call, const Scaling& scaling) {
     std::ranges::transform(totals, tap.weights, totals.begin(), std::plus{});
     ++step;
   }
-  if (call.flag("exclude_outside")) {
-    for (Tap& tap : taps) {
-      std::ranges::transform(tap.weights, totals, tap.weights.begin(), std::divides{});
+  std::vector<Tap> constants;
+  for (auto& [sources, weights] : taps) {
+    if (call.flag("exclude_outside")) {
+      std::ranges::transform(weights, totals, weights.begin(), std::divides{});
     }
+    constants.push_back({table_constant(graph, sources),
+                         graph.constant(Tensor::of_floats({scaling.output}, weights))});
   }
-  return taps;
+  return constants;
 }
 
 Value interpolated(Graph& graph, const Value& input, size_t axis, const std::vector<Tap>& taps) {
-  Shape shape = input.shape();
-  shape[axis] = std::ssize(taps[0].sources);
+  Sizes shape = input.sizes();
+  shape[axis] = taps[0].sources.size(0);
   return graph.compute(shape, [&](Indices at) {
     const Indices place = {std::exchange(at[axis], 0)};
     const auto term = [&](const Tap& tap) {
       std::vector<std::optional<Expr>> offsets(at.size());
-      offsets[axis] = table_constant(graph, tap.sources)(place);
-      const Value weights = graph.constant(Tensor::of_floats({shape[axis]}, tap.weights));
-      return cast(DType::F32, input.gathered(at, offsets)) * weights(place);
+      offsets[axis] = tap.sources(place);
+      return cast(DType::F32, input.gathered(at, offsets)) * tap.weights(place);
     };
     Expr sum = term(taps[0]);
     for (const Tap& tap : std::span(taps).subspan(1)) {
@@ -220,14 +236,14 @@ Value truncated(Graph& graph, const Value& real, DType type) {
   // Weights add up to 1 only roughly, which must not take a flat area to the integer below.
   constexpr double nudge = 1 + 0x1p-20;
   constexpr double most_added = 0x1p-8;
-  return graph.compute(real.shape(), [&](const Indices& at) {
+  return graph.compute(real.sizes(), [&](const Indices& at) {
     return cast(type, clamp(real(at) * nudge, real(at) - most_added, real(at) + most_added));
   });
 }
 
 std::vector<Value> define_resize(Graph& graph, const Call& call) {
-  const std::vector<Scaling> scalings = scalings_of(call);
-  element_count(call.integers("shape"));
+  const std::vector<VaryingScaling> scalings = scalings_of(call);
+  call.sizes("shape").count();
   if (call.text("mode") == "nearest") {
     return {resize_nearest(graph, call, scalings)};
   }
@@ -236,8 +252,10 @@ std::vector<Value> define_resize(Graph& graph, const Call& call) {
   // From the innermost axis outward, so that the last and largest pass reads whole rows.
   Value result = call.input(0);
   for (const int axis : std::views::reverse(call.input(0).order)) {
-    if (scalings[axis].changes()) {
-      result = interpolated(graph, result, axis, taps_of(call, scalings[axis]));
+    if (const VaryingScaling& scaling = scalings[axis]; scaling.changes()) {
+      result = interpolated(graph, result, axis,
+                            scaling.is_fixed() ? taps_of(graph, call, at_most(scaling))
+                                               : taps_at_run_time(graph, call, scaling));
     }
   }
   return {result.dtype() == type ? result : truncated(graph, result, type)};
@@ -249,6 +267,14 @@ std::vector<Value> quantized_resize(Graph& graph, const Call& call, const Defini
 }
 
 }  // namespace
+
+bool is_tflite_nearest(const Call& call) {
+  const std::string& rule = call.text("coordinates");
+  return rounding_of(call) == Rounding::TfLite &&
+         (call.text("nearest") == "floor"
+              ? rule == "asymmetric" || rule == "tf_half_pixel_for_nn"
+              : call.text("nearest") == "half_up" && rule == "align_corners");
+}
 
 std::vector<Operator> resize_operators() {
   return {{

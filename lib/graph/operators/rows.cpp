@@ -8,7 +8,7 @@
 namespace whet {
 
 Rows::Rows(Graph& graph, Value value, const std::vector<int64_t>& axes)
-    : graph_(&graph), value_(std::move(value)), shape_(value_.shape()) {
+    : graph_(&graph), value_(std::move(value)), shape_(value_.sizes()) {
   const std::vector<size_t> chosen = dimensions_in(value_, axes);
   for (const size_t dimension : value_.order) {
     if (chosen.empty() || std::ranges::count(chosen, dimension) > 0) {
@@ -18,8 +18,8 @@ Rows::Rows(Graph& graph, Value value, const std::vector<int64_t>& axes)
   }
 }
 
-Shape Rows::others() const {
-  Shape shape;
+Sizes Rows::others() const {
+  Sizes shape;
   for (size_t dimension = 0; dimension < shape_.size(); ++dimension) {
     if (std::ranges::count(dimensions_, dimension) == 0) {
       shape.push_back(shape_[dimension]);
@@ -44,12 +44,12 @@ Value Rows::reduce(Reducer reducer) const {
 
 Value Rows::mean(const std::function<Expr(const Expr&, const Indices&)>& term) const {
   return transformed(*graph_, reduce(Reducer::Sum, term),
-                     [&](const Expr& sum) { return sum / static_cast<double>(length()); });
+                     [&](const Expr& sum) { return sum / value_of(sum->type, length()); });
 }
 
 Value transformed(Graph& graph, const Value& value,
                   const std::function<Expr(const Expr&)>& formula) {
-  return graph.compute(value.shape(), [&](const Indices& at) { return formula(value(at)); });
+  return graph.compute(value.sizes(), [&](const Indices& at) { return formula(value(at)); });
 }
 
 }  // namespace whet

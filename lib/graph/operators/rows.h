@@ -15,9 +15,9 @@ class Rows {
   Rows(Graph& graph, Value value, const std::vector<int64_t>& axes);
 
   /// The number of elements in a row.
-  int64_t length() const { return element_count(reduction_); }
+  Size length() const { return reduction_.count(); }
   /// The shape without the reduced dimensions.
-  Shape others() const;
+  Sizes others() const;
 
   /// `term` takes an element, and its indices in the value.
   Value reduce(Reducer reducer, const std::function<Expr(const Expr&, const Indices&)>& term) const;
@@ -30,8 +30,8 @@ class Rows {
   Graph* graph_;
   Value value_;
   std::vector<size_t> dimensions_;  ///< In the order of memory.
-  Shape shape_;
-  Shape reduction_;
+  Sizes shape_;
+  Sizes reduction_;
 };
 
 /// One stage that applies `formula` to each element.

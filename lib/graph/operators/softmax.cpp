@@ -26,13 +26,13 @@ std::vector<Value> define_softmax(Graph& graph, const Call& call) {
   const Value& input = float_input(call);
   const double beta = call.real("beta");
   const Value largest = rows_of(graph, call, input).reduce(Reducer::Max);
-  const Value powers = graph.compute(input.shape(), [&](const Indices& point) {
+  const Value powers = graph.compute(input.sizes(), [&](const Indices& point) {
     const Expr below = input(point) - largest.broadcast(point);
     return make(Op::Exp, {beta == 1 ? below : below * graph.scalar(DType::F32, beta)});
   });
   const Value sums = rows_of(graph, call, powers).reduce(Reducer::Sum);
   const Value shares = transformed(graph, sums, [](const Expr& sum) { return 1 / sum; });
-  return {graph.compute(input.shape(), [&](const Indices& point) {
+  return {graph.compute(input.sizes(), [&](const Indices& point) {
     return powers(point) * shares.broadcast(point);
   })};
 }
@@ -47,7 +47,7 @@ std::vector<Value> define_log_softmax(Graph& graph, const Call& call) {
   });
   const Value logarithms =
       transformed(graph, sums, [](const Expr& sum) { return make(Op::Log, {sum}); });
-  return {graph.compute(input.shape(), [&](const Indices& point) {
+  return {graph.compute(input.sizes(), [&](const Indices& point) {
     return below(point) - logarithms.broadcast(point);
   })};
 }
@@ -117,12 +117,12 @@ Value fixed_softmax(Graph& graph, const Call& call, double step) {
   const Rows rows = rows_of(graph, call, input);
   const Value table = power_table(graph, step);
   const Value largest = rows.reduce(Reducer::Max);
-  const Value powers = graph.compute(input.shape(), [&](const Indices& point) {
+  const Value powers = graph.compute(input.sizes(), [&](const Indices& point) {
     const Expr steps = cast(DType::I32, largest.broadcast(point)) - cast(DType::I32, input(point));
     return table.gathered({Index(0)}, {steps});
   });
   // The sums are in Q12, which 4096 ones overflow.
-  const DType sum_type = rows.length() < 4096 ? DType::I32 : DType::I64;
+  const DType sum_type = rows.length().most() < 4096 ? DType::I32 : DType::I64;
   Value sums = rows.reduce(Reducer::Sum, [&](const Expr&, const Indices& point) {
     return cast(sum_type, halve_after(powers(point), 11));
   });
@@ -130,7 +130,7 @@ Value fixed_softmax(Graph& graph, const Call& call, double step) {
     sums = transformed(graph, sums, [](const Expr& sum) { return saturate(DType::I32, sum); });
   }
   const Value shares = transformed(graph, sums, fixed_reciprocal);
-  const Value result = graph.compute(input.shape(), [&](const Indices& point) {
+  const Value result = graph.compute(input.sizes(), [&](const Indices& point) {
     const Expr shift = min(34 - make(Op::LeadingZeros, {sums.broadcast(point)}), 31);
     const Expr steps = halve_after(times(powers(point), shares.broadcast(point)), shift);
     return encoded(graph, steps, probability);

@@ -61,7 +61,7 @@ std::optional<Overflow> overflow_by_channel(Graph& graph, const Contraction& con
   };
   const Value positive = total(Op::Max);
   const Value negative = total(Op::Min);
-  const Shape shape = broadcast_together(positive.shape(), bias.shape());
+  const Sizes shape = broadcast_together(graph, positive.sizes(), bias.sizes());
   const auto numbers = [&](const Value& value) {
     return graph.constant_of(
         graph.compute(shape, [&](const Indices& at) { return value.broadcast(at); }));
@@ -90,7 +90,7 @@ Overflow overflow_of(Graph& graph, const Call& call, const Contraction& contract
   const Interval input = centered_range(stored_range(graph, call.input(0)), call.input(0));
   const Value& stored = call.input(1);
   const Interval weights = centered_range({min_of(stored.dtype()), max_of(stored.dtype())}, stored);
-  const int64_t terms = element_count(contraction.reduction);
+  const int64_t terms = contraction.reduction.count().most();
   const Interval sums = {terms * std::min(input.min * weights.max, input.max * weights.min),
                          terms * std::max(input.min * weights.min, input.max * weights.max)};
   Fit fit;

@@ -36,8 +36,8 @@ const Type& attribute_as(const Call& call, std::string_view name) {
 
 std::string_view kind_of(const Attribute& attribute) {
   constexpr std::array<std::string_view, std::variant_size_v<Attribute>> kinds = {
-      "true or false", "an integer",         "a number",
-      "a text",        "a list of integers", "a list of numbers"};
+      "true or false",      "an integer",        "a number",       "a text",
+      "a list of integers", "a list of numbers", "a list of sizes"};
   return kinds[attribute.index()];
 }
 
@@ -58,6 +58,12 @@ std::optional<Attribute> widened(const Attribute& value, const Attribute& wanted
 
 Attribute checked(const AttributeSpec& spec, const Attribute& given) {
   std::optional<Attribute> value = given;
+  if (const auto* sizes = std::get_if<Sizes>(&given)) {
+    if (!sizes->are_fixed() && std::holds_alternative<std::vector<int64_t>>(spec.fallback)) {
+      return given;
+    }
+    value = sizes->fixed();
+  }
   while (value && value->index() != spec.fallback.index()) {
     value = widened(*value, spec.fallback);
   }
@@ -142,7 +148,14 @@ const std::string& Call::text(std::string_view attribute) const {
 }
 
 const std::vector<int64_t>& Call::integers(std::string_view attribute) const {
+  std::ranges::for_each(sizes(attribute), &Size::fixed);
   return attribute_as<std::vector<int64_t>>(*this, attribute);
+}
+
+Sizes Call::sizes(std::string_view attribute) const {
+  const auto found = attributes.find(attribute);
+  const auto* varying = found == attributes.end() ? nullptr : std::get_if<Sizes>(&found->second);
+  return varying != nullptr ? *varying : attribute_as<std::vector<int64_t>>(*this, attribute);
 }
 
 const std::vector<double>& Call::reals(std::string_view attribute) const {

@@ -2,10 +2,18 @@
 
 #include <algorithm>
 
-#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 
 namespace whet {
+namespace {
+
+/// How many steps start before the trailing padding. That is what rounding up gives, where its last
+/// step is dropped in some runs only.
+Size steps_before_padding(const WindowAxis& axis) {
+  return ceil_div(axis.before + axis.input, axis.stride);
+}
+
+}  // namespace
 
 Shape Window::sizes() const {
   Shape sizes;
@@ -13,8 +21,8 @@ Shape Window::sizes() const {
   return sizes;
 }
 
-Shape Window::result_shape(int64_t batch, const Shape& channels) const {
-  Shape shape{batch};
+Sizes Window::result_shape(const Size& batch, const Shape& channels) const {
+  Sizes shape{batch};
   std::ranges::transform(axes, std::back_inserter(shape), &WindowAxis::output);
   shape.insert(shape.end(), channels.begin(), channels.end());
   return shape;
@@ -25,7 +33,7 @@ Indices Window::source(const Indices& point, const Indices& tap) const {
   for (size_t dimension = 0; dimension < axes.size(); ++dimension) {
     const WindowAxis& axis = axes[dimension];
     indices.push_back((point[dimension + 1] * axis.stride) + (tap[dimension] * axis.dilation) -
-                      axis.before);
+                      axis.before.index());
   }
   return indices;
 }
@@ -46,12 +54,13 @@ std::vector<AttributeSpec> window_attributes(std::vector<AttributeSpec> others) 
   return others;
 }
 
-Shape spatial_shape(const Value& input) {
+Sizes spatial_shape(const Value& input) {
   if (input.rank() < 3 || input.rank() > 5) {
     throw UserError("the input is {}, but needs a batch, 1 to 3 spatial dimensions and channels",
                     to_string(input.type));
   }
-  return {input.shape().begin() + 1, input.shape().end() - 1};
+  const Sizes sizes = input.sizes();
+  return Sizes(sizes.begin() + 1, sizes.end() - 1);
 }
 
 Shape each_of(const Call& call, std::string_view attribute, size_t count, int64_t least) {
@@ -71,7 +80,7 @@ Shape each_of(const Call& call, std::string_view attribute, size_t count, int64_
 }
 
 std::vector<WindowAxis> window_axes(const Call& call, const Shape& sizes) {
-  const Shape inputs = spatial_shape(call.input(0));
+  const Sizes inputs = spatial_shape(call.input(0));
   const size_t count = inputs.size();
   const Shape strides = each_of(call, "strides", count, 1);
   const Shape dilations = each_of(call, "dilations", count, 1);
@@ -87,7 +96,8 @@ std::vector<WindowAxis> window_axes(const Call& call, const Shape& sizes) {
                           .dilation = dilations[dimension],
                           .before = pads[dimension],
                           .after = pads[count + dimension]};
-    if (axis.size < 1 || axis.span() + axis.before + axis.input + axis.after > max_elements) {
+    if (axis.size < 1 ||
+        (axis.before + axis.input + axis.after + axis.span()).most() > max_elements) {
       throw UserError("the window {} is empty, or too large with its dilation and padding",
                       to_string(sizes));
     }
@@ -96,8 +106,8 @@ std::vector<WindowAxis> window_axes(const Call& call, const Shape& sizes) {
   return axes;
 }
 
-void share_padding(const Call& call, int64_t total, WindowAxis& axis) {
-  axis.before = call.text("padding") == "same" ? floor_div(total, 2) : ceil_div(total, 2);
+void share_padding(const Call& call, const Size& total, WindowAxis& axis) {
+  axis.before = call.text("padding") == "same" ? total / 2 : ceil_div(total, 2);
   axis.after = total - axis.before;
 }
 
@@ -106,19 +116,25 @@ Window window_of(const Call& call, const Shape& sizes, bool round_up) {
   for (WindowAxis& axis : window.axes) {
     if (call.text("padding") != "valid") {
       axis.output = ceil_div(axis.input, axis.stride);
-      const int64_t reach = ((axis.output - 1) * axis.stride) + axis.span();
-      share_padding(call, std::max<int64_t>(reach - axis.input, 0), axis);
+      const Size past_last_step = (axis.input - 1) % axis.stride;
+      share_padding(call, larger_of(axis.span() - 1 - past_last_step, 0), axis);
       continue;
     }
-    const int64_t room = axis.before + axis.input + axis.after - axis.span();
-    axis.output = (round_up ? ceil_div(room, axis.stride) : floor_div(room, axis.stride)) + 1;
-    // A step gained by rounding up must still start before the trailing padding.
-    if (round_up && (axis.output - 1) * axis.stride >= axis.before + axis.input) {
-      --axis.output;
+    const Size room = axis.before + axis.input + axis.after - axis.span();
+    axis.output = (round_up ? ceil_div(room, axis.stride) : room / axis.stride) + 1;
+    if (round_up) {
+      // A step gained by rounding up must still start before the trailing padding.
+      const Size late = ((axis.output - 1) * axis.stride) - axis.before - axis.input;
+      const std::optional<bool> is_dropped = is_at_most(0, late);
+      if (!is_dropped && axis.after.fixed() >= axis.span()) {
+        throw UserError("with run-time sizes, the padding must be shorter than the window");
+      }
+      axis.output = is_dropped ? axis.output - (*is_dropped ? 1 : 0) : steps_before_padding(axis);
     }
-    if (axis.output < 1) {
-      throw UserError("the window spans {} elements, but the padded input has only {}", axis.span(),
-                      room + axis.span());
+    if (axis.output.least() < 1) {
+      throw UserError("the window spans {} elements, but the padded input has only {}{}",
+                      axis.span(), room.least() + axis.span(),
+                      room.is_fixed() ? "" : " at the least\n  start the range later with --dim");
     }
   }
   return window;

@@ -10,13 +10,13 @@ namespace whet {
 
 /// The window along one dimension.
 struct WindowAxis {
-  int64_t input = 1;
+  Size input = 1;
   int64_t size = 1;
   int64_t stride = 1;
   int64_t dilation = 1;
-  int64_t before = 0;  ///< Padding.
-  int64_t after = 0;
-  int64_t output = 1;
+  Size before;  ///< Padding.
+  Size after;
+  Size output = 1;
 
   int64_t span() const { return ((size - 1) * dilation) + 1; }
 };
@@ -26,7 +26,7 @@ struct Window {
 
   Shape sizes() const;
   /// The batch, the window's positions, then `channels`.
-  Shape result_shape(int64_t batch, const Shape& channels) const;
+  Sizes result_shape(const Size& batch, const Shape& channels) const;
   /// The batch and spatial indices of the input, at the leading indices of `point` (in the result)
   /// and `tap` (in the window). They may lie in the padding.
   Indices source(const Indices& point, const Indices& tap) const;
@@ -36,7 +36,7 @@ struct Window {
 std::vector<AttributeSpec> window_attributes(std::vector<AttributeSpec> others);
 
 /// The extents between the batch and the channels. Throws UserError unless there are 1 to 3.
-Shape spatial_shape(const Value& input);
+Sizes spatial_shape(const Value& input);
 
 /// A list attribute with one value for each of `count` places; one value stands for all of them,
 /// and none for `least`, which is also the least allowed.
@@ -46,7 +46,7 @@ Shape each_of(const Call& call, std::string_view attribute, size_t count, int64_
 std::vector<WindowAxis> window_axes(const Call& call, const Shape& sizes);
 
 /// Shares `total` padding between an axis's ends, as the call's "padding" says.
-void share_padding(const Call& call, int64_t total, WindowAxis& axis);
+void share_padding(const Call& call, const Size& total, WindowAxis& axis);
 
 /// The window over the call's first input. With `round_up`, a last partial step counts.
 Window window_of(const Call& call, const Shape& sizes, bool round_up = false);

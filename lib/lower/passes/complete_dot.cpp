@@ -22,7 +22,9 @@ Expr zero_outside(Expr value, std::span<const Bound> bounds) {
     value = Expr(value->operands[0]);
   }
   for (const Bound& bound : bounds) {
-    value = select(less(position(bound.index), static_cast<double>(bound.extent)), value, 0);
+    value =
+        select(less(position(bound.index), value_of(DType::I32, bound.size.value_or(bound.extent))),
+               value, 0);
   }
   return cast(type, value);
 }

@@ -4,6 +4,7 @@
 
 #include "constants.h"
 #include "loops.h"
+#include "passes/plain_table.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::lowering {
@@ -35,8 +36,10 @@ class Packer {
  public:
   /// If `fills_lanes`, a table that varies between any lanes has an element for each of them, to be
   /// read with one plain load.
-  Packer(const Nest& nest, Constants& constants, bool fills_lanes)
-      : constants_(constants),
+  Packer(const Nest& nest, Constants& constants, bool fills_lanes, const Interface& interface)
+      : nest_(nest),
+        interface_(interface),
+        constants_(constants),
         fills_lanes_(fills_lanes),
         loops_(table_order(constants.schedule(), nest)),
         stores_widened_(nest.dot() != nullptr && nest.dot()->stores_widened),
@@ -89,6 +92,11 @@ class Packer {
     if (size > (most_growth * sources) + growth_allowance) {
       return std::nullopt;
     }
+    if (interface_.has_plain_tables && sources * size_of(node->type) >= smallest_shared_table) {
+      if (std::optional<Expr> plain = plain_table_of(node, nest_, constants_)) {
+        return plain;
+      }
+    }
     return constants_.look_up(constants_.tabulate(node, dimensions), dimensions);
   }
 
@@ -111,6 +119,8 @@ class Packer {
     return cast(node->type, pack(load(DType::I32, access)));
   }
 
+  const Nest& nest_;
+  const Interface& interface_;
   Constants& constants_;
   bool fills_lanes_;
   std::vector<Loop> loops_;
@@ -121,7 +131,7 @@ class Packer {
 
 }  // namespace
 
-void pack_constants(Nest& nest, Constants& constants) {
+void pack_constants(Nest& nest, Constants& constants, const Interface& interface) {
   const Dot* dot = nest.dot();
   const auto is_matrix_operand = [&](const Expr& expr) {
     return dot != nullptr && dot->intrinsic->rows > 1 &&
@@ -131,7 +141,7 @@ void pack_constants(Nest& nest, Constants& constants) {
     // Such an operand has lanes for only the rows or only the columns. And a thread holds only a
     // few lanes of what a warp computes.
     const bool fills_lanes = !is_matrix_operand(expr) && nest.threads_per_iteration() == 1;
-    return Packer(nest, constants, fills_lanes).pack(expr);
+    return Packer(nest, constants, fills_lanes, interface).pack(expr);
   });
 }
 

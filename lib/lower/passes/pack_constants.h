@@ -1,5 +1,6 @@
 #pragma once
 
+#include "whet/lower/interface.h"
 #include "whet/schedule/schedule.h"
 
 namespace whet::lowering {
@@ -7,6 +8,6 @@ namespace whet::lowering {
 class Constants;
 
 /// Evaluates each constant subexpression into a table, laid out in the order that it is read.
-void pack_constants(Nest& nest, Constants& constants);
+void pack_constants(Nest& nest, Constants& constants, const Interface& interface);
 
 }  // namespace whet::lowering

@@ -50,12 +50,12 @@ std::vector<Lookup> lookups_of(const Access& access, const Constants& constants)
   std::vector<Lookup> lookups;
   size_t loads = 1;
   for (size_t i = 0; i < access.subscripts.size(); ++i) {
-    const auto& [index, extent, offset] = access.subscripts[i];
+    const auto& [index, extent, offset, size] = access.subscripts[i];
     if (!offset) {
       continue;
     }
     const Access& entry = (*offset)->access;
-    if (index != 0 || (*offset)->op != Op::Load || entry.fill || entry.is_gather() ||
+    if (index != 0 || size || (*offset)->op != Op::Load || entry.fill || entry.is_gather() ||
         !constants.schedule().is_constant(*offset)) {
       return {};
     }

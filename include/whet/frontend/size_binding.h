@@ -1,0 +1,43 @@
+// What a user says about the sizes that a model leaves open.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "whet/workload/index.h"
+
+namespace whet {
+
+/// A number or a range; or else a sum of other sizes and a number.
+struct SizeBinding {
+  SizeBinding(int64_t number) : range{number, number} {}
+  SizeBinding(Interval values) : range(values) {}
+
+  Interval range;
+  std::vector<std::string> addends;
+
+  bool operator==(const SizeBinding&) const = default;
+};
+
+/// These read "128" and "1..512", and the second also "past+seq+1". Both throw UserError.
+Interval parse_size_range(std::string_view text);
+SizeBinding parse_size_binding(std::string_view text);
+
+struct SizeBindings {
+  /// An array that is meant for an input. It settles the sizes that nothing else binds.
+  struct Example {
+    std::optional<std::string> input;  ///< Without a name, examples go in the inputs' order.
+    Shape shape;
+    std::string file;  ///< Empty if its shape is not known.
+  };
+
+  std::map<std::string, SizeBinding> dimensions;        ///< By the dimension's name: --dim.
+  std::map<std::string, std::vector<Interval>> shapes;  ///< By the input's name: --shape.
+  std::vector<Example> examples;
+};
+
+}  // namespace whet
