@@ -39,15 +39,17 @@ std::string read_bytes(uint64_t count) {
   return bytes;
 }
 
-void write_bytes(std::string_view bytes) {
+void write_bytes(const Rope& bytes) {
   const std::scoped_lock lock(output_mutex);
-  transfer(::write, STDOUT_FILENO, bytes.data(), bytes.size());
+  for (const Bytes& piece : bytes.pieces()) {
+    transfer(::write, STDOUT_FILENO, piece.view().data(), piece.view().size());
+  }
 }
 
 }  // namespace
 
 void greet() {
-  write_bytes(std::string(protocol::greeting) + std::to_string(protocol::version) + "\n");
+  write_bytes(Rope(std::string(protocol::greeting) + std::to_string(protocol::version) + "\n"));
 }
 
 std::string receive_frame() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <optional>
 
 #include <sys/mman.h>
@@ -13,13 +14,13 @@
 namespace whet::worker {
 namespace {
 
-class GuardedBuffer {
+class GuardedBuffer : public Bytes::Owner {
  public:
   /// With `content`, it is read-only. Without, it holds poison.
   GuardedBuffer(std::string name, uint64_t bytes, size_t alignment,
                 std::optional<std::string_view> content = {})
       : name_(std::move(name)),
-        pages_(bytes + alignment),
+        pages_(bytes + alignment, Pages::Kind::Huge),
         bytes_(bytes),
         alignment_(alignment),
         content_(content) {}
@@ -68,6 +69,11 @@ class GuardedBuffer {
   size_t offset_ = 0;
   char poison_ = 0;
 };
+
+Bytes content_of(GuardedBuffer buffer) {
+  const auto owner = std::make_shared<GuardedBuffer>(std::move(buffer));
+  return {owner, owner->view()};
+}
 
 /// In the order that an EntryPoint takes.
 std::vector<GuardedBuffer> buffers_for(const LoadedJob& job, const Kernel& kernel) {
@@ -138,11 +144,9 @@ protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel, Placem
   std::vector<GuardedBuffer> buffers = buffers_for(job, kernel);
   protocol::Outputs outputs{.status = run_once(job, kernel, buffers, placement).status};
   for (size_t i = 0; i < job.outputs.size(); ++i) {
-    outputs.values.emplace_back(buffers[job.inputs.size() + i].view());
+    outputs.values.push_back(content_of(std::move(buffers[job.inputs.size() + i])));
   }
-  if (job.wants_workspace) {
-    outputs.workspace = buffers.back().view();
-  }
+  job.report(content_of(std::move(buffers.back())), outputs);
   return outputs;
 }
 

@@ -220,11 +220,9 @@ protocol::Outputs run(const LoadedJob& job, const Kernel& kernel, Placement plac
     }
   }
   for (size_t i = 0; i < job.outputs.size(); ++i) {
-    outputs.values.push_back(buffers[job.inputs.size() + i].content());
+    outputs.values.emplace_back(buffers[job.inputs.size() + i].content());
   }
-  if (job.wants_workspace) {
-    outputs.workspace = buffers.back().content();
-  }
+  job.report(Bytes(buffers.back().content()), outputs);
   return outputs;
 }
 
@@ -233,7 +231,7 @@ void check(const LoadedJob& job, const Kernel& kernel) {
     const protocol::Outputs outputs = run(job, kernel, placement);
     kernel.require_done(outputs.status);
     for (size_t i = 0; i < job.outputs.size(); ++i) {
-      require_expected(job, kernel, i, outputs.values[i]);
+      require_expected(job, kernel, i, outputs.values[i].view());
     }
   }
 }

@@ -51,10 +51,17 @@ void Kernel::require_done(int status) const {
   }
 }
 
+void LoadedJob::report(const Bytes& workspace, protocol::Outputs& reply) const {
+  reply.workspace_bytes = workspace.size();
+  for (const auto& [offset, bytes] : excerpts) {
+    const uint64_t start = std::min(offset, reply.workspace_bytes);
+    reply.excerpts.push_back(workspace.slice(workspace.view().substr(start, bytes)));
+  }
+}
+
 LoadedJob load(const protocol::Job& job, const Blobs& blobs) {
   require(!job.programs.empty(), "a job has no program");
-  LoadedJob loaded{.cold_bytes = job.cold_bytes,
-                   .wants_workspace = job.action == protocol::Job::Action::Audit};
+  LoadedJob loaded{.cold_bytes = job.cold_bytes, .excerpts = job.excerpts};
   for (const protocol::Array& input : job.inputs) {
     loaded.inputs.push_back(operand_of(input, blobs, true));
   }

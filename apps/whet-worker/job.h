@@ -64,7 +64,10 @@ struct LoadedJob {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
   uint64_t cold_bytes = 0;
-  bool wants_workspace = false;  ///< Along with the outputs of a run.
+  std::vector<Excerpt> excerpts;
+
+  /// What a run's reply says of the workspace. An excerpt is cut short where that ends.
+  void report(const Bytes& workspace, protocol::Outputs& reply) const;
 };
 
 /// Throws Malformed. The result refers to both arguments.

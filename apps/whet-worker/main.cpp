@@ -34,7 +34,7 @@ constexpr size_t gpu_stack_bytes = 16 << 20;
 protocol::Outputs audit(const Backend& backend, LoadedJob job) {
   const Kernel& kernel = job.kernels.front();
   protocol::Outputs first = backend.run(job, kernel, Placement::Top);
-  job.wants_workspace = false;
+  job.excerpts.clear();
   for (const Placement placement : {Placement::Bottom, Placement::Skewed}) {
     if (first.status == 0 && backend.run(job, kernel, placement).values != first.values) {
       fail(kernel.position, Fault::Cause::Wrong,
@@ -62,7 +62,7 @@ void serve(const Backend& backend) {
   try {
     Blobs blobs;
     while (true) {
-      const std::string frame = receive_frame();
+      const Bytes frame(receive_frame());
       const auto request = protocol::parse_body<protocol::Request>(frame);
       if (const auto* store = std::get_if<protocol::Store>(&request)) {
         blobs.store(*store);

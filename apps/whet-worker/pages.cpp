@@ -27,13 +27,16 @@ uint64_t physical_memory() {
   return bytes;
 }
 
-Pages::Pages(uint64_t at_least) {
+Pages::Pages(uint64_t at_least, Kind kind) {
   if (at_least > physical_memory() || at_least > SIZE_MAX / 2) {
     throw std::bad_alloc();
   }
   size_ = round_up(at_least == 0 ? 1 : at_least, ::sysconf(_SC_PAGESIZE));
   data_ = map(nullptr, size_ + (2 * guard_bytes), PROT_NONE, 0) + guard_bytes;
-  map(data_, size_, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_POPULATE);
+  map(data_, size_, PROT_READ | PROT_WRITE, MAP_FIXED | (kind == Kind::Usual ? MAP_POPULATE : 0));
+  if (kind == Kind::Huge) {
+    ::madvise(data_, size_, MADV_HUGEPAGE);  // Only advice.
+  }
 }
 
 Pages::~Pages() {

@@ -16,8 +16,11 @@ class Pages {
  public:
   static constexpr size_t guard_bytes = 1 << 20;
 
+  /// Huge pages are much quicker to come by, but flatter the code that is timed on them.
+  enum class Kind : uint8_t { Usual, Huge };
+
   /// Throws if the machine does not have `at_least` bytes to give.
-  explicit Pages(uint64_t at_least);
+  explicit Pages(uint64_t at_least, Kind kind = Kind::Usual);
   Pages(Pages&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
   ~Pages();
 

@@ -11,6 +11,7 @@
 #include "whet/support/log.h"
 #include "whet/support/mapping.h"
 #include "whet/support/rope.h"
+#include "whet/target/capabilities.h"
 #include "whet/target/platform.h"
 
 namespace whet {
@@ -26,7 +27,8 @@ void require_one_platform(std::span<const Source> sources) {
           "one library cannot have code for both {} and {}\n  compile one for each platform",
           to_string(first), to_string(target));
     }
-    if (target.is_gpu() || (!has_operating_system(target) && features_to_check(first).empty())) {
+    if (capabilities_of(target).device != Device::Processor ||
+        (!has_operating_system(target) && features_to_check(first).empty())) {
       throw UserError("a library for {} cannot ask what it runs on, and so takes one --target",
                       target.triple);
     }

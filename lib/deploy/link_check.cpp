@@ -37,25 +37,31 @@ void require_checkable(const Target& target, const WorkerInfo& worker) {
 
 std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Program& linked,
                                  const Witness& witness, Worker& worker) {
+  // What a back end needs for itself comes first. A library's has room for its largest edition.
+  const uint64_t reserved =
+      linked.library.empty() ? linked.workspace_bytes - plan.workspace_bytes : 0;
+  std::vector<TensorId> left_behind;
+  std::vector<Excerpt> excerpts;
+  for (const Plan::Buffer& buffer : plan.buffers) {
+    if (buffer.tensor && buffer.is_in_workspace() && plan.lasts_to_the_end(buffer) &&
+        witness.results.contains(*buffer.tensor)) {
+      left_behind.push_back(*buffer.tensor);
+      excerpts.emplace_back(reserved + buffer.offset, witness.results.at(*buffer.tensor).bytes);
+    }
+  }
   const RunOutcome outcome = worker.audit(problem_with(model, witness.arguments),
-                                          for_run(linked, model, witness.arguments.run));
+                                          for_run(linked, model, witness.arguments.run), excerpts);
   if (const std::string fault = fault_of(outcome); !fault.empty()) {
     throw WrongCode("the library fails its check: {}", fault);
   }
   const auto& result = std::get<RunResult>(outcome);
-  if (std::ssize(result.workspace) < plan.workspace_bytes) {
+  if (std::cmp_less(result.workspace_bytes, plan.workspace_bytes)) {
     throw WrongCode("the library fails its check: it asks for less workspace than it uses");
   }
-  // What a back end needs for itself comes first. A library's has room for its largest edition.
-  const size_t reserved =
-      linked.library.empty() ? result.workspace.size() - plan.workspace_bytes : 0;
-  const std::string_view workspace = std::string_view(result.workspace).substr(reserved);
 
   std::map<TensorId, std::string_view> visible;
-  for (const Plan::Buffer& buffer : plan.buffers) {
-    if (buffer.tensor && buffer.is_in_workspace() && plan.lasts_to_the_end(buffer)) {
-      visible.emplace(*buffer.tensor, workspace.substr(buffer.offset, buffer.lifetime.bytes));
-    }
+  for (size_t i = 0; i < left_behind.size(); ++i) {
+    visible.emplace(left_behind[i], result.excerpts[i].view());
   }
   for (size_t i = 0; i < model.outputs.size(); ++i) {
     visible.emplace(model.outputs[i].tensor, result.outputs[i].bytes());
@@ -65,10 +71,10 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
     if (found == visible.end() || !task.is_for(witness.arguments.run)) {
       continue;
     }
-    const auto& [bytes, hash] = witness.results.at(task.output);
-    const std::string_view got = found->second.substr(0, bytes);
+    const std::string_view got = found->second;
     const bool is_flipped = plan.outline.flipped.contains(task.output);
-    if ((is_flipped ? Hash::of(flipped(got)) : Hash::of(got)) != hash) {
+    if ((is_flipped ? Hash::of(flipped(got)) : Hash::of(got)) !=
+        witness.results.at(task.output).hash) {
       throw WrongCode(
           "the library fails its check: its kernels are right one by one, but linked together they "
           "give {} another result",

@@ -72,6 +72,9 @@ class StepChecker {
     std::vector<Witness> witnesses;
     for (const auto& [run, sets] : samples) {
       run_ = run;
+      if (model_.sizes.varies()) {
+        log::detail("checking the kernels at {}", model_.sizes.text_of(run));
+      }
       right_in_run_.clear();
       std::optional<Witness> witness;
       for (auto set = sets.begin(); !witness && set != sets.end(); ++set) {

@@ -83,7 +83,7 @@ protocol::Reply Connection::ask(const protocol::Job& job) {
 }
 
 void Connection::send(const protocol::Request& request) {
-  process_.write(protocol::frame_of(request));
+  process_.write(protocol::frame_of(request).joined());
 }
 
 protocol::Reply Connection::receive() {
@@ -91,7 +91,7 @@ protocol::Reply Connection::receive() {
     protocol::Reply reply = protocol::Alive{};
     while (std::holds_alternative<protocol::Alive>(reply)) {
       const uint64_t size = protocol::body_size(process_.read(sizeof(protocol::FrameHeader)));
-      reply = protocol::parse_body<protocol::Reply>(process_.read(size));
+      reply = protocol::parse_body<protocol::Reply>(Bytes(process_.read(size)));
     }
     return reply;
   } catch (const protocol::Malformed& fault) {

@@ -17,11 +17,18 @@
 namespace whet {
 namespace {
 
+constexpr size_t block_bytes = 1 << 16;  ///< Received at a time.
+
 /// Sockets rather than pipes, since writing to a closed one need not raise SIGPIPE.
 std::pair<Descriptor, Descriptor> socket_pair() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw EnvironmentError("cannot make a socket pair: {}", last_system_error());
+  }
+  // With more under way, the two sides wait for each other less often. The system may grant less.
+  constexpr int buffer_bytes = 1 << 20;
+  for (const int end : ends) {
+    ::setsockopt(end, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof(buffer_bytes));
   }
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
@@ -70,7 +77,7 @@ Clock::time_point after(Seconds time) {
 
 /// Appends what has arrived at `source`, which is ready. Returns false at its end.
 bool receive(const Descriptor& source, std::string& bytes) {
-  std::array<char, 1 << 16> block;
+  std::array<char, block_bytes> block;
   const ssize_t count = ::recv(source.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (count > 0) {
     bytes.append(block.data(), count);
@@ -108,6 +115,9 @@ void Process::write(std::string_view bytes) {
 }
 
 std::string Process::read(uint64_t count) {
+  // Room costs nothing until it is filled, but a garbled count could ask for more than there is.
+  constexpr uint64_t most_room = 1 << 30;
+  incoming_.reserve(std::min(count, most_room) + block_bytes);
   std::string_view nothing;
   while (incoming_.size() < count) {
     exchange(nothing);

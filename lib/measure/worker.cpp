@@ -104,7 +104,8 @@ void ensure_count(size_t received, size_t asked) {
 RunResult result_of(protocol::Reply reply, const Problem& problem) {
   auto outputs = expect<protocol::Outputs>(std::move(reply));
   RunResult result{.status = static_cast<Status>(outputs.status),
-                   .workspace = std::move(outputs.workspace)};
+                   .workspace_bytes = outputs.workspace_bytes,
+                   .excerpts = std::move(outputs.excerpts)};
   if (result.status == Status::Done) {
     ensure_count(outputs.values.size(), problem.outputs.size());
     for (size_t i = 0; i < problem.outputs.size(); ++i) {
@@ -219,8 +220,14 @@ RunOutcome Worker::try_run(const Problem& problem, const Program& program) {
   return outcome_of(session_->perform({Job::Action::Run}, problem, {&program}), problem);
 }
 
-RunOutcome Worker::audit(const Problem& problem, const Program& program) {
-  return outcome_of(session_->perform({Job::Action::Audit}, problem, {&program}), problem);
+RunOutcome Worker::audit(const Problem& problem, const Program& program,
+                         std::vector<Excerpt> excerpts) {
+  const Job job{.action = Job::Action::Audit, .excerpts = std::move(excerpts)};
+  RunOutcome outcome = outcome_of(session_->perform(job, problem, {&program}), problem);
+  if (const auto* result = std::get_if<RunResult>(&outcome)) {
+    ensure_count(result->excerpts.size(), job.excerpts.size());
+  }
+  return outcome;
 }
 
 TrialResult Worker::trial(const Problem& problem, const Program& program, TrialOptions options) {

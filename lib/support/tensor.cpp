@@ -132,6 +132,10 @@ Tensor Tensor::of_words(const TensorType& type, std::span<const Word> values) {
   return {type, std::move(bytes)};
 }
 
+double Tensor::other_number(int64_t offset) const {
+  return is_float(dtype()) ? float_of(word(offset), dtype()) : static_cast<double>(word(offset));
+}
+
 std::vector<Word> Tensor::words() const {
   std::vector<Word> all(size());
   for (int64_t i = 0; i < std::ssize(all); ++i) {

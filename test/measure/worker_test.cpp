@@ -140,9 +140,13 @@ TEST_CASE("a faulty candidate costs one trial, and its fault is told in words") 
 
 TEST_CASE("an audit notices outputs that depend on a buffer's place or past") {
   Worker worker(options_with());
-  const RunOutcome sound = worker.audit(copying(), program_of({.idle_loops = 1}));
+  const RunOutcome sound =
+      worker.audit(copying(), program_of({.idle_loops = 1}), {{0, 2}, {98, 5}, {200, 1}});
   CHECK(std::get<RunResult>(sound).outputs == std::vector{counting()});
-  CHECK(std::get<RunResult>(sound).workspace == std::string(99, unwritten_byte) + '\0');
+  CHECK(std::get<RunResult>(sound).workspace_bytes == 100);
+  CHECK(std::get<RunResult>(sound).excerpts == std::vector{Bytes(std::string(2, unwritten_byte)),
+                                                           Bytes(std::string{unwritten_byte, '\0'}),
+                                                           Bytes()});
   for (const Quirk quirk : {Quirk::NeedsCleanWorkspace, Quirk::SkipsLastElement}) {
     CHECK(std::holds_alternative<RunResult>(worker.try_run(copying(), program_of({quirk}))));
     CHECK_THAT(std::get<Fault>(worker.audit(copying(), program_of({quirk}))).message,
@@ -329,11 +333,12 @@ TEST_CASE("a damaged message is read as some message, or refused") {
   const protocol::Request request = protocol::Job{.action = protocol::Job::Action::Race,
                                                   .programs = {{.image = "code", .constants = 7}},
                                                   .inputs = {{.shape = {2, 3}}}};
-  const std::string body = protocol::frame_of(request).substr(sizeof(protocol::FrameHeader));
+  const std::string body =
+      protocol::frame_of(request).joined().substr(sizeof(protocol::FrameHeader));
   const auto read_back = [](const std::string& bytes) {
-    std::string again;
-    protocol::encode(again, protocol::parse_body<protocol::Request>(bytes));
-    return again;
+    const Bytes held(bytes);
+    const Rope again = protocol::frame_of(protocol::parse_body<protocol::Request>(held));
+    return again.joined().substr(sizeof(protocol::FrameHeader));
   };
   CHECK(read_back(body) == body);
   CHECK_THROWS_AS(read_back(body + "x"), protocol::Malformed);

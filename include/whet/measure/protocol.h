@@ -74,6 +74,7 @@ struct Job {
   std::vector<Code> programs;
   std::vector<Array> inputs;
   std::vector<Array> outputs;
+  std::vector<Excerpt> excerpts;  ///< To be sent along with Outputs.
   uint64_t cold_bytes = 0;
   double duration_us = 0;
   double give_up_above = 0;
@@ -88,8 +89,9 @@ struct Alive {};
 
 struct Outputs {
   int32_t status = 0;
-  std::vector<std::string> values;
-  std::string workspace;  ///< As an Audit's first run left it.
+  std::vector<Bytes> values;
+  uint64_t workspace_bytes = 0;
+  std::vector<Bytes> excerpts;  ///< As the first run left them.
 };
 
 using Standings = std::vector<Standing>;
@@ -120,16 +122,17 @@ template <> inline constexpr auto fields<Place> = std::tuple(&Place::buffer, &Pl
 template <> inline constexpr auto fields<Launch> = std::tuple(
     &Launch::kernel, &Launch::blocks, &Launch::threads, &Launch::shared_bytes, &Launch::arguments,
     &Launch::step);
+template <> inline constexpr auto fields<Excerpt> = std::tuple(&Excerpt::offset, &Excerpt::bytes);
 template <> inline constexpr auto fields<Job> = std::tuple(
-    &Job::action, &Job::programs, &Job::inputs, &Job::outputs, &Job::cold_bytes, &Job::duration_us,
-    &Job::give_up_above, &Job::shortest_hang_us, &Job::longest_run_us);
+    &Job::action, &Job::programs, &Job::inputs, &Job::outputs, &Job::excerpts, &Job::cold_bytes,
+    &Job::duration_us, &Job::give_up_above, &Job::shortest_hang_us, &Job::longest_run_us);
 
 template <> inline constexpr auto fields<WorkerInfo> = std::tuple(
     &WorkerInfo::protocol, &WorkerInfo::architecture, &WorkerInfo::features,
     &WorkerInfo::cpu_brand, &WorkerInfo::cores, &WorkerInfo::memory_bytes, &WorkerInfo::emulated);
 template <> inline constexpr auto fields<Alive> = std::tuple();
 template <> inline constexpr auto fields<Outputs> = std::tuple(
-    &Outputs::status, &Outputs::values, &Outputs::workspace);
+    &Outputs::status, &Outputs::values, &Outputs::workspace_bytes, &Outputs::excerpts);
 template <> inline constexpr auto fields<Timing> = std::tuple(&Timing::latency_us, &Timing::ratio);
 template <> inline constexpr auto fields<Standing> = std::tuple(
     &Standing::median_us, &Standing::min_us, &Standing::ratio, &Standing::ratio_low,

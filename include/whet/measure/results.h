@@ -22,6 +22,12 @@ struct WorkerInfo {
 /// What the bytes of an output hold after a single run, where the program did not write.
 inline constexpr char unwritten_byte = '\xff';
 
+/// A part of the workspace, to be looked at after a run.
+struct Excerpt {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
 /// A program's own fault, never that of the machine or the link.
 struct Fault {
   enum class Cause : uint8_t { Crash, Hang, Wrong };

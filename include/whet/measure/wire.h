@@ -16,6 +16,8 @@
 #include <variant>
 #include <vector>
 
+#include "whet/support/bytes.h"
+
 namespace whet::protocol {
 
 static_assert(std::endian::native == std::endian::little);
@@ -43,30 +45,48 @@ class Malformed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-template <typename Value>
-void encode(std::string& bytes, const Value& value) {
-  if constexpr (std::is_scalar_v<Value>) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
-  } else if constexpr (Text<Value>) {
-    encode<uint64_t>(bytes, value.size());
-    bytes.append(value);
-  } else if constexpr (Vector<Value>) {
-    encode<uint64_t>(bytes, value.size());
-    for (const auto& element : value) {
-      encode(bytes, element);
-    }
-  } else if constexpr (Variant<Value>) {
-    encode<uint8_t>(bytes, value.index());
-    std::visit([&](const auto& alternative) { encode(bytes, alternative); }, value);
-  } else {
-    std::apply([&](auto... field) { (encode(bytes, value.*field), ...); }, fields<Value>);
+/// Shares the Bytes in a message, which may be large, and copies all else.
+class Encoder {
+ public:
+  Rope finish() && {
+    pieces_.append(Bytes(std::move(rest_)));
+    return std::move(pieces_);
   }
-}
 
-/// Reads what encode() wrote, or throws Malformed. A string_view points into the bytes read.
+  template <typename Value>
+  void write(const Value& value) {
+    if constexpr (std::is_scalar_v<Value>) {
+      rest_.append(reinterpret_cast<const char*>(&value), sizeof(value));
+    } else if constexpr (Text<Value>) {
+      write<uint64_t>(value.size());
+      rest_.append(value);
+    } else if constexpr (std::is_same_v<Value, Bytes>) {
+      write<uint64_t>(value.size());
+      pieces_.append(Bytes(std::exchange(rest_, {})));
+      pieces_.append(value);
+    } else if constexpr (Vector<Value>) {
+      write<uint64_t>(value.size());
+      for (const auto& element : value) {
+        write(element);
+      }
+    } else if constexpr (Variant<Value>) {
+      write<uint8_t>(value.index());
+      std::visit([&](const auto& alternative) { this->write(alternative); }, value);
+    } else {
+      std::apply([&](auto... field) { (write(value.*field), ...); }, fields<Value>);
+    }
+  }
+
+ private:
+  Rope pieces_;
+  std::string rest_;  ///< What follows them.
+};
+
+/// Reads what an Encoder wrote, or throws Malformed. Bytes share the bytes read, and a string_view
+/// points into them.
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+  explicit Decoder(Bytes bytes) : whole_(std::move(bytes)), rest_(whole_.view()) {}
 
   bool finished() const { return rest_.empty(); }
 
@@ -79,6 +99,8 @@ class Decoder {
       std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
     } else if constexpr (Text<Value>) {
       value = take(read<uint64_t>());
+    } else if constexpr (std::is_same_v<Value, Bytes>) {
+      value = whole_.slice(take(read<uint64_t>()));
     } else if constexpr (Vector<Value>) {
       for (auto count = read<uint64_t>(); count > 0; --count) {
         value.push_back(read<typename Value::value_type>());
@@ -118,6 +140,7 @@ class Decoder {
     ((chosen == Index ? read_into(value.template emplace<Index>()) : void()), ...);
   }
 
+  Bytes whole_;
   std::string_view rest_;
 };
 
@@ -129,17 +152,19 @@ struct FrameHeader {
 };
 
 template <typename Message>
-std::string frame_of(const Message& message) {
-  std::string frame(sizeof(FrameHeader), '\0');
-  encode(frame, message);
-  const FrameHeader header{.body_bytes = frame.size() - sizeof(FrameHeader)};
-  std::memcpy(frame.data(), &header, sizeof(header));
+Rope frame_of(const Message& message) {
+  Encoder encoder;
+  encoder.write(message);
+  const Rope body = std::move(encoder).finish();
+  const FrameHeader header{.body_bytes = static_cast<uint64_t>(body.size())};
+  Rope frame(std::string(reinterpret_cast<const char*>(&header), sizeof(header)));
+  frame.append(body);
   return frame;
 }
 
 /// The size of the body that follows the bytes of a FrameHeader.
-inline uint64_t body_size(std::string_view header) {
-  Decoder decoder(header);
+inline uint64_t body_size(std::string header) {
+  Decoder decoder(Bytes(std::move(header)));
   if (decoder.read<uint64_t>() != FrameHeader::expected_magic) {
     throw Malformed("something other than a message arrived");
   }
@@ -147,7 +172,7 @@ inline uint64_t body_size(std::string_view header) {
 }
 
 template <typename Message>
-Message parse_body(std::string_view body) {
+Message parse_body(const Bytes& body) {
   Decoder decoder(body);
   auto message = decoder.read<Message>();
   if (!decoder.finished()) {

@@ -36,8 +36,9 @@ struct Problem {
 
 struct RunResult {
   Status status = Status::Done;
-  std::vector<Tensor> outputs;  ///< Empty unless the status is Done.
-  std::string workspace;        ///< What a run left in it. Only audit() brings it back.
+  std::vector<Tensor> outputs;   ///< Empty unless the status is Done.
+  uint64_t workspace_bytes = 0;  ///< What the program asked for.
+  std::vector<Bytes> excerpts;   ///< Those that audit() was asked for.
 };
 
 using RunOutcome = std::variant<RunResult, Fault>;
@@ -96,7 +97,8 @@ class Worker {
   RunOutcome try_run(const Problem& problem, const Program& program);
   /// Tries it several times, with its buffers aligned and dirtied differently, as callers' may be.
   /// The outputs must be the same each time.
-  RunOutcome audit(const Problem& problem, const Program& program);
+  RunOutcome audit(const Problem& problem, const Program& program,
+                   std::vector<Excerpt> excerpts = {});
 
   /// Checks `program`, then times it in alternation with the yardstick.
   ///

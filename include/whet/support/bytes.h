@@ -36,6 +36,8 @@ class Bytes {
   /// `part` lies inside view().
   Bytes slice(std::string_view part) const { return {owner_, part}; }
 
+  bool operator==(const Bytes& other) const { return view_ == other.view_; }
+
   /// If the bytes are a file's, gives back the memory that reading that file has taken so far. They
   /// can still be read.
   void page_out() const {

@@ -135,7 +135,9 @@ class Tensor {
   Word word(int64_t offset) const { return read_word(bytes().data(), dtype(), offset); }
   /// The element as a number, whatever its type.
   double number(int64_t offset) const {
-    return is_float(dtype()) ? float_of(word(offset), dtype()) : static_cast<double>(word(offset));
+    // Checks spend their time on this type, so its case is small enough to be inlined.
+    return dtype() == DType::F32 ? float_of(read_word(bytes().data(), DType::F32, offset))
+                                 : other_number(offset);
   }
   std::vector<Word> words() const;
 
@@ -144,6 +146,8 @@ class Tensor {
   bool operator==(const Tensor& other) const;
 
  private:
+  double other_number(int64_t offset) const;
+
   TensorType type_;
   Bytes bytes_;
 };
