@@ -26,16 +26,22 @@ constexpr double typical_share = 2.0 / 3;
 constexpr double most_typical_factor = 3;
 constexpr int steps_of_search = 512;
 
-/// How much work the anchor has when one size is `value`, and the others are their least.
+bool is_cut_by_rows(const Stage& anchor) {
+  return is_product(anchor) && anchor.shape.size() > 1;
+}
+
+/// The anchor's rows or points when one size is `value`. The others are their least where rows
+/// count, since they then mostly repeat the product, and otherwise of middling size.
 double measure_of(const Workload& workload, size_t number, int64_t value) {
+  const Stage& anchor = workload.stages[workload.anchor()];
+  const bool counts_rows = is_cut_by_rows(anchor);
   Shape values;
   for (const SizeVariable& size : workload.sizes) {
-    values.push_back(std::min(std::max<int64_t>(size.range.min, 1), size.range.max));
+    values.push_back(counts_rows ? std::min(std::max<int64_t>(size.range.min, 1), size.range.max)
+                                 : along(size.range, 0.5));
   }
   values[number] = value;
-  const Stage& anchor = workload.stages[workload.anchor()];
   const Sizes axes = anchor.sizes.empty() ? Sizes(extents_of(anchor.axes())) : anchor.sizes;
-  const bool counts_rows = is_product(anchor) && anchor.shape.size() > 1;
   double measure = 1;
   for (const Size& axis :
        std::span(axes).first(counts_rows ? anchor.shape.size() - 1 : axes.size())) {
@@ -58,9 +64,8 @@ std::vector<int64_t> cuts_of(const Workload& workload, const SizeVariable& size)
   const Stage& anchor = workload.stages[workload.anchor()];
   const auto values = std::views::iota(size.range.min, size.range.max + 1);
   std::vector<int64_t> cuts;
-  for (const double limit : is_product(anchor) && anchor.shape.size() > 1
-                                ? std::span<const double>(row_limits)
-                                : std::span<const double>(point_limits)) {
+  for (const double limit : is_cut_by_rows(anchor) ? std::span<const double>(row_limits)
+                                                   : std::span<const double>(point_limits)) {
     const auto beyond = std::ranges::partition_point(
         values, [&](int64_t value) { return measure_of(workload, size.number, value) <= limit; });
     const int64_t cut = size.range.min + static_cast<int64_t>(beyond - values.begin()) - 1;
