@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "limits.h"
 #include "loops.h"
 #include "whet/support/arithmetic.h"
 
@@ -13,6 +14,37 @@ namespace {
 
 /// Of one tensor, at the top of one loop's body. Each is an instruction there.
 constexpr int64_t most_lines = 8;
+
+/// How many iterations a loop has, even at the least run-time sizes.
+int64_t sure_iterations(const Loop& loop, const Nest& nest) {
+  int64_t count = loop.var.extent;
+  for (const Bound& bound : nest.bounds) {
+    const std::optional<Limit> limit =
+        bound.size ? Limit::of(bound.slack(), loop.var, nest.loops, true) : std::nullopt;
+    if (limit) {
+      count = std::min(count, limit->iterations(limit->possible()).bounds().min);
+    }
+  }
+  return count;
+}
+
+struct Shares {
+  int64_t count = 1;
+  Index own;  ///< The one that an iteration fetches.
+};
+
+/// Divides `bytes` among the iterations of loops. Those that only some runs have fetch the same
+/// again, unless the others would then have too much to do.
+Shares shares_of(int64_t bytes, std::span<const Loop> loops, const Nest& nest) {
+  Shares shares;
+  for (const Loop& loop : loops) {
+    const int64_t others = iterations(loops) / loop.var.extent;
+    const int64_t needed = ceil_div(bytes, others * most_lines * cache_line_bytes);
+    const int64_t count = std::min(std::max(sure_iterations(loop, nest), needed), loop.var.extent);
+    shares = {shares.count * count, (shares.own * count) + (Index(loop.var) % count)};
+  }
+  return shares;
+}
 
 }  // namespace
 
@@ -128,8 +160,9 @@ void Prefetcher::fetch_ahead(const Walk& walk, std::span<const Loop> own) {
   });
   const Index end = start + (byte - start).bounds().max + element_bytes;
   const Index first = walk.is_still_to_come ? end - stride : end;
-  const int64_t share_bytes = ceil_div(stride, iterations(sharers));
-  const Index share = first + (iteration_of(sharers) * share_bytes);
+  const Shares shares = shares_of(stride, sharers, nest_);
+  const int64_t share_bytes = ceil_div(stride, shares.count);
+  const Index share = first + (shares.own * share_bytes);
   const int64_t lines = std::min(ceil_div(share_bytes, cache_line_bytes), most_lines);
   for (int64_t line = 0; line < lines; ++line) {
     lines_.push_back({sharers.back().var.id, access.tensor, share + (line * cache_line_bytes)});
