@@ -2,15 +2,15 @@
 # library of <whet/whet.h>, and the function below.
 include(${CMAKE_CURRENT_LIST_DIR}/whet-targets.cmake)
 
-# whet_compile_model(NAME MODEL file [LOGS log...] [TARGET target] [THREADS count] [REQUIRE_TUNED]
-#                    [RUNNER command] [NO_CHECK] [FLAGS flag...])
+# whet_compile_model(NAME MODEL file [LOGS log...] [TARGET target...] [DIMS binding...]
+#                    [THREADS count] [REQUIRE_TUNED] [RUNNER command] [NO_CHECK] [FLAGS flag...])
 #
-# Makes the static library NAME, with the header NAME.h and the function NAME_run(). It is compiled
-# again when the model, a log or whet changes, and checked if this machine or RUNNER can execute
-# it. FLAGS go to `whet compile` as they are.
+# Makes the static library NAME, with the header NAME.h. It is compiled again when the model, a log
+# or whet changes, and checked if this machine or RUNNER can execute it. Each of DIMS is a --dim, as
+# seq=1..512. FLAGS go to `whet compile` as they are.
 function(whet_compile_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRE_TUNED;NO_CHECK" "MODEL;TARGET;THREADS;RUNNER"
-                        "LOGS;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRE_TUNED;NO_CHECK" "MODEL;THREADS;RUNNER"
+                        "LOGS;TARGET;DIMS;FLAGS")
   if(NOT DEFINED arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "whet_compile_model(${name} MODEL file ...) cannot take: ${ARGN}")
   endif()
@@ -26,9 +26,12 @@ function(whet_compile_model name)
     list(APPEND inputs "${log}")
     list(APPEND flags --db "${log}")
   endforeach()
-  if(DEFINED arg_TARGET)
-    list(APPEND flags --target "${arg_TARGET}")
-  endif()
+  foreach(target IN LISTS arg_TARGET)
+    list(APPEND flags --target "${target}")
+  endforeach()
+  foreach(binding IN LISTS arg_DIMS)
+    list(APPEND flags --dim "${binding}")
+  endforeach()
   if(DEFINED arg_THREADS)
     list(APPEND flags --threads ${arg_THREADS})
   endif()

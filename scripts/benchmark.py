@@ -15,8 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmark_models import Failure, Model, check_outputs, input_sets
+from benchmark_models import Model, check_outputs, input_sets, load_peers
 from benchmark_options import (
+    add_log_option,
     add_model_options,
     add_race_options,
     check_programs,
@@ -24,7 +25,7 @@ from benchmark_options import (
     race_each,
 )
 from benchmark_race import race, speedup
-from benchmark_runtimes import PEERS, Inputs, Loaded, load_whet
+from benchmark_runtimes import PEERS, load_whet
 from benchmark_table import cpu_name, format_model, format_range, format_us, print_header, print_row
 from benchmark_whet import Whet
 
@@ -40,31 +41,12 @@ class Result:
     threads: int
 
 
-def load_peers(model: Model, inputs: Inputs, names: list[str], threads: int) -> dict[str, Loaded]:
-    loaded = {}
-    for name in names:
-        if model.file.suffix in PEERS[name].formats:
-            try:
-                loaded[name] = PEERS[name].load(model.file, inputs, threads)
-            except Exception as error:  # noqa: BLE001 (each peer has exceptions of its own)
-                print(f"{model.name}: {name} cannot run it: {error}", file=sys.stderr)
-    if not loaded:
-        raise Failure("no peer can run it")
-    return loaded
-
-
-def tune_and_compile(whet: Whet, options: argparse.Namespace, scratch: Path) -> Path:
-    log = (options.db or scratch) / f"{whet.model.name}.jsonl"
-    if options.time > 0:
-        whet.tune(log, options.time)
-    return whet.compile(log if log.exists() else None, scratch)
-
-
 def benchmark(model: Model, options: argparse.Namespace, scratch: Path) -> Result:
     whet = Whet(options.whet, model, options)
     ports = whet.run("tasks")
     sets = input_sets(model, ports["inputs"])
-    ours = load_whet(tune_and_compile(whet, options, scratch), sets, ports["outputs"])
+    log = (options.db or scratch) / f"{model.name}.jsonl"
+    ours = load_whet(whet.tune_and_compile(log, options.time, scratch), sets, ports["outputs"])
     peers = load_peers(model, sets[0], options.peers, whet.threads)
     differing = check_outputs(model, ours.outputs, peers)
     times = race({"whet": ours, **peers}, sets, options.rounds, whet.threads)
@@ -114,8 +96,8 @@ def main() -> int:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     add_model_options(parser)
     add_race_options(parser, seconds=60, rounds=21)
+    add_log_option(parser)
     add = parser.add_argument
-    add("--db", type=Path, help="a folder in which to keep, and reuse, a log for each model")
     add("--peers", type=lambda text: text.split(","), default=list(PEERS), help=",".join(PEERS))
     options = parser.parse_args()
     check_programs(parser, options.whet)

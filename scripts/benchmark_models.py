@@ -1,13 +1,14 @@
 """The models of a race: their inputs, and the outputs that they should give."""
 
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from benchmark_runtimes import Array, Inputs, Loaded
+from benchmark_runtimes import PEERS, Array, Inputs, Loaded
 
 # A processor learns the branches that one input takes, so calls cycle through sets of inputs:
 # as many as fit in a small part of its cache, within these bounds.
@@ -74,6 +75,19 @@ def input_sets(model: Model, ports: list[dict[str, Any]]) -> list[Inputs]:
     fitting = INPUT_SETS_BYTES // max(sum(array.nbytes for array in first), 1)
     count = min(max(fitting, FEWEST_INPUT_SETS), MOST_INPUT_SETS)
     return [first, *([shuffled(array, random) for array in first] for _ in range(count - 1))]
+
+
+def load_peers(model: Model, inputs: Inputs, names: list[str], threads: int) -> dict[str, Loaded]:
+    loaded = {}
+    for name in names:
+        if model.file.suffix in PEERS[name].formats:
+            try:
+                loaded[name] = PEERS[name].load(model.file, inputs, threads)
+            except Exception as error:  # noqa: BLE001 (each peer has exceptions of its own)
+                print(f"{model.name}: {name} cannot run it: {error}", file=sys.stderr)
+    if not loaded:
+        raise Failure("no peer can run it")
+    return loaded
 
 
 def agree(got: list[Array], wanted: list[Array], allowed: Callable[[Array], float]) -> bool:

@@ -41,6 +41,10 @@ def add_race_options(parser: argparse.ArgumentParser, seconds: float, rounds: in
     add("--whet", type=Path, required=True, help="the program, if not this checkout's")
 
 
+def add_log_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--db", type=Path, help="a folder in which to keep, and reuse, the logs")
+
+
 def check_programs(parser: argparse.ArgumentParser, *programs: Path) -> None:
     """This is no option's type, since an overridden --whet may name what was never built."""
     for program in programs:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -47,7 +48,25 @@ def copy_into(buffers: Inputs, arrays: Inputs) -> None:
         buffer[...] = array
 
 
-def load_whet(library: Path, sets: list[Inputs], output_ports: list[dict[str, Any]]) -> Loaded:
+@dataclass(frozen=True)
+class Call:
+    """A function with the parameters of NAME_call, and the sizes to give it."""
+
+    sizes: dict[str, int]
+    suffix: str = "call"
+
+
+def sizes_in_order(describe: Any, sizes: dict[str, int]) -> Any:
+    describe.restype = ctypes.c_char_p
+    listed = json.loads(describe())["sizes"]
+    if missing := [s["name"] for s in listed if "formula" not in s and s["name"] not in sizes]:
+        raise RuntimeError(f"no value is given for {', '.join(missing)}")
+    return (ctypes.c_int64 * len(listed))(*(sizes.get(size["name"], 0) for size in listed))
+
+
+def load_whet(
+    library: Path, sets: list[Inputs], output_ports: list[dict[str, Any]], call: Call | None = None
+) -> Loaded:
     """Runs it on every set of inputs, since a race ignores statuses. Keeps the first's outputs."""
 
     def pointers(arrays: list[Array]) -> Any:
@@ -58,13 +77,16 @@ def load_whet(library: Path, sets: list[Inputs], output_ports: list[dict[str, An
     inputs = [aligned_copy(array) for array in sets[0]]
     outputs = [aligned_zeros(tuple(port["shape"]), port["dtype"]) for port in output_ports]
     code = ctypes.CDLL(str(library))
-    if not hasattr(code, f"{library.stem}_run"):
-        raise RuntimeError("only a model with fixed sizes and no state can be raced")
+    entry = f"{library.stem}_{call.suffix if call else 'run'}"
+    if not hasattr(code, entry):
+        raise RuntimeError(f"it has no {entry}; 'scripts/benchmark sizes' races run-time sizes")
     workspace_size = code[f"{library.stem}_workspace_size"]
     workspace_size.restype = ctypes.c_size_t
     workspace = aligned_zeros((workspace_size(),), np.uint8).ctypes.data_as(ctypes.c_void_p)
-    arguments = pointers(inputs), pointers(outputs), workspace
-    run = functools.partial(code[f"{library.stem}_run"], *arguments)
+    arguments = [pointers(inputs), pointers(outputs), workspace]
+    if call:
+        arguments[:0] = sizes_in_order(code[f"{library.stem}_describe"], call.sizes), None
+    run = functools.partial(code[entry], *arguments)
     feed = functools.partial(copy_into, inputs)
     for arrays in reversed(sets):
         feed(arrays)

@@ -1,6 +1,7 @@
 """Runs a whet program's commands on a model."""
 
 import argparse
+import copy
 import json
 import subprocess
 import sys
@@ -25,6 +26,19 @@ class Whet:
         self.flags += [f"--shape={shape}" for shape in options.shape]
         self.flags += [f"--threads={self.threads}", "--json", "--quiet"]
 
+    def at(self, sizes: dict[str, int]) -> "Whet":
+        """The same, with these values in place of their ranges."""
+        fixed = copy.copy(self)
+        ranges = tuple(f"--dim={name}=" for name in sizes)
+        fixed.flags = [flag for flag in self.flags if not flag.startswith(ranges)]
+        fixed.flags += [f"--dim={name}={value}" for name, value in sizes.items()]
+        return fixed
+
+    def for_targets(self, *targets: str) -> "Whet":
+        aimed = copy.copy(self)
+        aimed.flags = self.flags + [f"--target={target}" for target in targets]
+        return aimed
+
     def run(self, command: str, *arguments: str) -> dict[str, Any]:
         line = [str(self.program), command, str(self.model.file), *arguments, *self.flags]
         done = subprocess.run(line, capture_output=True, text=True, check=False)
@@ -39,9 +53,15 @@ class Whet:
         self.run("tune", f"--db={log}", f"--time={seconds:g}")
 
     def compile(self, log: Path | None, folder: Path) -> Path:
+        folder.mkdir(exist_ok=True)
         library = folder / "model.so"
         result = self.run("compile", f"--output={library}", *([f"--db={log}"] if log else []))
         # Early releases have no such key.
         if not result.get("checked", True):
             raise Failure(f"{self.program} did not check the library that it compiled")
         return library
+
+    def tune_and_compile(self, log: Path, seconds: float, folder: Path) -> Path:
+        if seconds > 0:
+            self.tune(log, seconds)
+        return self.compile(log if log.exists() else None, folder)

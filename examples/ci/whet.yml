@@ -1,9 +1,12 @@
-# A GitHub Actions workflow that keeps models fast. Copy it to .github/workflows.
+# A GitHub Actions workflow that keeps models fast, and ends in one library of each model for a fleet
+# of several kinds of processor. Copy it to .github/workflows.
 #
-# It expects self-hosted machines with whet installed, since shared ones differ from run to run, and:
+# It expects self-hosted machines with whet installed, since shared ones differ from run to run. Each
+# has its target as a label. The targets are of one architecture: for another, make another copy.
 #   models/*.tflite    the models
 #   tuning/all.jsonl   the log so far, which may be empty; replace it with the artifact "log"
-#   tuning/MACHINE/MODEL.json   optional baselines; replace them with the artifacts "gate-MACHINE"
+#   tuning/TARGET/MODEL.json   optional baselines; replace them with the artifacts "gate-TARGET"
+#   whet.toml          flags for every command, such as dim = ["seq=1..512"]; it may be empty
 # The actions run on Node 24, which takes version 2.327.1 or later of GitHub's runner.
 name: whet
 
@@ -19,20 +22,21 @@ jobs:
   tune:
     strategy:
       matrix:
-        machine: [x64, arm64]
-    runs-on: [self-hosted, linux, "${{ matrix.machine }}"]
+        target: [x86-64-v4, x86-64-v3]
+    runs-on: [self-hosted, linux, "${{ matrix.target }}"]
     env:
-      MACHINE: ${{ matrix.machine }}
+      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
       - name: Tune, going on from what is known
         run: |
-          cp tuning/all.jsonl "$MACHINE.jsonl"
-          whet tune models/*.tflite --db "$MACHINE.jsonl" --time 5m --top 5 --markdown "$GITHUB_STEP_SUMMARY"
+          cp tuning/all.jsonl "$TARGET.jsonl"
+          whet tune models/*.tflite --config whet.toml --target "$TARGET" --db "$TARGET.jsonl" \
+            --time 5m --top 5 --markdown "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v6
         with:
-          name: tuned-${{ matrix.machine }}
-          path: ${{ matrix.machine }}.jsonl
+          name: tuned-${{ matrix.target }}
+          path: ${{ matrix.target }}.jsonl
 
   merge:
     needs: tune
@@ -48,7 +52,8 @@ jobs:
         run: |
           mkdir out
           for model in models/*.tflite; do
-            whet report "$model" --db tuned/*.jsonl --log-only -o "out/$(basename "$model" .tflite).html"
+            whet report "$model" --config whet.toml --db tuned/*.jsonl --log-only \
+              -o "out/$(basename "$model" .tflite).html"
           done
           whet merge tuned/*.jsonl -o out/all.jsonl --top 5
       - uses: actions/upload-artifact@v6
@@ -61,31 +66,52 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        machine: [x64, arm64]
-    runs-on: [self-hosted, linux, "${{ matrix.machine }}"]
+        target: [x86-64-v4, x86-64-v3]
+    runs-on: [self-hosted, linux, "${{ matrix.target }}"]
     env:
-      MACHINE: ${{ matrix.machine }}
+      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/download-artifact@v7
         with:
           name: log
           path: merged
-      - name: Fail if a task is untuned or a model is slower
+      - name: Fail if a model is slower
         run: |
           mkdir out
           for model in models/*.tflite; do
             name=$(basename "$model" .tflite)
-            whet compile "$model" --db merged/all.jsonl --require-tuned -o "out/$name.so"
             gate=()
-            if [[ -f tuning/$MACHINE/$name.json ]]; then
-              gate=(--baseline "tuning/$MACHINE/$name.json" --max-regression 5%)
+            if [[ -f tuning/$TARGET/$name.json ]]; then
+              gate=(--baseline "tuning/$TARGET/$name.json" --max-regression 5%)
             fi
-            whet bench "$model" --db merged/all.jsonl "${gate[@]}" \
-              --markdown "$GITHUB_STEP_SUMMARY" --json >"out/$name.json"
+            whet bench "$model" --config whet.toml --target "$TARGET" --db merged/all.jsonl \
+              "${gate[@]}" --markdown "$GITHUB_STEP_SUMMARY" --json >"out/$name.json"
           done
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
-          name: gate-${{ matrix.machine }}
+          name: gate-${{ matrix.target }}
+          path: out
+
+  library:
+    needs: gate
+    # The most capable machine can check the code for every target.
+    runs-on: [self-hosted, linux, x86-64-v4]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
+        with:
+          name: log
+          path: merged
+      - name: Compile for all targets, the most demanding first, and fail if a task is untuned
+        run: |
+          mkdir out
+          for model in models/*.tflite; do
+            whet compile "$model" --config whet.toml --target x86-64-v4 --target x86-64-v3 \
+              --db merged/all.jsonl --require-tuned -o "out/$(basename "$model" .tflite).so"
+          done
+      - uses: actions/upload-artifact@v6
+        with:
+          name: libraries
           path: out

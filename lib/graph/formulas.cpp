@@ -146,7 +146,8 @@ std::optional<Expr> simplest(const Expr& node) {
   if (!known || std::max(-known->numerator.least(), known->numerator.most()) > max_elements) {
     return std::nullopt;
   }
-  return value_of(node->type, known->numerator) / value_of(node->type, known->denominator);
+  const Expr numerator = value_of(node->type, known->numerator);
+  return known->denominator == 1 ? numerator : numerator / value_of(node->type, known->denominator);
 }
 
 /// The element of a constant or of a formula that a load at a fixed place reads.

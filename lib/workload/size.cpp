@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 #include "whet/support/text.h"
 
@@ -15,6 +17,20 @@ constexpr double largest_product = 0x1p56;
 double magnitude_of(const Size& size) {
   const auto [least, most] = size.index().bounds();
   return std::max(std::abs(static_cast<double>(least)), std::abs(static_cast<double>(most)));
+}
+
+/// Sees that `n - n/2` is not negative, since twice that has no quotient left in it.
+Interval bounds_of(const Index& index) {
+  constexpr int64_t largest_scale = 64;  // Which largest_product leaves room for.
+  int64_t scale = 1;
+  for (const Index::Term& term : index.terms()) {
+    if (term.atom.kind == Index::Atom::Kind::Quotient &&
+        std::lcm(scale, term.atom.divisor) <= largest_scale) {
+      scale = std::lcm(scale, term.atom.divisor);
+    }
+  }
+  const Interval scaled = tight_bounds(index * scale);
+  return {-floor_div(-scaled.min, scale), floor_div(scaled.max, scale)};
 }
 
 /// A whole multiple of a product of atoms.
@@ -143,11 +159,11 @@ std::optional<bool> is_at_most(const Size& left, const Size& right) {
   if (left.is_fixed() && right.is_fixed()) {
     return left.fixed() <= right.fixed();  // Their difference may overflow.
   }
-  const Size margin = right - left;
-  if (margin.least() < 0 && margin.most() >= 0) {
+  const Interval margin = bounds_of((right - left).index());
+  if (margin.min < 0 && margin.max >= 0) {
     return std::nullopt;
   }
-  return margin.least() >= 0;
+  return margin.min >= 0;
 }
 
 Size smaller_of(const Size& left, const Size& right) {

@@ -20,18 +20,19 @@ struct Installed : Desk {
   }
 
   /// Returns the build folder.
-  std::filesystem::path build(const std::string& example, const Words& options = {}) const {
+  std::filesystem::path build(const std::filesystem::path& project,
+                              const Words& options = {}) const {
     Words configure{"cmake",
                     "-GNinja",
                     "-S",
-                    examples + example,
+                    project,
                     "-B",
-                    folder / example,
+                    folder / "build",
                     "-DCMAKE_PREFIX_PATH=" + prefix.string()};
     configure.insert(configure.end(), options.begin(), options.end());
     output_of(configure);
-    output_of({"cmake", "--build", folder / example});
-    return folder / example;
+    output_of({"cmake", "--build", folder / "build"});
+    return folder / "build";
   }
 };
 
@@ -48,7 +49,23 @@ TEST_CASE_METHOD(Installed, "The example in C prints what the reference computes
   }
 
   write_file(log, "");
-  CHECK(output_of({build("c", {"-DKWS_LOG=" + log}) / "classify", features}) == expected);
+  CHECK(output_of({build(examples + "c", {"-DKWS_LOG=" + log}) / "classify", features}) ==
+        expected);
+}
+
+TEST_CASE_METHOD(Installed, "A CMake project gets run-time sizes and several targets") {
+  file("model.json", description(R"({"name": "x", "shape": ["n"]})",
+                                 R"({"op": "neg", "name": "y", "inputs": "x"})"));
+  file("main.c", "#include <stdio.h>\n#include \"m.h\"\nint main(void) { puts(m_describe()); }");
+  file("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.20)
+    project(main C)
+    find_package(whet REQUIRED)
+    whet_compile_model(m MODEL model.json TARGET x86-64-v3 "llvm -mcpu=nehalem" DIMS n=2..7)
+    add_executable(main main.c)
+    target_link_libraries(main PRIVATE m))");
+  const Json described = Json::parse(output_of({build(folder.path()) / "main"}));
+  CHECK(described["sizes"] == R"([{"name": "n", "min": 2, "max": 7}])"_json);
+  CHECK(described["targets"].size() == 2);
 }
 
 TEST_CASE_METHOD(Installed, "A C++ program tunes through the library, with the installed worker") {
@@ -58,7 +75,7 @@ TEST_CASE_METHOD(Installed, "A C++ program tunes through the library, with the i
     return;
   }
   const std::string model = file("model.json", dense(12, 20, 36));
-  const Words command{build("cpp") / "tune", model, "3", log, folder / "model.so"};
+  const Words command{build(examples + "cpp") / "tune", model, "3", log, folder / "model.so"};
   CHECK_THAT(output_of(command), contains("3 trials") && contains("0 tasks untuned") &&
                                      contains("it passes the check"));
   whet_text({"compile", model, "--db", log, "--require-tuned", "-o", folder / "again.o"});

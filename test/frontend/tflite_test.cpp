@@ -129,6 +129,9 @@ TEST_CASE("Open sizes are bound with --shape, and shapes that the model computes
   const std::string file = writer.finish({input}, {output});
   CHECK(parse(file, {.shapes = {{"t0", fixed_shape({2, 5, 3})}}}).outputs()[0].value.shape() ==
         Shape{3, 5, 2});
+  const Graph ranged = parse(file, {.shapes = {{"t0", {{1, 4}, {2, 9}, {3, 3}}}}});
+  CHECK(evaluate(ranged, std::vector{ramp({2, 5, 3})}, Shape{2, 5}) ==
+        std::vector{ramp({3, 5, 2})});
   CHECK_THROWS_WITH(parse(file), contains("--shape t0=NxNx3"));
   CHECK_THROWS_WITH(parse(file, {.shapes = {{"x", fixed_shape({2, 5, 3})}}}),
                     contains("it has t0"));

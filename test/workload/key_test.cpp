@@ -1,9 +1,28 @@
 // Logs are keyed by these texts and hashes. They must never change.
 #include "models.h"
 #include "testing.h"
+#include "whet/frontend/model.h"
 
 namespace whet::testing {
 namespace {
+
+TEST_CASE("A text has the ranges of its run-time sizes, but not their names") {
+  const auto key_for = [](const std::string& shape, const SizeBindings& sizes) {
+    const std::string text = description(
+        R"({"name": "x", "shape": )" + shape + "}",
+        R"({"op": "dense", "name": "y", "inputs": ["x", {"shape": [16, 16], "seed": 1}]})");
+    return extract_tasks(parse_model(text, {}, sizes)).at(0).key;
+  };
+  const WorkloadKey key = key_for(R"(["rows", 16])", {{{"rows", Interval{2, 8}}}});
+  CHECK(key.text == R"(n0: 2..8
+in0: f32[16*n0]
+const0: f32[256]
+stage0: f32[n0,16] = sum[16] mul(in0[16*i0 + r0], const0[16*i1 + r0])
+)");
+  CHECK(key.structure.hex() == "94ed183bab9e87051776d237652d9b92");
+  CHECK(key_for(R"(["a", "b", 16])", {{{"a", Interval{1, 2}}, {"b", Interval{2, 4}}}}).text ==
+        key.text);
+}
 
 TEST_CASE("Canonical texts and hashes are those that logs hold") {
   const WorkloadKey key = task_of(dense(12, 20, 36, false, "relu")).key;

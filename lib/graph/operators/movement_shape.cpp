@@ -28,8 +28,9 @@ std::vector<Value> define_reshape(Graph& graph, const Call& call) {
       rest = all / known.fixed();  // The runs in which this leaves something over are refused.
     }
     if (!rest) {
-      throw UserError("{} cannot be given the shape {}", to_string(input.sizes()),
-                      to_string(call.sizes("shape")));
+      throw UserError("{} cannot be given the shape {}{}", to_string(input.sizes()),
+                      to_string(call.sizes("shape")),
+                      known.is_fixed() ? "" : " in every run\n  give fixed sizes with --dim");
     }
     *open = *rest;
   }
