@@ -19,16 +19,23 @@ double magnitude_of(const Size& size) {
   return std::max(std::abs(static_cast<double>(least)), std::abs(static_cast<double>(most)));
 }
 
-/// Sees that `n - n/2` is not negative, since twice that has no quotient left in it.
-Interval bounds_of(const Index& index) {
-  constexpr int64_t largest_scale = 64;  // Which largest_product leaves room for.
-  int64_t scale = 1;
-  for (const Index::Term& term : index.terms()) {
-    if (term.atom.kind == Index::Atom::Kind::Quotient &&
-        std::lcm(scale, term.atom.divisor) <= largest_scale) {
-      scale = std::lcm(scale, term.atom.divisor);
+/// A factor that cancels the divisors of quotients, nested ones too, as far as it can be that
+/// small.
+int64_t common_divisor_of(const Index& index) {
+  constexpr int64_t largest = 64;  // Which largest_product leaves room for.
+  int64_t common = 1;
+  for (const auto& [atom, coefficient] : index.terms()) {
+    if (atom.kind == Index::Atom::Kind::Quotient && atom.divisor <= largest) {
+      const int64_t wider = std::lcm(common, atom.divisor * common_divisor_of(*atom.dividend));
+      common = wider <= largest ? wider : common;
     }
   }
+  return common;
+}
+
+/// Sees that `n - n/2` is not negative, since twice that has no quotient left in it.
+Interval bounds_of(const Index& index) {
+  const int64_t scale = common_divisor_of(index);
   const Interval scaled = tight_bounds(index * scale);
   return {-floor_div(-scaled.min, scale), floor_div(scaled.max, scale)};
 }

@@ -32,6 +32,9 @@ TEST_CASE("A model that is read with ranges computes what it does when read at e
       R"(n = Gather(shape, unit)  end = Add(n, unit)  places = Range(unit, end, unit)
          column = Unsqueeze(places, one)  floats = Cast<to = 1>(column)  y = Mul(x, floats))",
       "n = Cast<to = 1>(s)  y = Div(x, n)", "half = Div(s, two)  y = Slice(x, zero, half, one)",
+      R"(half = Div(s, two)  quarter = Div(half, two)  end = Add(quarter, one)
+         part = Slice(x, zero, end, one)  four = Add(two, two)  same = Div(s, four)
+         rows = Add(same, one)  to = Concat<axis = 0>(b, rows, last, two)  y = Reshape(part, to))",
       "end = Sub(s, one)  y = Slice(x, end, s, one)",
       R"(to = Concat<axis = 0>(s, s)  ones = ConstantOfShape<value = float[1] {1}>(to)
          mask = Trilu<upper = 0>(ones)  y = MatMul(mask, x))",

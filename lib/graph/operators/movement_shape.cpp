@@ -24,13 +24,13 @@ std::vector<Value> define_reshape(Graph& graph, const Call& call) {
     const Size known = shape.count();
     const Size all = input.sizes().count();
     std::optional<Size> rest = exact_quotient(all, known);
-    if (!rest && !all.is_fixed() && known.is_fixed() && known != 0) {
-      rest = all / known.fixed();  // The runs in which this leaves something over are refused.
+    // A guess becomes a condition on the sizes, or is refused, when the counts are compared.
+    if (!rest && !all.is_fixed() && known.most() > 0) {
+      rest = known.is_fixed() ? all / known.fixed() : all.most() / known.most();
     }
     if (!rest) {
-      throw UserError("{} cannot be given the shape {}{}", to_string(input.sizes()),
-                      to_string(call.sizes("shape")),
-                      known.is_fixed() ? "" : " in every run\n  give fixed sizes with --dim");
+      throw UserError("{} cannot be given the shape {}", to_string(input.sizes()),
+                      to_string(call.sizes("shape")));
     }
     *open = *rest;
   }
