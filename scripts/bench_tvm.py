@@ -20,7 +20,6 @@ from typing import Any
 
 os.environ["TVM_NUM_THREADS"] = "1"
 
-import benchmark
 import numpy as np
 import onnx
 import tflite
@@ -132,7 +131,8 @@ def race_model(path: Path, options: argparse.Namespace, scratch: Path) -> str:
     folder = (options.tvm_db or scratch) / path.stem
     with contextlib.redirect_stdout(sys.stderr):
         theirs = load_tvm(path, sets[0], options.tvm_time, folder)
-    ours = load_whet(benchmark.tune_and_compile(whet, options, scratch), sets, ports["outputs"])
+    log = (options.db or scratch) / f"{model.name}.jsonl"
+    ours = load_whet(whet.tune_and_compile(log, options.time, scratch), sets, ports["outputs"])
     check_outputs(model, ours.outputs, {"tvm": theirs})
 
     times = race({"whet": ours, "tvm": theirs}, sets, 21, 1)

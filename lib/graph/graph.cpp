@@ -220,16 +220,17 @@ Expr Value::broadcast(const Indices& indices) const {
 }
 
 Value Graph::input(std::string name, TensorType type, std::optional<Quantization> quantization) {
-  return input(std::move(name), type.dtype, type.shape, std::move(quantization));
+  Value value = add({.type = std::move(type)});
+  value.quantization = std::move(quantization);
+  inputs_.push_back({std::move(name), value});
+  return value;
 }
 
 Value Graph::input(std::string name, DType dtype, const Sizes& sizes,
                    std::optional<Quantization> quantization) {
-  Value value = add({.type = {dtype, sizes.most()}});
-  value.set_sizes(sizes);
-  value.quantization = std::move(quantization);
-  inputs_.push_back({std::move(name), value});
-  return value;
+  input(std::move(name), {dtype, sizes.most()}, std::move(quantization));
+  inputs_.back().value.set_sizes(sizes);
+  return inputs_.back().value;
 }
 
 Value Graph::constant(Tensor tensor, std::optional<Quantization> quantization) {

@@ -166,12 +166,11 @@ ir::Value Memory::load_windows(const Placement& placement, ir::Value index, cons
 }
 
 /// Each lane from a place of its own, which is clamped into the tensor, or else masked.
-ir::Value Memory::load_scattered(const Placement& placement, ir::Value places,
-                                 const Lanes& wanted) {
+ir::Value Memory::load_scattered(const Placement& placement, ir::Value places, const Lanes& lanes) {
   if (placement.is_varying) {
-    const int count = wanted.count();
+    const int count = lanes.count();
     ir::Address address = address_of(placement, builder_.broadcast(places, count), 0, count);
-    address.mask = builder_.broadcast(frame_.mask_of(wanted), count);
+    address.mask = builder_.broadcast(frame_.mask_of(lanes), count);
     return builder_.load({placement.type, count}, address);
   }
   if (placement.elements == 0) {
@@ -179,10 +178,10 @@ ir::Value Memory::load_scattered(const Placement& placement, ir::Value places,
   }
   const ir::Value above = builder_.compute_with(Op::Max, places, 0);
   const ir::Value inside = builder_.compute_with(Op::Min, above, placement.capacity - 1);
-  const auto [index_type, lanes] = builder_.type_of(places);
+  const auto [index_type, count] = builder_.type_of(places);
   const ir::Value start = builder_.convert(Op::Cast, index_type, index_of(placement, 0));
   const ir::Value index = builder_.compute(Op::Add, {inside, start});
-  return builder_.load({placement.type, lanes}, address_of(placement, index, 0, lanes));
+  return builder_.load({placement.type, count}, address_of(placement, index, 0, count));
 }
 
 ir::Value Memory::gather(TensorId tensor, ir::Value offsets, const Lanes& lanes) {

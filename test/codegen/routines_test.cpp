@@ -67,13 +67,16 @@ TEST_CASE("Every routine compiles for every processor, once, and exports nothing
 
 TEST_CASE("A library with threads shows only its functions, and needs only OpenMP") {
   const Symbols symbols = symbols_of_library("x86-64-v3 -num-cores=2", "openmp");
-  CHECK(symbols.exported == Names{"openmp_call", "openmp_describe", "openmp_reset", "openmp_run", "openmp_state_size", "openmp_target", "openmp_workspace_size"});
+  CHECK(symbols.exported == Names{"openmp_call", "openmp_describe", "openmp_reset", "openmp_run",
+                                  "openmp_state_size", "openmp_target", "openmp_workspace_size"});
   CHECK(symbols.required == Names{"GOMP_parallel", "omp_get_num_threads", "omp_get_thread_num"});
 }
 
 TEST_CASE("A library for a GPU shows only its functions, and needs only the C library") {
   const Symbols symbols = symbols_of_library("nvidia/nvidia-a100", "cuda");
-  CHECK(symbols.exported == Names{"cuda_call", "cuda_describe", "cuda_device_workspace_size", "cuda_release", "cuda_reset", "cuda_run", "cuda_run_on_device", "cuda_state_size", "cuda_target", "cuda_workspace_size"});
+  CHECK(symbols.exported == Names{"cuda_call", "cuda_describe", "cuda_device_workspace_size",
+                                  "cuda_release", "cuda_reset", "cuda_run", "cuda_run_on_device",
+                                  "cuda_state_size", "cuda_target", "cuda_workspace_size"});
   CHECK(symbols.required == Names{"dlopen", "dlsym", "pthread_mutex_lock", "pthread_mutex_unlock"});
 }
 
