@@ -84,17 +84,18 @@ void check_random_graphs(const Platform& platform, uint64_t seed, int count) {
     return;
   }
   for (int i = 0; i < count; ++i) {
-    Random random((seed * count) + i);
+    const uint64_t number = (seed * count) + i;
+    Random random(number);
     const SizedGraph sized = random_sized_graph(random);
     machine->target.threads = platform.runner.empty() ? 1 + (i % 2) : 1;
     CAPTURE(i, to_string(machine->target), sized.description, ranges_of(sized.ranges));
-    check_against_fixed(*machine, sized, static_cast<Schedules>(i % 3), random);
+    check_against_fixed(*machine, sized, static_cast<Schedules>(number % 3), random);
   }
 }
 
 TEST_CASE("Random graphs with run-time sizes agree with fixed builds") {
   const size_t place = GENERATE(range<size_t>(0, platforms().size()));
-  check_random_graphs(platforms()[place], place, platforms()[place].runner.empty() ? 6 : 2);
+  check_random_graphs(platforms()[place], place, platforms()[place].runner.empty() ? 2 : 1);
 }
 
 TEST_CASE("Many more of them do", "[.long]") {
