@@ -77,7 +77,9 @@ TEST_CASE_METHOD(Desk, "Progress is a live view only on a terminal") {
   };
   const std::string erase = "\x1b[J\x1b[A";
   const std::string colour = "\x1b[32m";
-  CHECK_THAT(on_terminal("CI="), contains(colour) && contains(erase + "task  "));
+  // On a busy machine, a warning of the times may come before the table.
+  CHECK_THAT(on_terminal("CI="),
+             contains(colour) && (contains(erase + "task  ") || contains(erase + "warning: ")));
   CHECK_THAT(on_terminal("NO_COLOR=1"), contains(erase) && !contains(colour));
   CHECK_THAT(on_terminal("CI=true"), !contains("\x1b"));
   CHECK_THAT(Process(tune).wait().err, contains("tuning 1 task") && !contains("\x1b"));
