@@ -1,9 +1,9 @@
 #include "whet/graph/graph.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "formulas.h"
+#include "orders.h"
 #include "whet/support/error.h"
 #include "whet/workload/evaluate.h"
 #include "whet/workload/rewrite.h"
@@ -12,23 +12,6 @@
 namespace whet {
 namespace {
 
-std::vector<int> row_major(size_t rank) {
-  std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
-/// The dimensions that take up room, in the order of memory.
-std::vector<int> real_order(const Value& value) {
-  std::vector<int> order = value.order;
-  std::erase_if(order, [&](int dimension) { return value.size(dimension) == 1; });
-  return order;
-}
-
-bool is_row_major(const Value& value) {
-  return std::ranges::is_sorted(real_order(value));
-}
-
 Access access_to(const Value& value, const Indices& indices) {
   ensure(std::ssize(indices) == value.rank(), "a value is indexed with the wrong rank");
   Access access{value.tensor};
@@ -36,31 +19,6 @@ Access access_to(const Value& value, const Indices& indices) {
     access.subscripts.push_back(Subscript::of(indices[dimension], value.size(dimension)));
   }
   return access;
-}
-
-/// Sorts the axes that the largest operand depends on by their strides in it.
-std::vector<int> order_like_operand(const Graph& graph, const Stage& stage) {
-  Index offset;
-  int64_t largest = 0;
-  for (const Expr& read : loads_in(stage.body)) {
-    const Graph::Entry& operand = graph[read->access.tensor];
-    if (!operand.constant && operand.type.elements() > largest) {
-      largest = operand.type.elements();
-      offset = read->access.offset();
-    }
-  }
-  const auto stride = [&](int axis) {
-    return std::abs(offset.stride(static_cast<VarId>(axis)).value_or(0));
-  };
-  std::vector<int> order = row_major(stage.shape.size());
-  std::vector<int> moving = order;
-  std::erase_if(moving, [&](int axis) { return stride(axis) == 0; });
-  std::ranges::stable_sort(moving, std::greater(), stride);
-  auto next = moving.begin();
-  for (int& axis : order) {
-    axis = stride(axis) == 0 ? axis : *next++;
-  }
-  return order;
 }
 
 /// The stage whose spatial axes are those of `stage` in the given order.
@@ -82,68 +40,6 @@ Stage permuted(const Stage& stage, const std::vector<int>& order) {
 /// The stage that copies a value, row-major.
 Stage copy_of(const Value& value) {
   return stage_of(value.sizes(), value.rank(), Reducer::Sum, value(axes_over(value.type.shape)));
-}
-
-/// The order under which `shape` views the same memory as `value`. There is none if the reshape
-/// joins dimensions that are not neighbours in memory.
-std::optional<std::vector<int>> order_after_reshape(const Value& value, const Sizes& shape) {
-  const std::vector<int> memory = real_order(value);
-  std::vector<int> dimensions = memory;
-  std::ranges::sort(dimensions);
-  auto next = dimensions.begin();
-
-  // A new dimension lies where the run of old dimensions that it comes from begins.
-  std::vector<int64_t> places(shape.size());
-  Size old_count = 1;
-  Size new_count = 1;
-  int64_t run_start = 0;
-  int64_t run_end = 0;
-  for (size_t i = 0; i < shape.size(); ++i) {
-    bool starts_run = old_count == new_count;
-    new_count = new_count * shape[i];
-    const auto is_behind = [&] {
-      return old_count != new_count && old_count.most() <= new_count.most();
-    };
-    for (; next != dimensions.end() && is_behind(); ++next, starts_run = false) {
-      const int64_t place = std::ranges::find(memory, *next) - memory.begin();
-      if (!starts_run && place != run_end + 1) {
-        return std::nullopt;
-      }
-      run_start = starts_run ? place : run_start;
-      run_end = place;
-      old_count = old_count * value.size(*next);
-    }
-    places[i] = run_start;
-  }
-  std::vector<int> order = row_major(shape.size());
-  std::ranges::stable_sort(order, {}, [&](int dimension) { return places[dimension]; });
-  return order;
-}
-
-/// The order nearest to the value's own in which it can be given `shape`. Each run of dimensions
-/// that are to be joined goes where the innermost of them was, so channels that were last stay
-/// last.
-std::vector<int> order_for_reshape(const Value& value, const Sizes& shape) {
-  Sizes cuts;
-  std::partial_sum(shape.begin(), shape.end(), std::back_inserter(cuts), std::multiplies());
-  std::vector<int64_t> places(value.rank());
-  Size count = 1;
-  int64_t innermost = 0;
-  for (int run = 0, dimension = 0; dimension < value.rank(); ++dimension) {
-    count = count * value.size(dimension);
-    if (value.size(dimension) != 1) {
-      innermost =
-          std::max(innermost, std::ranges::find(value.order, dimension) - value.order.begin());
-    }
-    if (std::ranges::count(cuts, count) > 0 || dimension + 1 == value.rank()) {
-      std::fill(places.begin() + run, places.begin() + dimension + 1, innermost);
-      run = dimension + 1;
-      innermost = 0;
-    }
-  }
-  std::vector<int> order = row_major(value.rank());
-  std::ranges::stable_sort(order, {}, [&](int dimension) { return places[dimension]; });
-  return order;
 }
 
 /// Whether the stage repeats all of `source` in the order of memory, as a cast to its own type
@@ -431,31 +327,6 @@ Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
   value.set_sizes(stage.actual_shape());
   value.order = order;
   return value;
-}
-
-std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
-                             std::span<const int64_t> sizes) {
-  ensure(inputs.size() == graph.inputs().size(), "a graph is given the wrong number of inputs");
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Value& port = graph.inputs()[i].value;
-    ensure(inputs[i].type().bytes() == port.sizes().count().at(sizes) * size_of(port.dtype()),
-           "an input has the wrong size");
-  }
-  std::vector<Tensor> tensors;
-  auto input = inputs.begin();
-  for (const Graph::Entry& entry : graph.entries()) {
-    if (entry.stage) {
-      tensors.push_back(evaluate(at_sizes(*entry.stage, sizes), tensors));
-    } else {
-      tensors.push_back(entry.constant ? *entry.constant : *input++);
-    }
-  }
-  std::vector<Tensor> outputs;
-  for (const Graph::Port& port : graph.outputs()) {
-    const Tensor& result = tensors[static_cast<size_t>(port.value.tensor)];
-    outputs.push_back(result.reshaped(port.value.sizes().at(sizes)));
-  }
-  return outputs;
 }
 
 }  // namespace whet
