@@ -146,7 +146,8 @@ protocol::Outputs run_guarded(const LoadedJob& job, const Kernel& kernel, Placem
   for (size_t i = 0; i < job.outputs.size(); ++i) {
     outputs.values.push_back(content_of(std::move(buffers[job.inputs.size() + i])));
   }
-  job.report(content_of(std::move(buffers.back())), outputs);
+  outputs.workspace_bytes = kernel.workspace_bytes;
+  outputs.excerpts = job.excerpts_of(content_of(std::move(buffers.back())));
   return outputs;
 }
 

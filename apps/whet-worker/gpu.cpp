@@ -222,7 +222,10 @@ protocol::Outputs run(const LoadedJob& job, const Kernel& kernel, Placement plac
   for (size_t i = 0; i < job.outputs.size(); ++i) {
     outputs.values.emplace_back(buffers[job.inputs.size() + i].content());
   }
-  job.report(Bytes(buffers.back().content()), outputs);
+  outputs.workspace_bytes = kernel.workspace_bytes;
+  if (!job.excerpts.empty()) {  // The workspace has to be copied from the device.
+    outputs.excerpts = job.excerpts_of(Bytes(buffers.back().content()));
+  }
   return outputs;
 }
 

@@ -51,12 +51,13 @@ void Kernel::require_done(int status) const {
   }
 }
 
-void LoadedJob::report(const Bytes& workspace, protocol::Outputs& reply) const {
-  reply.workspace_bytes = workspace.size();
+std::vector<Bytes> LoadedJob::excerpts_of(const Bytes& workspace) const {
+  std::vector<Bytes> parts;
   for (const auto& [offset, bytes] : excerpts) {
-    const uint64_t start = std::min(offset, reply.workspace_bytes);
-    reply.excerpts.push_back(workspace.slice(workspace.view().substr(start, bytes)));
+    const uint64_t start = std::min<uint64_t>(offset, workspace.size());
+    parts.push_back(workspace.slice(workspace.view().substr(start, bytes)));
   }
+  return parts;
 }
 
 LoadedJob load(const protocol::Job& job, const Blobs& blobs) {

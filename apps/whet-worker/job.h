@@ -66,8 +66,8 @@ struct LoadedJob {
   uint64_t cold_bytes = 0;
   std::vector<Excerpt> excerpts;
 
-  /// What a run's reply says of the workspace. An excerpt is cut short where that ends.
-  void report(const Bytes& workspace, protocol::Outputs& reply) const;
+  /// Each is cut short where the workspace ends.
+  std::vector<Bytes> excerpts_of(const Bytes& workspace) const;
 };
 
 /// Throws Malformed. The result refers to both arguments.

@@ -69,8 +69,7 @@ std::vector<Tensor> read_ports(Ports ports, std::span<const std::filesystem::pat
       const Tensor tensor = read_npy(paths[i], type.dtype);
       if (without_ones(tensor.shape()) != without_ones(type.shape)) {
         throw UserError("{} has the shape {}, but the model takes {}{}", paths[i].string(),
-                        to_string(tensor.shape()), to_string(type.shape),
-                        table.named().empty() ? "" : table.advice());
+                        to_string(tensor.shape()), to_string(type.shape), table.advice());
       }
       tensors.push_back(tensor.reshaped(type.shape));
     });

@@ -83,7 +83,10 @@ protocol::Reply Connection::ask(const protocol::Job& job) {
 }
 
 void Connection::send(const protocol::Request& request) {
-  process_.write(protocol::frame_of(request).joined());
+  const Rope frame = protocol::frame_of(request);
+  for (const Bytes& piece : frame.pieces()) {
+    process_.write(piece.view());
+  }
 }
 
 protocol::Reply Connection::receive() {
