@@ -3,14 +3,15 @@
 include(${CMAKE_CURRENT_LIST_DIR}/whet-targets.cmake)
 
 # whet_compile_model(NAME MODEL file [LOGS log...] [TARGET target...] [DIMS binding...]
-#                    [THREADS count] [REQUIRE_TUNED] [RUNNER command] [NO_CHECK] [FLAGS flag...])
+#                    [STATES pair...] [THREADS count] [REQUIRE_TUNED] [RUNNER command] [NO_CHECK]
+#                    [FLAGS flag...])
 #
 # Makes the static library NAME, with the header NAME.h. It is compiled again when the model, a log
 # or whet changes, and checked if this machine or RUNNER can execute it. Each of DIMS is a --dim, as
-# seq=1..512. FLAGS go to `whet compile` as they are.
+# seq=1..512, and each of STATES a --state. FLAGS go to `whet compile` as they are.
 function(whet_compile_model name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRE_TUNED;NO_CHECK" "MODEL;THREADS;RUNNER"
-                        "LOGS;TARGET;DIMS;FLAGS")
+                        "LOGS;TARGET;DIMS;STATES;FLAGS")
   if(NOT DEFINED arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "whet_compile_model(${name} MODEL file ...) cannot take: ${ARGN}")
   endif()
@@ -31,6 +32,9 @@ function(whet_compile_model name)
   endforeach()
   foreach(binding IN LISTS arg_DIMS)
     list(APPEND flags --dim "${binding}")
+  endforeach()
+  foreach(pair IN LISTS arg_STATES)
+    list(APPEND flags --state "${pair}")
   endforeach()
   if(DEFINED arg_THREADS)
     list(APPEND flags --threads ${arg_THREADS})

@@ -118,6 +118,9 @@ Outcome run_once(const LoadedJob& job, const Kernel& kernel, std::vector<Guarded
     pointers.push_back(buffer.data());
     regions.push_back(buffer.region());
   }
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    std::ranges::copy(job.outputs[i].start, buffers[job.inputs.size() + i].data());
+  }
   const Watch watch(kernel.position, kernel.hang_us, regions);
   const Stopwatch stopwatch;
   const Outcome outcome{kernel(pointers.data()), stopwatch.elapsed_us()};

@@ -40,6 +40,10 @@ Operand operand_of(const protocol::Array& array, const Blobs& blobs, bool has_va
     operand.gaps = blobs.data(array.gaps);
     require(operand.gaps.size() * array.element_bytes == bytes, "an array's gaps do not match it");
   }
+  if (array.start != 0) {
+    operand.start = blobs.data(array.start);
+    require(operand.start.size() == bytes, "an array's start does not match its shape");
+  }
   return operand;
 }
 
@@ -71,6 +75,9 @@ LoadedJob load(const protocol::Job& job, const Blobs& blobs) {
     loaded.outputs.push_back(operand_of(output, blobs, checked));
   }
   for (const protocol::Code& program : job.programs) {
+    const LibraryCall& call = program.library_call;
+    require(job.outputs.size() >= (call.has_sizes ? 1U : 0U) + (call.has_state ? 1U : 0U),
+            "a library has no outputs for its sizes and state");
     loaded.kernels.push_back(
         {.position = static_cast<uint32_t>(loaded.kernels.size()),
          .code = &program,

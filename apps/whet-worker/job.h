@@ -34,6 +34,7 @@ struct Operand {
   uint64_t bytes = 0;
   std::string_view values;  ///< For an output, the expected ones; empty outside a trial.
   std::string_view gaps;    ///< As protocol::Array has them; empty if there are none.
+  std::string_view start;   ///< The same.
 };
 
 struct Kernel {
@@ -52,8 +53,9 @@ struct Kernel {
 
   /// Takes the buffers of an EntryPoint.
   int operator()(void* const* buffers) const {
-    return library ? library->run(buffers, buffers + inputs, buffers[inputs + outputs + 1])
-                   : entry(buffers, &runtime);
+    return library
+               ? library->run(buffers, {buffers + inputs, outputs}, buffers[inputs + outputs + 1])
+               : entry(buffers, &runtime);
   }
   /// Fails this kernel unless `status` is Done.
   void require_done(int status) const;

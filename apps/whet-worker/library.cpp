@@ -24,18 +24,29 @@ void bind(Function& function, void* handle, const std::string& name) {
 
 Library::Library(const MemoryFile& file, const protocol::Code& code)
     : handle_(unless_null(::dlopen(file.path().c_str(), RTLD_NOW)), ::dlclose),
-      sizes_(code.library_sizes) {
+      how_(code.library_call) {
   bind(workspace_size_, handle_.get(), code.library_name + "_workspace_size");
-  if (code.library_entry.empty()) {
+  if (how_.entry.empty()) {
     bind(run_, handle_.get(), code.library_name + "_run");
   } else {
-    bind(call_, handle_.get(), code.library_entry);
+    bind(call_, handle_.get(), how_.entry);
+  }
+  if (how_.resets) {
+    bind(reset_, handle_.get(), code.library_name + "_reset");
   }
 }
 
-int Library::run(const void* const* inputs, void* const* outputs, void* workspace) const {
-  return run_ != nullptr ? run_(inputs, outputs, workspace)
-                         : call_(sizes_.data(), /*state=*/nullptr, inputs, outputs, workspace);
+int Library::run(const void* const* inputs, std::span<void* const> outputs, void* workspace) const {
+  if (run_ != nullptr) {
+    return run_(inputs, outputs.data(), workspace);
+  }
+  auto last = outputs.rbegin();
+  void* state = how_.has_state ? *last++ : nullptr;
+  void* sizes = how_.has_sizes ? *last : nullptr;
+  if (reset_ != nullptr) {
+    reset_(state);
+  }
+  return call_(static_cast<int64_t*>(sizes), state, inputs, outputs.data(), workspace);
 }
 
 }  // namespace whet::worker

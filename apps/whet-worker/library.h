@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,14 +18,15 @@ class Library {
   Library(const MemoryFile& file, const protocol::Code& code);
 
   size_t workspace_bytes() const { return workspace_size_(); }
-  int run(const void* const* inputs, void* const* outputs, void* workspace) const;
+  int run(const void* const* inputs, std::span<void* const> outputs, void* workspace) const;
 
  private:
   std::shared_ptr<void> handle_;
   size_t (*workspace_size_)() = nullptr;
   int (*run_)(const void* const*, void* const*, void*) = nullptr;
   int (*call_)(int64_t*, void*, const void* const*, void* const*, void*) = nullptr;
-  mutable std::vector<int64_t> sizes_;  ///< A call writes those that follow from the others.
+  void (*reset_)(void*) = nullptr;
+  LibraryCall how_;
 };
 
 }  // namespace whet::worker

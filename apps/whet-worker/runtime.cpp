@@ -57,8 +57,9 @@ void mark(int boundary) {
   if (boundary <= 0) {
     steps.clear();
   } else {
-    steps.resize(boundary);
-    steps.back() = us;
+    // A step in a loop comes by once in each round.
+    steps.resize(std::max<size_t>(steps.size(), boundary));
+    steps[boundary - 1] += us;
   }
   step = Stopwatch();
 }

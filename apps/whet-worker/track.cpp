@@ -125,7 +125,7 @@ std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
     buffers.push_back(allocate(input.bytes, input.values));
   }
   for (const Operand& output : job.outputs) {
-    buffers.push_back(allocate(output.bytes));
+    buffers.push_back(allocate(output.bytes, output.start));
   }
   buffers.insert(buffers.end(), {nullptr, allocate(workspace_bytes)});
 

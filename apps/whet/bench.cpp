@@ -43,6 +43,7 @@ std::vector<Shape> runs_of(const Model& model, const Options& options) {
                       values.begin()->first);
     }
     model.sizes.require_allowed(run);
+    run = model.sizes.settled(run);
   }
   return runs;
 }
@@ -78,6 +79,9 @@ Json json_of(const Model& model, const Result& result) {
                 {"cache_gbps", limits.cache_gbps},
                 {"weights_gbps", limits.weights_gbps}}},
               {"tasks", tasks}};
+  for (const auto& [name, routine, us] : benchmark.routines) {
+    object["routines"].push_back({{"name", name}, {"routine", routine}, {"us", us}});
+  }
   for (const auto& [run, whole] : benchmark.curve) {
     object["sizes"] = json_of(benchmark.run, model);
     object["curve"].push_back(

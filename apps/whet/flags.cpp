@@ -193,6 +193,11 @@ const Flag dim{"--dim", "NAME=N",
                store_dimension};
 const Flag shape{"--shape", "INPUT=1x3x8", "The shape of an input, in numbers or ranges",
                  store_shape};
+const Flag state{"--state", "IN=OUT",
+                 "Keep output OUT as the next call's input IN; a * on each side pairs many",
+                 [](Options& options, const std::string& text) {
+                   options.sizes.states.push_back(parse_state_pattern(text));
+                 }};
 const Flag max_size{"--max-size", "BYTES", "A limit on code plus weights, like 256K",
                     assign_ceiling<&Ceilings::size>};
 const Flag max_workspace{"--max-workspace", "BYTES", "A limit on the workspace, like 32K",

@@ -3,19 +3,48 @@
 #include <nlohmann/json.hpp>
 
 #include "whet/report/plan.h"
+#include "whet/support/cases.h"
 
 namespace whet::cli {
 namespace {
 
+/// A number, or else a formula.
+Json size_json(const Size& size) {
+  return size.is_fixed() ? Json(size.fixed()) : Json(to_string(size));
+}
+
 Json location_json(const Plan::Location& location) {
-  return {{"buffer", location.buffer}, {"offset", location.offset}};
+  return {{"buffer", location.buffer}, {"offset", size_json(location.offset)}};
+}
+
+Json locations_json(std::span<const Plan::Location> locations) {
+  Json list = Json::array();
+  std::ranges::transform(locations, std::back_inserter(list), location_json);
+  return list;
+}
+
+Json junction_json(const Plan& plan, size_t number) {
+  const Plan::Passage& passage = plan.passages[number];
+  const Json inputs = locations_json(passage.inputs);
+  return match(
+      plan.flow.junctions[number],
+      [&](const RoutineCall& call) -> Json {
+        return {{"routine", call.routine->name},
+                {"inputs", inputs},
+                {"output", location_json(passage.output)},
+                {"scratch", passage.scratch}};
+      },
+      [&](const Measurement& use) -> Json {
+        return {{"measure", plan.size_table.variables()[use.variable].name}, {"inputs", inputs}};
+      },
+      [&](LoopStart start) -> Json {
+        const Repetition& loop = plan.flow.loops[start.loop];
+        return {{"repeat", size_json(loop.count)}, {"counter", loop.counter.name}};
+      },
+      [&](LoopEnd end) -> Json { return {{"end", plan.flow.loops[end.loop].counter.name}}; });
 }
 
 Json step_json(const Plan::Step& step, const Assignment& assignment) {
-  Json inputs = Json::array();
-  for (const Plan::Location& input : step.inputs) {
-    inputs.push_back(location_json(input));
-  }
   Json output = location_json(step.output);
   if (const Layout* layout = assignment.output_layout()) {
     output["layout"] = {{"shape", layout->shape}, {"strides", layout->strides}};
@@ -25,7 +54,7 @@ Json step_json(const Plan::Step& step, const Assignment& assignment) {
   }
   return {{"task", assignment.task.name},
           {"kernel", step.function},
-          {"inputs", inputs},
+          {"inputs", locations_json(step.inputs)},
           {"output", output},
           {"scratch", step.scratch},
           {"constants", step.all_constants()},
@@ -47,8 +76,9 @@ Json buffer_json(const Plan::Buffer& buffer) {
 
 Json json_of(const Plan& plan) {
   Json steps = Json::array();
-  for (size_t i = 0; i < plan.steps.size(); ++i) {
-    steps.push_back(step_json(plan.steps[i], plan.outline.assignments[i]));
+  for (const auto& [is_junction, number] : plan.course) {
+    steps.push_back(is_junction ? junction_json(plan, number)
+                                : step_json(plan.steps[number], plan.outline.assignments[number]));
   }
   Json buffers = Json::array();
   for (const Plan::Buffer& buffer : plan.buffers) {
@@ -62,7 +92,8 @@ Json json_of(const Plan& plan) {
           {"buffers", buffers},
           {"constants", constants},
           {"weight_bytes", plan.weights().size()},
-          {"workspace_bytes", plan.workspace_bytes}};
+          {"workspace_bytes", plan.workspace_bytes},
+          {"state_bytes", plan.state_bytes}};
 }
 
 }  // namespace whet::cli

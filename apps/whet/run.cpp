@@ -35,24 +35,28 @@ std::vector<std::filesystem::path> claim_outputs(const std::filesystem::path& fo
 Status run_run(const Options& options) {
   std::vector<Worker> workers = start_workers(machines_of(options));
   const Setting setting(options, workers);
-  Arguments arguments = read_inputs(setting.model, options.inputs);
-  const std::vector<std::filesystem::path> paths =
-      claim_outputs(options.output_folder, setting.model);
-
-  const std::vector<Tensor> outputs =
-      run_model(setting.model, setting.source(), workers.front(), std::move(arguments));
-
-  std::list<AtomicFile> files;
-  Json list = Json::array();
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::filesystem::path& path = paths[i];
-    files.emplace_back(path).write(encode_npy(outputs[i]));
-    list.push_back({{"name", setting.model.outputs[i].name}, {"file", path.string()}});
-    log::note("{}: '{}', {}", path.string(), setting.model.outputs[i].name,
-              to_string(outputs[i].type()));
+  const Model& model = setting.model;
+  std::vector<Arguments> calls = read_calls(model, options.inputs);
+  std::vector<std::vector<std::filesystem::path>> paths;
+  for (size_t call = 0; call < calls.size(); ++call) {
+    const std::filesystem::path& folder = options.output_folder;
+    paths.push_back(
+        claim_outputs(calls.size() > 1 ? folder / fmt::format("call_{}", call) : folder, model));
   }
-  for (AtomicFile& file : files) {
-    file.commit();
+  const std::vector<std::vector<Tensor>> outputs =
+      run_calls(model, setting.source(), workers.front(), std::move(calls));
+  Json list = Json::array();
+  for (size_t call = 0; call < outputs.size(); ++call) {
+    // A call's files are written all or none.
+    std::list<AtomicFile> files;
+    for (size_t i = 0; i < model.outputs.size(); ++i) {
+      const std::filesystem::path& path = paths[call][i];
+      files.emplace_back(path).write(encode_npy(outputs[call][i]));
+      list.push_back({{"name", model.outputs[i].name}, {"file", path.string()}, {"call", call}});
+      log::note("{}: '{}', {}", path.string(), model.outputs[i].name,
+                to_string(outputs[call][i].type()));
+    }
+    std::ranges::for_each(files, &AtomicFile::commit);
   }
   if (options.json) {
     print_json({{"outputs", list}});

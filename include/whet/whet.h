@@ -30,6 +30,7 @@ struct Job {
   std::map<std::string, std::string> ranges;
   /// compile() also makes code for these, for the processors that cannot run `target`'s.
   std::vector<std::string> fallback_targets;
+  std::vector<std::string> states;  ///< Each as "IN=OUT".
 };
 
 struct Search {

@@ -17,6 +17,7 @@ SizeBindings sizes_of(const Job& job) {
       throw UserError("'{}' is given both a value and a range", name);
     }
   }
+  std::ranges::transform(job.states, std::back_inserter(sizes.states), parse_state_pattern);
   return sizes;
 }
 

@@ -13,7 +13,7 @@ file(GLOB routine_files CONFIGURE_DEPENDS RELATIVE ${runtime} runtime/*.c)
 file(GLOB routine_headers CONFIGURE_DEPENDS runtime/*.h)
 set(routine_options -std=c23 -O2 -Wall -Wextra -Wshadow -Wconversion -Werror
   -ffreestanding -nostdlibinc -fPIC -ffp-contract=off -fomit-frame-pointer -fno-stack-protector
-  -fno-asynchronous-unwind-tables -fno-unwind-tables)
+  -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-jump-tables)
 set(all_bitcode "")
 foreach(file IN LISTS routine_files)
   cmake_path(GET file STEM name)

@@ -27,6 +27,9 @@ llvm::Value* emit_cast(Builder& builder, DType to, DType from, llvm::Value* valu
   }
   if (to == DType::F32) {
     const bool is_narrow = size_of(from) < size_of(DType::I32);
+    if (!is_narrow && !is_signed(from)) {
+      return builder.CreateUIToFP(value, type);
+    }
     return builder.CreateSIToFP(is_narrow ? emit_cast(builder, DType::I32, from, value) : value,
                                 type);
   }

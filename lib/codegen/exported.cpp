@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <llvm/IR/Module.h>
 
+#include "routines.h"
 #include "symbols.h"
 
 namespace whet::codegen {
@@ -39,12 +40,25 @@ void define_companions(llvm::Module& output, const LibraryContents& contents) {
   begin_optional(builder, output, name + "_describe", builder.getPtrTy());
   builder.CreateRet(optional_text(output, name + "_description", contents.description));
 
-  // No model has state yet.
+  const std::vector<Module::Filling>& fillings = contents.editions.front().module.initial_state;
+  std::vector<Routines::Struct> rows;
+  int64_t state_bytes = 0;
+  for (const auto& [pattern, bytes] : fillings) {
+    rows.push_back({pattern, std::ssize(pattern), bytes});
+    state_bytes += bytes;
+  }
   llvm::Type* size = builder.getIntPtrTy(output.getDataLayout());
   begin_optional(builder, output, name + "_state_size", size);
-  builder.CreateRet(llvm::ConstantInt::get(size, 0));
-  begin_optional(builder, output, name + "_reset", builder.getVoidTy(), {builder.getPtrTy()});
-  builder.CreateRetVoid();
+  builder.CreateRet(llvm::ConstantInt::get(size, state_bytes));
+  if (fillings.empty()) {
+    begin_optional(builder, output, name + "_reset", builder.getVoidTy(), {builder.getPtrTy()});
+    builder.CreateRetVoid();
+    return;
+  }
+  Routines state(output, "state");
+  state.define("filling_count", std::ssize(rows));
+  state.define_array("fillings", rows);
+  state.export_as("reset", name + "_reset");
 }
 
 }  // namespace whet::codegen

@@ -77,7 +77,7 @@ LibraryExports read_exports(std::string_view library) {
   }
   return {names.front(), llvm::Triple::getArchTypeName(elf->getArch()).str(),
           defined.contains(names.front() + "_run_on_device"),
-          !defined.contains(names.front() + "_run")};
+          defined.contains(names.front() + "_run")};
 }
 
 }  // namespace whet

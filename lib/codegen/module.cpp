@@ -5,6 +5,8 @@
 
 #include "whet/codegen/codegen.h"
 #include "whet/plan/plan.h"
+#include "whet/support/arithmetic.h"
+#include "whet/support/cases.h"
 
 namespace whet {
 
@@ -15,7 +17,7 @@ Module module_of(Kernel kernel) {
                 .constants = std::move(kernel.constants),
                 .workspace_bytes = kernel.workspace_bytes};
   // Up to the tables, the buffers of such a module are the kernel's arguments.
-  std::vector<Place>& arguments = module.calls.emplace_back().arguments;
+  std::vector<Module::Argument> arguments;
   for (int buffer = 0; buffer <= signature.workspace(); ++buffer) {
     arguments.push_back({buffer});
   }
@@ -25,50 +27,132 @@ Module module_of(Kernel kernel) {
     module.constants.append(table);
   }
   module.functions.push_back(std::move(kernel.function));
+  module.steps = {Module::Call{.arguments = std::move(arguments)}};
+  return module;
+}
+
+Module module_of(const RoutineCall& call) {
+  Module module{.inputs = static_cast<int>(call.inputs.size()) + 1,
+                .outputs = 1,
+                .workspace_bytes = call.scratch_bytes};
+  Module::RoutineCall step{std::string(call.routine->name)};
+  for (int buffer = 0; buffer <= module.inputs; ++buffer) {
+    step.arguments.push_back({buffer});
+  }
+  step.arguments.push_back({module.workspace_buffer()});
+  module.steps = {std::move(step)};
   return module;
 }
 
 namespace {
 
-Module module_of(const Plan& plan, const Rope& weights, const std::map<Hash, int64_t>& offsets) {
-  Module module{.functions = plan.functions,
-                .constants = weights,
-                .workspace_bytes = plan.workspace_bytes,
-                .size_table = plan.size_table};
-  std::ranges::transform(plan.listed_sizes, std::back_inserter(module.listed_sizes),
-                         &NamedSize::value);
-  for (const Plan::Buffer& buffer : plan.buffers) {
-    if (!buffer.is_in_workspace()) {
-      int& count = buffer.kind == Plan::Buffer::Kind::Input ? module.inputs : module.outputs;
-      ++count;
-      module.port_bytes.push_back(buffer.lifetime.bytes);
+std::vector<Module::Filling> initial_state_of(const Plan& plan) {
+  std::vector<Module::Filling> fillings;
+  for (const State& state : plan.flow.states) {
+    const std::string_view all = state.initial.bytes();
+    const int64_t bytes = state.current.largest().bytes();
+    fillings.push_back(
+        {std::string(is_uniform(state.initial) ? all.substr(0, size_of(state.current.dtype)) : all),
+         bytes});
+    if (const int64_t gap = round_up(bytes, buffer_alignment) - bytes; gap > 0) {
+      fillings.push_back({std::string(1, '\0'), gap});
     }
   }
-  // A plan numbers its ports as an EntryPoint does, but has no buffer for the sizes.
-  const int size_arrays = plan.size_table.varies() ? 1 : 0;
-  module.inputs += size_arrays;
-  const auto in_buffer = [&](const Plan::Location& location) {
-    const Plan::Buffer& buffer = plan.buffers[location.buffer];
-    const int skipped = buffer.kind == Plan::Buffer::Kind::Output ? size_arrays : 0;
-    return buffer.is_in_workspace()
-               ? Place{module.workspace_buffer(), buffer.offset + location.offset}
-               : Place{static_cast<int32_t>(location.buffer) + skipped, location.offset};
-  };
-  const auto in_weights = [&](size_t constant) {
-    return Place{module.constants_buffer(), offsets.at(plan.constants[constant].hash)};
-  };
-  for (const Plan::Step& step : plan.steps) {
-    std::vector<Place> arguments;
-    std::ranges::transform(step.inputs, std::back_inserter(arguments), in_buffer);
-    arguments.push_back(in_buffer(step.output));
-    arguments.push_back(in_weights(step.constants));
-    arguments.push_back(in_buffer({step.scratch}));
-    std::ranges::transform(step.tables, std::back_inserter(arguments), in_weights);
-    const Task& task = plan.outline.assignments[module.calls.size()].task;
-    module.calls.push_back({step.function, std::move(arguments), task.sizes, task.size_class});
-  }
-  return module;
+  return fillings;
 }
+
+class Translator {
+ public:
+  /// `offsets` has the place of each constant among the weights.
+  Translator(const Plan& plan, const Rope& weights, const std::map<Hash, int64_t>& offsets)
+      : plan_(plan),
+        offsets_(offsets),
+        module_{.functions = plan.functions,
+                .constants = weights,
+                .workspace_bytes = plan.workspace_bytes,
+                .size_table = plan.size_table,
+                .initial_state = initial_state_of(plan)} {}
+
+  Module translate() && {
+    std::ranges::transform(plan_.listed_sizes, std::back_inserter(module_.listed_sizes),
+                           &NamedSize::value);
+    for (const Plan::Buffer& buffer : plan_.buffers) {
+      if (buffer.kind == Kind::Input || buffer.kind == Kind::Output) {
+        ++(buffer.kind == Kind::Input ? module_.inputs : module_.outputs);
+        module_.port_bytes.push_back(buffer.lifetime.bytes);
+      }
+    }
+    module_.outputs += (module_.has_sizes() ? 1 : 0) + (module_.has_state() ? 1 : 0);
+    for (const auto& [is_junction, number] : plan_.course) {
+      module_.steps.push_back(is_junction ? junction(number) : call(number));
+    }
+    return std::move(module_);
+  }
+
+ private:
+  using Kind = Plan::Buffer::Kind;
+  using Argument = Module::Argument;
+
+  Argument in_weights(size_t constant, const Size& offset = 0) const {
+    return {module_.constants_buffer(), offset + offsets_.at(plan_.constants[constant].hash)};
+  }
+
+  Argument at(const Plan::Location& location) const {
+    const Plan::Buffer& buffer = plan_.buffers[location.buffer];
+    const Size offset = location.offset + buffer.offset;
+    switch (buffer.kind) {
+      // A plan numbers its ports as an EntryPoint does.
+      case Kind::Input:
+      case Kind::Output: return {static_cast<int32_t>(location.buffer), offset};
+      case Kind::State: return {module_.state_buffer(), offset};
+      case Kind::Constant: return in_weights(buffer.constant, offset);
+      default: return {module_.workspace_buffer(), offset};
+    }
+  }
+
+  std::vector<Argument> at_each(std::span<const Plan::Location> locations) const {
+    std::vector<Argument> arguments;
+    for (const Plan::Location& location : locations) {
+      arguments.push_back(at(location));
+    }
+    return arguments;
+  }
+
+  Module::Step call(size_t number) const {
+    const Plan::Step& step = plan_.steps[number];
+    std::vector<Argument> arguments = at_each(step.inputs);
+    arguments.insert(arguments.end(),
+                     {at(step.output), in_weights(step.constants), at({step.scratch})});
+    for (const size_t table : step.tables) {
+      arguments.push_back(in_weights(table));
+    }
+    const Task& task = plan_.outline.assignments[number].task;
+    return Module::Call{step.function, std::move(arguments), task.sizes, task.size_class};
+  }
+
+  Module::Step junction(size_t number) const {
+    const Plan::Passage& passage = plan_.passages[number];
+    std::vector<Argument> arguments = at_each(passage.inputs);
+    return match(
+        plan_.flow.junctions[number],
+        [&](const RoutineCall& use) -> Module::Step {
+          arguments.insert(arguments.end(), {at(passage.output), at({passage.scratch})});
+          return Module::RoutineCall{std::string(use.routine->name), arguments, use.numbers};
+        },
+        [&](const Measurement& use) -> Module::Step {
+          return Module::Measurement{arguments.front(), use.variable};
+        },
+        [&](LoopStart start) -> Module::Step {
+          const Repetition& loop = plan_.flow.loops[start.loop];
+          return Module::LoopStart{loop.count, loop.counter.number};
+        },
+        [](LoopEnd) -> Module::Step { return Module::LoopEnd{}; });
+  }
+
+  const Plan& plan_;
+  const std::map<Hash, int64_t>& offsets_;
+  Module module_;
+};
 
 }  // namespace
 
@@ -86,7 +170,7 @@ std::vector<Module> modules_of(std::span<const Plan* const> plans) {
   std::vector<Module> modules;
   modules.reserve(plans.size());
   for (const Plan* plan : plans) {
-    modules.push_back(module_of(*plan, weights, offsets));
+    modules.push_back(Translator(*plan, weights, offsets).translate());
   }
   return modules;
 }

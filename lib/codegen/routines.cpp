@@ -8,6 +8,7 @@
 
 #include "bitcode.h"
 #include "runtime/status.h"
+#include "symbols.h"
 #include "whet/codegen/program.h"
 #include "whet/support/error.h"
 
@@ -64,19 +65,34 @@ void add_prefix(llvm::Module& module, const std::string& prefix) {
 // No name in C has a dot.
 Routines::Routines(llvm::Module& output, std::string_view file)
     : output_(output), prefix_(std::string(file) + ".") {
+  link(file, nullptr);
+}
+
+Routines::Routines(llvm::Module& output, std::string_view file, const Target& target,
+                   const std::string& edition)
+    : output_(output), prefix_(edition + std::string(file) + ".") {
+  link(file, &target);
+}
+
+void Routines::link(std::string_view file, const Target* target) {
   const auto is_ours = [&](const llvm::GlobalValue& symbol) {
     return symbol.getName().starts_with(prefix_);
   };
-  if (llvm::any_of(output.global_values(), is_ours)) {
+  if (llvm::any_of(output_.global_values(), is_ours)) {
     return;
   }
-  std::unique_ptr<llvm::Module> module = read_bitcode(file, output);
-  retarget(*module, output);
+  std::unique_ptr<llvm::Module> module = read_bitcode(file, output_);
+  retarget(*module, output_);
+  for (llvm::Function& function : *module) {
+    if (target != nullptr && !function.isDeclaration()) {
+      compile_for(function, *target);
+    }
+  }
   add_prefix(*module, prefix_);
-  if (llvm::Linker::linkModules(output, std::move(module))) {
+  if (llvm::Linker::linkModules(output_, std::move(module))) {
     throw InternalError("{}.c cannot be linked", file);
   }
-  for (llvm::GlobalValue& symbol : output.global_values()) {
+  for (llvm::GlobalValue& symbol : output_.global_values()) {
     if (is_ours(symbol) && !symbol.isDeclaration() && !symbol.hasLocalLinkage()) {
       symbol.setLinkage(llvm::GlobalValue::InternalLinkage);
     }

@@ -13,6 +13,8 @@
 #include <variant>
 #include <vector>
 
+#include "whet/target/target.h"
+
 namespace llvm {
 class Constant;
 class GlobalValue;
@@ -35,6 +37,9 @@ class Routines {
   /// Links runtime/FILE.c into `output`, unless it is there already. Its functions are compiled for
   /// the instruction set's baseline.
   Routines(llvm::Module& output, std::string_view file);
+  /// A copy of its own for one edition of a library, which uses all of the target's features.
+  Routines(llvm::Module& output, std::string_view file, const Target& target,
+           const std::string& edition);
 
   /// A function or a variable that is not `static`.
   llvm::GlobalValue* find(std::string_view name) const;
@@ -45,6 +50,7 @@ class Routines {
   void define_array(std::string_view name, std::span<const Struct> elements);
 
  private:
+  void link(std::string_view file, const Target* target);
   llvm::GlobalVariable* find_extern(std::string_view name) const;
   llvm::Constant* constant_of(const Scalar& value, llvm::Type* type);
   llvm::Constant* constant_of(const Struct& members, llvm::Type* type);

@@ -45,13 +45,17 @@ llvm::Function* new_function(llvm::Module& output, llvm::FunctionType* type, con
       llvm::Function::Create(type, llvm::Function::InternalLinkage, name, output);
   llvm::BasicBlock::Create(output.getContext(), "", function);
   function->setDoesNotThrow();
-  function->addFnAttr("target-features", llvm_features(target));
-  function->addFnAttr("tune-cpu", target.cpu);
+  compile_for(*function, target);
+  return function;
+}
+
+void compile_for(llvm::Function& function, const Target& target) {
+  function.addFnAttr("target-features", llvm_features(target));
+  function.addFnAttr("tune-cpu", target.cpu);
   // Unless both say so, some processors' tuning splits the widest vectors, and fails on intrinsics.
   const std::string width = std::to_string(CHAR_BIT * resources_of(target).vector_bytes);
-  function->addFnAttr("prefer-vector-width", width);
-  function->addFnAttr("min-legal-vector-width", width);
-  return function;
+  function.addFnAttr("prefer-vector-width", width);
+  function.addFnAttr("min-legal-vector-width", width);
 }
 
 Values arguments_of(llvm::Function* function) {

@@ -19,6 +19,8 @@ void begin_body(Builder& builder, llvm::Function* function);
 llvm::Function* new_function(llvm::Module& output, llvm::FunctionType* type, const Target& target,
                              const std::string& name);
 
+/// Lets any function use them.
+void compile_for(llvm::Function& function, const Target& target);
 Values arguments_of(llvm::Function* function);
 llvm::Value* call_pointer(Builder& builder, llvm::Value* function, llvm::Type* result,
                           const Values& arguments);

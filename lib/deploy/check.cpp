@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "calls.h"
 #include "link_check.h"
 #include "whet/deploy/execute.h"
 #include "whet/deploy/runs.h"
@@ -10,41 +11,68 @@
 namespace whet {
 namespace {
 
-struct Case {
-  Arguments arguments;
+/// How many consecutive calls a model with state gets on seeded inputs.
+constexpr uint64_t seeded_calls = 8;
+
+struct Call {
+  Arguments arguments;  ///< Without the state, which each side hands on for itself.
   std::vector<Tensor> expected;
 };
 
-/// Seeded inputs that make no NaN, if any do, with the evaluator's outputs.
-Case seeded_case(const Graph& graph, const Model& model, const Shape& run) {
-  std::optional<Case> found;
-  for (const Inputs& inputs : sample_inputs(model, run)) {
+/// Consecutive calls, from the first on.
+using Case = std::vector<Call>;
+
+/// Seeded inputs that make no NaN, if any do, with the evaluator's outputs. Advances `state`.
+Call seeded_call(const Graph& graph, const Model& model, const Shape& run, uint64_t seed,
+                 std::vector<Tensor>& state) {
+  std::optional<std::pair<Inputs, CallResult>> found;
+  for (const Inputs& inputs : sample_inputs(model, run, seed)) {
     try {
-      found = {{inputs, run}, evaluate(graph, inputs, run)};
+      found = {inputs, evaluate_call(graph, inputs, run, state)};
     } catch (const UserError&) {
       continue;  // An index is out of range. The next inputs are tamer.
     }
-    if (std::ranges::none_of(found->expected, has_nan)) {
+    if (std::ranges::none_of(found->second.outputs, has_nan)) {
       break;
     }
   }
   if (!found) {
     throw UserError("seeded inputs make an index that is outside its table\n  give --input");
   }
-  return *found;
+  state = found->second.state;
+  return {{found->first, run}, found->second.outputs};
+}
+
+std::vector<Case> seeded_cases(const Graph& graph, const Model& model) {
+  std::vector<Case> cases;
+  for (const Shape& run : runs_to_check(model)) {
+    Case& calls = cases.emplace_back();
+    std::vector<Tensor> state;
+    for (uint64_t seed = 0; seed < (model.flow.states.empty() ? 1 : seeded_calls); ++seed) {
+      calls.push_back(seeded_call(graph, model, run, seed, state));
+    }
+  }
+  return cases;
 }
 
 std::vector<Case> cases_for(const Graph& graph, const Model& model, const CheckOptions& options) {
-  std::vector<Case> cases;
   if (options.inputs.empty() && options.expected.empty()) {
-    for (const Shape& run : runs_to_check(model)) {
-      cases.push_back(seeded_case(graph, model, run));
-    }
-    return cases;
+    return seeded_cases(graph, model);
   }
-  const Arguments given = read_inputs(model, options.inputs);
-  return {{given, options.expected.empty() ? evaluate(graph, given.inputs, given.run)
-                                           : read_expected(model, options.expected, given.run)}};
+  const std::vector<Arguments> given = read_calls(model, options.inputs);
+  Case calls;
+  if (!options.expected.empty()) {
+    for (const std::vector<Tensor>& outputs : read_expected(model, options.expected, given)) {
+      calls.push_back({given[calls.size()], outputs});
+    }
+    return {calls};
+  }
+  CallResult last;
+  for (const Arguments& arguments : given) {
+    last = evaluate_call(graph, arguments.inputs, arguments.run, last.state);
+    calls.push_back({arguments, last.outputs});
+  }
+  return {calls};
 }
 
 Program read_library(const std::filesystem::path& path, const Model& model,
@@ -65,49 +93,70 @@ Program read_library(const std::filesystem::path& path, const Model& model,
         "whet-worker on such a machine, or under an emulator",
         path.string(), exports.architecture, worker.architecture);
   }
-  if (exports.has_sizes != model.sizes.varies()) {
+  if (exports.is_plain != model.is_plain()) {
     throw UserError(
-        "{} has {} sizes, but the model is read with {} ones\n  give the --dim and --shape that it "
-        "was compiled with",
-        path.string(), exports.has_sizes ? "run-time" : "fixed",
-        exports.has_sizes ? "fixed" : "run-time");
+        "{} has {}, but the model is read {}\n  give the --dim, --shape and --state that it was "
+        "compiled with",
+        path.string(), exports.is_plain ? "fixed sizes and no state" : "run-time sizes or state",
+        exports.is_plain ? "with run-time sizes or state" : "with fixed sizes and no state");
   }
   return {.library = Rope(bytes), .library_name = exports.name};
 }
 
-/// Keeps each output's worst difference.
-void judge_outputs(std::span<const Tensor> outputs, const Case& tried, const Model& model,
-                   const CheckOptions& options, CheckResult& result) {
+Difference difference_of(const Tensor& got, const Tensor& expected, double tolerance) {
+  if (got.shape() != expected.shape()) {
+    return {std::numeric_limits<double>::infinity(),
+            fmt::format("its shape is {}, expected {}", to_string(got.shape()),
+                        to_string(expected.shape()))};
+  }
+  return compare(got, expected, {tolerance});
+}
+
+/// Keeps each output's worst difference. `where` ends the text of a fault.
+void judge_outputs(std::span<const Tensor> outputs, std::span<const Tensor> expected,
+                   const std::string& where, double tolerance, CheckResult& result) {
   require_unchanged_mappings();
   result.outputs.resize(outputs.size());
   const auto badness = [](const Difference& any) {
     return std::pair(!any.fault.empty(), any.error);
   };
   for (size_t i = 0; i < outputs.size(); ++i) {
-    Difference difference = compare(outputs[i], tried.expected[i], {options.tolerance});
-    if (!difference.fault.empty() && model.sizes.varies()) {
-      difference.fault += ", at " + model.sizes.text_of(tried.arguments.run);
-    }
+    Difference difference = difference_of(outputs[i], expected[i], tolerance);
+    difference.fault += difference.fault.empty() ? "" : where;
     result.outputs[i] = std::ranges::max(result.outputs[i], difference, {}, badness);
   }
 }
 
+/// Throws WrongCode.
+CallResult result_of(const Program& library, const Model& model, const Arguments& arguments,
+                     Worker& worker) {
+  const RunOutcome outcome = audit_call(library, model, arguments, worker);
+  const auto* run = std::get_if<RunResult>(&outcome);
+  if (run != nullptr && run->status == Status::UnsupportedCpu) {
+    throw UserError(
+        "the library needs instructions that the machine lacks\n  give --runner a "
+        "command that starts whet-worker on one that has them");
+  }
+  if (const std::string fault = fault_of(outcome); !fault.empty()) {
+    throw WrongCode("{}", fault);
+  }
+  return call_result_of(model, arguments.run, *run);
+}
+
+/// Throws WrongCode.
 CheckResult judge_library(const Program& library, const Model& model, std::span<const Case> cases,
                           const CheckOptions& options, Worker& worker) {
   CheckResult result;
-  for (const Case& each : cases) {
-    const RunOutcome outcome = worker.audit(problem_with(model, each.arguments),
-                                            for_run(library, model, each.arguments.run));
-    const auto* run = std::get_if<RunResult>(&outcome);
-    if (run != nullptr && run->status == Status::UnsupportedCpu) {
-      throw UserError(
-          "the library needs instructions that the machine lacks\n  give --runner a "
-          "command that starts whet-worker on one that has them");
+  for (const Case& calls : cases) {
+    CallResult last;
+    for (size_t number = 0; number < calls.size(); ++number) {
+      const auto& [arguments, expected] = calls[number];
+      last = result_of(library, model, {arguments.inputs, arguments.run, last.state}, worker);
+      const std::string where =
+          (calls.size() > 1 ? fmt::format(", in call {}", number) : "") +
+          (model.sizes.varies() ? ", at " + model.sizes.text_of(arguments.run) : "");
+      judge_outputs(last.outputs, expected, where, options.tolerance, result);
     }
-    if (std::string fault = fault_of(outcome); !fault.empty()) {
-      return {.failure = std::move(fault)};
-    }
-    judge_outputs(run->outputs, each, model, options, result);
   }
   return result;
 }
@@ -117,19 +166,19 @@ CheckResult judge_fresh_build(const Model& model, const Source& source, std::spa
                               const CheckOptions& options, Worker& worker) {
   Build build = build_model(model, source);
   std::vector<Samples> samples;
-  for (const Case& each : cases) {
-    samples.push_back({each.arguments.run, {each.arguments.inputs}});
+  for (const Case& calls : cases) {
+    const Arguments& first = calls.front().arguments;
+    samples.push_back({first.run, {first.inputs}, sample_state(model, first.run)});
   }
   const std::vector<Witness> witnesses = check_steps(model, source, build, samples, worker);
   if (witnesses.empty()) {
     throw bad_index_error();
   }
   const Program linked = program_of(compile_library(module_of(build.plan), source.target, "model"));
-  CheckResult result;
-  for (size_t i = 0; i < cases.size(); ++i) {
-    judge_outputs(check_linked(build.variant->model, build.plan, linked, witnesses[i], worker),
-                  cases[i], model, options, result);
+  for (const Witness& witness : witnesses) {
+    check_linked(build.variant->model, build.plan, linked, witness, worker);
   }
+  CheckResult result = judge_library(linked, model, cases, options, worker);
   result.rejected = build.rejections();
   return result;
 }
@@ -155,14 +204,16 @@ bool CheckResult::passed() const {
 
 CheckResult check_model(const Graph& graph, const Model& model, const Source& source,
                         const CheckOptions& options, Worker& worker) {
+  std::optional<Program> library;
   if (options.library) {
-    const Program library = read_library(*options.library, model, worker.info());
-    return judge_library(library, model, cases_for(graph, model, options), options, worker);
+    library = read_library(*options.library, model, worker.info());
+  } else {
+    require_checkable(source.target, worker.info());
   }
-  require_checkable(source.target, worker.info());
   const std::vector<Case> cases = cases_for(graph, model, options);
   try {
-    return judge_fresh_build(model, source, cases, options, worker);
+    return library ? judge_library(*library, model, cases, options, worker)
+                   : judge_fresh_build(model, source, cases, options, worker);
   } catch (const WrongCode& wrong) {
     require_unchanged_mappings();
     return {.failure = wrong.what()};

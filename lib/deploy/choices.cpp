@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "calls.h"
 #include "samples.h"
 #include "whet/deploy/comparison.h"
 #include "whet/deploy/execute.h"

@@ -4,6 +4,7 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include "calls.h"
 #include "step_check.h"
 #include "whet/deploy/check.h"
 #include "whet/deploy/execute.h"

@@ -150,7 +150,7 @@ class Job {
     Program program = program_of(object);
     for (size_t i = 0; i < inspectors_.size(); ++i) {
       if (inspectors_.size() > 1) {
-        program.library_entry = entry_of_edition(object.name, i);
+        program.library_call.entry = entry_of_edition(object.name, i);
       }
       inspectors_[i].inspect(builds_[i], program);
     }

@@ -43,14 +43,24 @@ std::string description_of(const Model& model, std::span<const Edition> editions
   Json sizes = Json::array();
   for (const auto& [name, value] : listed) {
     const bool is_given = sizes.size() < model.sizes.given().size();
-    sizes.push_back({{"name", name}, {"min", value.least()}, {"max", value.most()}});
-    if (!is_given) {
+    sizes.push_back(
+        {{"name", name}, {"min", std::max<int64_t>(value.least(), 0)}, {"max", value.most()}});
+    if (model.sizes.depends_on_data(value)) {
+      sizes.back()["depends_on_data"] = true;
+    } else if (!is_given) {
       sizes.back()["formula"] = to_string(value);
     }
   }
   Json conditions = Json::array();
   for (const auto& [one, other] : model.sizes.conditions()) {
     conditions.push_back(to_string(one) + " = " + to_string(other));
+  }
+  Json state = Json::array();
+  const std::vector<int64_t> offsets = model.state_offsets();
+  for (const State& each : model.flow.states) {
+    Json entry = json_of(Model::Port{each.name, each.current.largest(), each.quantization}, {});
+    entry["offset"] = offsets[state.size()];
+    state.push_back(entry);
   }
   Json targets = Json::array();
   for (const Edition& edition : editions) {
@@ -59,6 +69,7 @@ std::string description_of(const Model& model, std::span<const Edition> editions
   const Json description{{"version", description_version},
                          {"inputs", json_of(model.inputs, listed)},
                          {"outputs", json_of(model.outputs, listed)},
+                         {"state", state},
                          {"sizes", sizes},
                          {"conditions", conditions},
                          {"targets", targets}};

@@ -2,6 +2,7 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include "calls.h"
 #include "samples.h"
 #include "whet/deploy/runs.h"
 #include "whet/measure/machines.h"
@@ -11,32 +12,36 @@
 
 namespace whet {
 
-Problem problem_with(const Model& model, Arguments arguments) {
-  Problem problem{std::move(arguments.inputs)};
-  if (model.sizes.varies()) {
-    problem.inputs.push_back(as_input(arguments.run));
-  }
-  for (const Model::Port& port : model.outputs) {
-    problem.outputs.push_back(port.type_in(arguments.run));
-  }
-  return problem;
-}
-
 UserError bad_index_error() {
   return UserError("an input holds an index that is outside the table it selects from");
 }
 
-std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
-                              Arguments arguments) {
+std::vector<std::vector<Tensor>> run_calls(const Model& model, const Source& source, Worker& worker,
+                                           std::vector<Arguments> calls) {
   require_runnable(source.target, worker.info());
   const Program program =
       compile_program(module_of(build_model(model, source).plan), source.target);
-  RunResult result = worker.run(problem_with(model, std::move(arguments)), program);
-  require_unchanged_mappings();
-  if (result.status != Status::Done) {
-    throw bad_index_error();
+  std::vector<std::vector<Tensor>> outputs;
+  CallResult last;
+  for (Arguments& call : calls) {
+    call.state = std::move(last.state);
+    const RunResult result = worker.run(problem_with(model, call), program);
+    require_unchanged_mappings();
+    if (result.status != Status::Done) {
+      throw bad_index_error();
+    }
+    last = call_result_of(model, call.run, result);
+    outputs.push_back(last.outputs);
   }
-  return std::move(result.outputs);
+  return outputs;
+}
+
+double Benchmark::total_us() const {
+  double total = sum_of(&Row::us);
+  for (const RoutineRow& row : routines) {
+    total += row.us;
+  }
+  return total;
 }
 
 double Benchmark::sum_of(double Row::* time) const {
@@ -79,14 +84,22 @@ Benchmark bench_model(const Model& model, const Source& source, Worker& worker, 
   const Model& compiled = build.variant->model;
   const std::vector<Writers> writers = writers_of(compiled, build.plan.outline);
   const std::vector<size_t> places = build.variant->places_of_origins();
+  const std::vector<size_t> moments = build.plan.moments_of_steps();
   std::vector<Selection> selections = by_task(build);
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     Benchmark::Row& row = benchmark.tasks.emplace_back(Benchmark::Row{std::move(selections[i])});
     const std::optional<size_t> step = writers[places[i]].own;
     if (step && compiled.tasks[places[i]].origins.front() == i &&
         model.tasks[i].is_for(benchmark.run)) {
-      row.us = step_us.at(*step);
-      row.floor_us = floor_us(model.tasks[i].in_run(benchmark.run), benchmark.limits);
+      row.us = step_us.at(moments[*step]);
+      row.floor_us = floor_us(model.tasks[i].in_run(benchmark.run), benchmark.limits) *
+                     static_cast<double>(model.tasks[i].repeats.at(benchmark.run));
+    }
+  }
+  for (size_t moment = 0; moment < module.steps.size(); ++moment) {
+    if (const auto* call = std::get_if<Module::RoutineCall>(&module.steps[moment])) {
+      benchmark.routines.push_back({fmt::format("routine_{}", benchmark.routines.size()),
+                                    call->routine, step_us.at(moment)});
     }
   }
   return benchmark;

@@ -58,11 +58,13 @@ std::vector<Way> ways_of(const Assignment& assignment, const Model& model, const
 
 /// The bytes of the tensors in the workspace that are alive in each step.
 std::vector<int64_t> tensor_bytes_in(const Plan& plan) {
-  std::vector<int64_t> bytes(plan.steps.size());
-  for (const Plan::Buffer& buffer : plan.buffers) {
-    const auto& [size, first, last] = buffer.lifetime;
-    for (size_t step = first; buffer.kind == Plan::Buffer::Kind::Tensor && step <= last; ++step) {
-      bytes[step] += size;
+  std::vector<int64_t> bytes;
+  for (const size_t moment : plan.moments_of_steps()) {
+    int64_t& sum = bytes.emplace_back();
+    for (const Plan::Buffer& buffer : plan.buffers) {
+      const auto& [size, first, last] = buffer.lifetime;
+      sum +=
+          buffer.kind == Plan::Buffer::Kind::Tensor && first <= moment && moment <= last ? size : 0;
     }
   }
   return bytes;

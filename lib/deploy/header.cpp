@@ -23,6 +23,8 @@ constexpr std::string_view layout = R"(/* Written by whet. Target: {target} */
 {ports}{sizes}
 /* What {name}_workspace_size() returns, for a workspace that is allocated statically. */
 #define {NAME}_WORKSPACE_BYTES {workspace}
+/* The same for {name}_state_size(). */
+#define {NAME}_STATE_BYTES {state}
 
 /* What a call returns, if not 0. */
 #define {NAME}_INDEX_OUT_OF_RANGE {bad_index} /* An input held an index outside its table. */
@@ -39,6 +41,9 @@ const char* {name}_describe(void);
 const char* {name}_target(void);
 
 size_t {name}_workspace_size(void);
+
+/* The state is what one call hands to the next. It is aligned to 64 bytes, must be reset before the
+   first call, and may be copied. */
 size_t {name}_state_size(void);
 void {name}_reset(void* state);
 
@@ -55,13 +60,13 @@ int {name}_call(int64_t* sizes, void* state, const void* const* inputs, void* co
 #endif
 )";
 
-constexpr std::string_view entry_without_sizes = R"(/* The same, for short. */
+constexpr std::string_view plain_entry = R"(/* The same, for short. */
 int {name}_run(const void* const* inputs, void* const* outputs, void* workspace);
 )";
 
 constexpr std::string_view entry_with_sizes = R"(
 /* What a call does first: it holds the given sizes to their ranges, and writes the others. So this
-   tells how large the outputs will be. Returns 0 or {NAME}_SIZE_OUT_OF_RANGE. */
+   tells how large the outputs will be, or at most can be. Returns 0 or {NAME}_SIZE_OUT_OF_RANGE. */
 int {name}_resolve_sizes(int64_t* sizes);
 )";
 
@@ -114,6 +119,8 @@ std::string describe_sizes(const Model& model, const std::string& capitals) {
     const std::string meaning =
         place < model.sizes.given().size()
             ? fmt::format("Given, from {} to {}", value.least(), value.most())
+        : model.sizes.depends_on_data(value)
+            ? fmt::format("Found by the call, at most {}", value.most())
             : "Written by the call: " + to_string(value);
     text +=
         fmt::format("#define {}_SIZE_{} {} /* {} */\n", capitals, macro, place, commented(meaning));
@@ -158,8 +165,9 @@ std::string c_header(const Model& model, std::span<const Target> targets,
   std::vector<std::string> labels(targets.size());
   std::ranges::transform(targets, labels.begin(),
                          [](const Target& each) { return to_string(each); });
+  const std::string_view more_functions = model.listed_sizes().empty() ? "" : entry_with_sizes;
   const std::string entry =
-      fmt::format(fmt::runtime(model.sizes.varies() ? entry_with_sizes : entry_without_sizes),
+      fmt::format(fmt::runtime(model.is_plain() ? plain_entry : more_functions),
                   fmt::arg("name", name), fmt::arg("NAME", capitals));
   std::string ports;
   for (size_t i = 0; i < model.inputs.size(); ++i) {
@@ -174,7 +182,8 @@ std::string c_header(const Model& model, std::span<const Target> targets,
       fmt::arg("entry", entry), fmt::arg("sizes", describe_sizes(model, capitals)),
       fmt::arg("bad_size", static_cast<int>(Status::SizeOutOfRange)),
       fmt::arg("input_count", model.inputs.size()), fmt::arg("output_count", model.outputs.size()),
-      fmt::arg("ports", ports), fmt::arg("workspace", object.workspace_bytes),
+      fmt::arg("ports", ports), fmt::arg("state", model.state_bytes()),
+      fmt::arg("workspace", object.workspace_bytes),
       fmt::arg("bad_index", static_cast<int>(Status::IndexOutOfRange)),
       fmt::arg("bad_cpu", static_cast<int>(Status::UnsupportedCpu)));
 }

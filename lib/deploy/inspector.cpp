@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "whet/deploy/check.h"
-#include "whet/deploy/runs.h"
 #include "whet/support/log.h"
 #include "whet/support/mapping.h"
 
@@ -29,11 +28,7 @@ Inspector::Inspector(const Model& model, const Source& source,
 
 void Inspector::inspect(Build& build) {
   attempt([&](Worker& worker) {
-    std::vector<Samples> samples;
-    for (const Shape& run : runs_to_check(model_)) {
-      samples.push_back({run, sample_inputs(model_, run)});
-    }
-    witnesses_ = check_steps(model_, source_, build, samples, worker);
+    witnesses_ = check_steps(model_, source_, build, samples_to_check(model_), worker);
     if (witnesses_.empty()) {
       give_up(
           "seeded inputs make an index that is outside its table\n  run 'whet check' with "

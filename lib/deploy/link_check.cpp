@@ -1,5 +1,6 @@
 #include "link_check.h"
 
+#include "calls.h"
 #include "whet/deploy/check.h"
 #include "whet/deploy/execute.h"
 #include "whet/measure/machines.h"
@@ -15,17 +16,6 @@ Program program_of(const LibraryObject& object) {
   return {.library = package(object, LibraryFormat::Shared), .library_name = object.name};
 }
 
-Program for_run(Program library, const Model& model, const Shape& run) {
-  if (model.sizes.varies()) {
-    library.library_sizes = run;
-    library.library_sizes.resize(model.listed_sizes().size());
-    if (library.library_entry.empty()) {
-      library.library_entry = library.library_name + "_call";
-    }
-  }
-  return library;
-}
-
 void require_checkable(const Target& target, const WorkerInfo& worker) {
   if (!has_operating_system(target)) {
     throw UserError(
@@ -35,8 +25,8 @@ void require_checkable(const Target& target, const WorkerInfo& worker) {
   require_runnable(target, worker);
 }
 
-std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Program& linked,
-                                 const Witness& witness, Worker& worker) {
+void check_linked(const Model& model, const Plan& plan, const Program& linked,
+                  const Witness& witness, Worker& worker) {
   // What a back end needs for itself comes first. A library's has room for its largest edition.
   const uint64_t reserved =
       linked.library.empty() ? linked.workspace_bytes - plan.workspace_bytes : 0;
@@ -49,8 +39,7 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
       excerpts.emplace_back(reserved + buffer.offset, witness.results.at(*buffer.tensor).bytes);
     }
   }
-  const RunOutcome outcome = worker.audit(problem_with(model, witness.arguments),
-                                          for_run(linked, model, witness.arguments.run), excerpts);
+  const RunOutcome outcome = audit_call(linked, model, witness.arguments, worker, excerpts);
   if (const std::string fault = fault_of(outcome); !fault.empty()) {
     throw WrongCode("the library fails its check: {}", fault);
   }
@@ -63,12 +52,16 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
   for (size_t i = 0; i < left_behind.size(); ++i) {
     visible.emplace(left_behind[i], result.excerpts[i].view());
   }
+  const CallResult call = call_result_of(model, witness.arguments.run, result);
   for (size_t i = 0; i < model.outputs.size(); ++i) {
-    visible.emplace(model.outputs[i].tensor, result.outputs[i].bytes());
+    visible.emplace(model.outputs[i].tensor, call.outputs[i].bytes());
+  }
+  for (size_t i = 0; i < call.state.size(); ++i) {
+    visible.emplace(model.flow.states[i].next, call.state[i].bytes());
   }
   for (const Task& task : model.tasks) {
     const auto found = visible.find(task.output);
-    if (found == visible.end() || !task.is_for(witness.arguments.run)) {
+    if (found == visible.end()) {
       continue;
     }
     const std::string_view got = found->second;
@@ -81,7 +74,6 @@ std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Pro
           task.name);
     }
   }
-  return result.outputs;
 }
 
 }  // namespace whet

@@ -11,15 +11,12 @@ namespace whet {
 /// end has given it a stand-in.
 Program program_of(const LibraryObject& object);
 
-/// The same for a run of a library, which has sizes if its model does.
-Program for_run(Program library, const Model& model, const Shape& run);
-
 /// Throws UserError, with the way out, unless the worker can run such a program of the target.
 void require_checkable(const Target& target, const WorkerInfo& worker);
 
-/// Returns the outputs, or throws WrongCode. An output can be blind to much, as a class's number
+/// Throws WrongCode. An output can be blind to much, as a class's number
 /// is, so the tensors that are left in the workspace are compared too.
-std::vector<Tensor> check_linked(const Model& model, const Plan& plan, const Program& linked,
-                                 const Witness& witness, Worker& worker);
+void check_linked(const Model& model, const Plan& plan, const Program& linked,
+                  const Witness& witness, Worker& worker);
 
 }  // namespace whet

@@ -64,9 +64,15 @@ std::vector<Tensor> read_ports(Ports ports, std::span<const std::filesystem::pat
                                const Shape& run, const Side& side, const SizeTable& table) {
   std::vector<Tensor> tensors;
   for (size_t i = 0; i < paths.size(); ++i) {
-    const TensorType type = ports[i].type_in(run);
+    TensorType type = ports[i].type_in(run);
     in_context(fmt::format("{} '{}'", side.kind, ports[i].name), [&] {
       const Tensor tensor = read_npy(paths[i], type.dtype);
+      for (size_t axis = 0; axis < std::min(ports[i].varying.size(), tensor.shape().size());
+           ++axis) {
+        if (table.depends_on_data(ports[i].varying[axis])) {
+          type.shape[axis] = tensor.shape()[axis];
+        }
+      }
       if (without_ones(tensor.shape()) != without_ones(type.shape)) {
         throw UserError("{} has the shape {}, but the model takes {}{}", paths[i].string(),
                         to_string(tensor.shape()), to_string(type.shape), table.advice());
@@ -79,7 +85,7 @@ std::vector<Tensor> read_ports(Ports ports, std::span<const std::filesystem::pat
 
 /// Each dimension that leaves just one size unknown settles it, until none does.
 Shape run_of(const Model& model, std::span<const std::filesystem::path> paths) {
-  const std::vector<SizeVariable>& given = model.sizes.given();
+  const std::span<const SizeVariable> given = model.sizes.given();
   std::vector<std::pair<Size, int64_t>> equations;
   for (size_t i = 0; i < paths.size(); ++i) {
     const Sizes sizes = model.inputs[i].sizes();
@@ -92,7 +98,7 @@ Shape run_of(const Model& model, std::span<const std::filesystem::path> paths) {
                            [](const Size& size, int64_t value) { return std::pair(size, value); });
   }
   Shape run(given.size());
-  std::vector<SizeVariable> unknown = given;
+  std::vector<SizeVariable> unknown(given.begin(), given.end());
   for (size_t round = 0; round < given.size(); ++round) {
     for (const auto& [size, value] : equations) {
       const auto is_in_it = [&](const SizeVariable& each) { return size.uses(each); };
@@ -110,7 +116,12 @@ Shape run_of(const Model& model, std::span<const std::filesystem::path> paths) {
                     unknown.front().name);
   }
   model.sizes.require_allowed(run);
-  return run;
+  return model.sizes.settled(run);
+}
+
+/// The files of one of several calls.
+std::span<const PortFile> share_of(std::span<const PortFile> files, size_t call, size_t calls) {
+  return files.subspan(call * (files.size() / calls), files.size() / calls);
 }
 
 }  // namespace
@@ -142,16 +153,38 @@ SizeBindings with_examples(SizeBindings sizes, std::span<const PortFile> inputs)
   return sizes;
 }
 
-Arguments read_inputs(const Model& model, std::span<const PortFile> files) {
-  const std::vector<std::filesystem::path> paths = files_by_port(model.inputs, files, input_side);
-  const Shape run = run_of(model, paths);
-  return {read_ports(model.inputs, paths, run, input_side, model.sizes), run};
+std::vector<Arguments> read_calls(const Model& model, std::span<const PortFile> files) {
+  const size_t ports = std::max<size_t>(model.inputs.size(), 1);
+  const bool is_series = !model.flow.states.empty() && !files.empty() && files.size() % ports == 0;
+  std::vector<Arguments> calls(is_series ? files.size() / ports : 1);
+  for (size_t call = 0; call < calls.size(); ++call) {
+    const std::vector<std::filesystem::path> paths =
+        files_by_port(model.inputs, share_of(files, call, calls.size()), input_side);
+    const Shape run = run_of(model, paths);
+    calls[call] = {read_ports(model.inputs, paths, run, input_side, model.sizes), run};
+    for (const State& state : model.flow.states) {
+      if (state.current.type_in(run) != state.current.type_in(calls.front().run)) {
+        throw UserError("the state '{}' has another shape in call {} than in the first", state.name,
+                        call);
+      }
+    }
+  }
+  return calls;
 }
 
-std::vector<Tensor> read_expected(const Model& model, std::span<const PortFile> files,
-                                  const Shape& run) {
-  return read_ports(model.outputs, files_by_port(model.outputs, files, output_side), run,
-                    output_side, model.sizes);
+std::vector<std::vector<Tensor>> read_expected(const Model& model, std::span<const PortFile> files,
+                                               std::span<const Arguments> calls) {
+  if (calls.size() > 1 && files.size() != calls.size() * model.outputs.size()) {
+    throw UserError("--expect is given {} times, but {} calls have {} outputs", files.size(),
+                    calls.size(), calls.size() * model.outputs.size());
+  }
+  std::vector<std::vector<Tensor>> expected;
+  for (const Arguments& call : calls) {
+    const std::vector<std::filesystem::path> paths =
+        files_by_port(model.outputs, share_of(files, expected.size(), calls.size()), output_side);
+    expected.push_back(read_ports(model.outputs, paths, call.run, output_side, model.sizes));
+  }
+  return expected;
 }
 
 }  // namespace whet

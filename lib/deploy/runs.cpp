@@ -29,7 +29,7 @@ Shape at_shares(const SizeTable& table, const std::function<double(const SizeVar
 Shape nearest_in_class(const SizeClass& size_class, int64_t wanted, Shape run,
                        const SizeTable& table) {
   const auto miss = [&](const Shape& any) { return std::abs(size_class.size.at(any) - wanted); };
-  std::vector<SizeVariable> used = table.given();
+  std::vector<SizeVariable> used(table.given().begin(), table.given().end());
   std::erase_if(used, [&](const SizeVariable& size) { return !size_class.size.uses(size); });
   const SizeVariable& last = used.back();
   Shape values = table.least_allowed();
@@ -64,7 +64,7 @@ std::vector<Shape> runs_to_check(const Model& model) {
   }
   std::set<std::pair<Index, Interval>> classes;
   for (const Task& task : model.tasks) {
-    if (!task.size_class ||
+    if (!task.size_class || has_inner_sizes(task, table) ||
         !classes.emplace(task.size_class->size.index(), task.size_class->range).second) {
       continue;
     }
@@ -86,6 +86,26 @@ std::vector<Shape> runs_to_check(const Model& model) {
     return std::accumulate(run.begin(), run.end(), 1.0, std::multiplies<double>());
   });
   return ordered;
+}
+
+bool has_inner_sizes(const Task& task, const SizeTable& table) {
+  const std::span inner = std::span(table.variables()).subspan(table.given().size());
+  return std::ranges::any_of(inner, [&](const SizeVariable& variable) {
+    return std::ranges::any_of(task.sizes, [&](const Size& size) { return size.uses(variable); }) ||
+           (task.size_class && task.size_class->size.uses(variable));
+  });
+}
+
+std::vector<Shape> runs_over_all_sizes(const SizeTable& table) {
+  std::vector<Shape> runs;
+  for (int64_t step = 0; step <= most_steps; ++step) {
+    Shape values;
+    for (const SizeVariable& size : table.variables()) {
+      values.push_back(along(size.range, static_cast<double>(step) / most_steps));
+    }
+    runs.push_back(table.allowed_near(values).value_or(table.least_allowed()));
+  }
+  return runs;
 }
 
 std::vector<Shape> runs_to_time(const Model& model) {

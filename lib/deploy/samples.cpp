@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "whet/deploy/runs.h"
 #include "whet/search/problem.h"
 
 namespace whet {
@@ -17,14 +18,15 @@ Tensor without_signs(const Tensor& tensor) {
 
 }  // namespace
 
-std::vector<Inputs> sample_inputs(const Model& model, const Shape& run) {
+std::vector<Inputs> sample_inputs(const Model& model, const Shape& run, uint64_t seed) {
+  const Shape whole_run = model.sizes.settled(run);
   int64_t largest = max_of(DType::I16);
   for (const Task& task : model.tasks) {
-    if (task.is_for(run)) {
-      largest = std::min(largest, largest_index(task.workload_in(run)));
+    if (task.is_for(whole_run)) {
+      largest = std::min(largest, largest_index(task.workload_in(whole_run)));
     }
   }
-  Random random(0);
+  Random random(seed);
   Inputs wild;
   Inputs positive;  // For a logarithm, or an integer that is a mask.
   Inputs zero_indices;
@@ -42,6 +44,26 @@ std::vector<Inputs> sample_inputs(const Model& model, const Shape& run) {
   std::vector sets{wild, positive, zero_indices};
   sets.erase(std::unique(sets.begin(), sets.end()), sets.end());
   return sets;
+}
+
+std::vector<Tensor> sample_state(const Model& model, const Shape& run) {
+  Random random(1);
+  std::vector<Tensor> state;
+  for (const State& each : model.flow.states) {
+    state.push_back(random_tensor(each.current.type_in(run), random, 0));
+  }
+  return state;
+}
+
+std::vector<Samples> samples_to_check(const Model& model) {
+  std::vector<Samples> samples;
+  for (const Shape& run : runs_to_check(model)) {
+    samples.push_back({run, sample_inputs(model, run), sample_state(model, run)});
+  }
+  if (!model.flow.states.empty()) {
+    samples.push_back({samples.front().run, samples.front().sets});
+  }
+  return samples;
 }
 
 Inputs timing_inputs(const Model& model, const Shape& run, const Deadline& deadline) {

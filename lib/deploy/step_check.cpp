@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <tbb/parallel_invoke.h>
 
 #include "alternative_check.h"
 #include "step_runner.h"
 #include "whet/deploy/check.h"
+#include "whet/deploy/runs.h"
 #include "whet/lower/hash.h"
 #include "whet/search/problem.h"
 #include "whet/support/error.h"
@@ -52,6 +54,9 @@ std::optional<Problem> unless_bad_index(Make make) {
   }
 }
 
+/// Ends a walk whose inputs turn out to show too little.
+struct Unsuitable : std::exception {};
+
 class StepChecker {
  public:
   StepChecker(const Model& model, const Source& source, Build& build, Worker& worker,
@@ -70,69 +75,134 @@ class StepChecker {
   /// Empty unless each run has one.
   std::vector<Witness> witnesses_of(std::span<const Samples> samples) {
     std::vector<Witness> witnesses;
-    for (const auto& [run, sets] : samples) {
-      run_ = run;
+    for (const auto& [run, sets, state] : samples) {
       if (model_.sizes.varies()) {
         log::detail("checking the kernels at {}", model_.sizes.text_of(run));
       }
-      right_in_run_.clear();
       std::optional<Witness> witness;
       for (auto set = sets.begin(); !witness && set != sets.end(); ++set) {
-        witness = walk(*set, set + 1 == sets.end());
+        witness = walk({*set, run, state}, set + 1 == sets.end());
       }
       if (!witness) {
         return {};
       }
       witnesses.push_back(*std::move(witness));
     }
+    try_inner_sizes();
     return witnesses;
   }
 
  private:
-  /// Of a step's code, and of what it should compute.
-  using Identity = std::pair<Hash, Hash>;
+  /// Of a step's code, of what it should compute, and of the sizes at which it does.
+  using Identity = std::tuple<Hash, Hash, Shape>;
 
   /// Gives up at an index that is out of range, and at a NaN unless `bears_nan`.
-  std::optional<Witness> walk(const Inputs& inputs, bool bears_nan) {
-    Witness witness{{inputs, run_}};
-    std::map<TensorId, Tensor> alive;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      alive.emplace(model_.inputs[i].tensor, inputs[i]);
+  std::optional<Witness> walk(const Arguments& arguments, bool bears_nan) {
+    Witness witness{arguments};
+    Walk walk{.run = arguments.run};
+    for (size_t i = 0; i < arguments.inputs.size(); ++i) {
+      walk.alive.emplace(model_.inputs[i].tensor, arguments.inputs[i]);
     }
-    for (size_t place = 0; place < model_.tasks.size(); ++place) {
-      if (!model_.tasks[place].is_for(run_)) {
-        continue;
-      }
-      const Task task = model_.tasks[place].in_run(run_);
-      const Inputs operands = inputs_of(task, alive);
-      // What a task with no kernel should come to is the evaluator's to say, not the plan's.
-      const std::optional<size_t> step = writers_[place].own;
-      const std::optional<Tensor> result =
-          step ? result_of(*step, task, operands) : reference(task, operands);
-      if (!result || (!bears_nan && has_nan(*result))) {
-        return std::nullopt;
-      }
-      witness.results.emplace(task.output,
-                              Witness::Result{result->type().bytes(), Hash::of(result->bytes())});
-      alive.emplace(task.output, *result);
-      for (const TensorId input : task.inputs) {
-        // The last reader may be this task for another class.
-        const size_t last = readers_.at(input).back();
-        if (last < model_.tasks.size() && model_.tasks[last].output == task.output) {
-          alive.erase(input);
+    const auto compute = [&](size_t section) {
+      run_ = walk.run;
+      const bool is_repeated = model_.flow.loop_around(section).has_value();
+      for (const Task& task : std::ranges::equal_range(model_.tasks, section, {}, &Task::section)) {
+        if (!task.is_for(run_)) {
+          continue;
         }
+        const Tensor& result = take_step(&task - model_.tasks.data(), walk, bears_nan);
+        if (!is_repeated) {
+          witness.results.emplace(task.output,
+                                  Witness::Result{result.type().bytes(), Hash::of(result.bytes())});
+          forget_inputs_of(task, walk);
+        }
+      }
+    };
+    try {
+      follow(model_.flow, model_.sizes, arguments.state, walk,
+             {compute, std::bind_front(&StepChecker::call, this)});
+    } catch (const Unsuitable&) {
+      return std::nullopt;
+    }
+    // The rounds of a loop overwrite what its carries started from.
+    for (const Repetition& loop : model_.flow.loops) {
+      for (const Repetition::Carry& carry : loop.carries) {
+        witness.results.erase(carry.initial);
       }
     }
     return witness;
   }
 
-  Identity with_constants(size_t step, const Task& task) const {
-    return {StepRunner::fingerprint(build_.plan, step), task.key.exact};
+  const Tensor& take_step(size_t place, Walk& walk, bool bears_nan) {
+    const Task task = model_.tasks[place].in_run(run_);
+    const Inputs operands = inputs_of(task, walk.alive);
+    // What a task with no kernel should come to is the evaluator's to say, not the plan's.
+    const std::optional<size_t> step = writers_[place].own;
+    const std::optional<Tensor> result =
+        step ? result_of(*step, task, operands) : reference(task, operands);
+    if (!result || (!bears_nan && has_nan(*result))) {
+      throw Unsuitable();
+    }
+    return walk.alive.insert_or_assign(task.output, *result).first->second;
   }
 
-  Identity without_constants(size_t step, const Task& task) const {
-    return {ir::hash_of(build_.plan.functions[build_.plan.steps[step].function]),
-            task.key.structure};
+  void forget_inputs_of(const Task& task, Walk& walk) const {
+    for (const TensorId input : task.inputs) {
+      // The last reader may be this task for another class.
+      const size_t last = readers_.at(input).back();
+      if (last < model_.tasks.size() && model_.tasks[last].output == task.output) {
+        walk.alive.erase(input);
+      }
+    }
+  }
+
+  Tensor call(const RoutineCall& use, const RoutineArguments& arguments) {
+    const StepResult result = runner_.run(use, arguments);
+    const auto* output = std::get_if<Tensor>(&result);
+    const std::string fault = output != nullptr
+                                  ? compare(*output, use.routine->reference(arguments)).fault
+                                  : std::get<std::string>(result);
+    if (!fault.empty()) {
+      throw WrongCode("the routine {} fails its check: {}", use.routine->name, fault);
+    }
+    return *output;
+  }
+
+  /// Which inner sizes come about is up to the data. So each step that has some is also tried by
+  /// itself, in the least and the largest runs of its class that are found, and in its typical one.
+  void try_inner_sizes() {
+    const std::vector<Shape> runs = runs_over_all_sizes(model_.sizes);
+    for (size_t place = 0; place < model_.tasks.size(); ++place) {
+      Task task = model_.tasks[place];
+      const std::optional<size_t> step = writers_[place].own;
+      if (!step || !has_inner_sizes(task, model_.sizes)) {
+        continue;
+      }
+      auto own = runs | std::views::filter([&](const Shape& run) { return task.is_for(run); });
+      std::set<Shape> tried{task.typical_run};
+      if (!own.empty()) {
+        tried.insert({own.front(), own.back()});
+      }
+      for (const Shape& run : tried) {
+        run_ = task.typical_run = run;
+        if (const auto problem = unless_bad_index([&] { return problem_of(task, deadline_); })) {
+          settle(*step, task.in_run(run), *problem, std::nullopt);
+        }
+      }
+    }
+  }
+
+  const Assignment& assignment_of(size_t step) const {
+    return build_.plan.outline.assignments[step];
+  }
+
+  Identity with_constants(size_t step, const Task& task) const {
+    return {runner_.fingerprint(step), task.key.exact, {}};
+  }
+
+  Identity at_these_sizes(size_t step, const Task& task) const {
+    return {runner_.hash_of_code(step), task.key.structure,
+            assignment_of(step).task.sizes.at(run_)};
   }
 
   Tensor reference(const Task& task, const Inputs& inputs) const {
@@ -142,8 +212,8 @@ class StepChecker {
   /// Nothing if the inputs lead to an index that is out of range.
   std::optional<Tensor> result_of(size_t step, const Task& task, const Inputs& inputs) {
     const bool has_passed = passed_.contains(with_constants(step, task));
-    if (has_passed && right_in_run_.contains(without_constants(step, task))) {
-      const StepResult repeated = runner_.run(build_.plan, step, {inputs, run_});
+    if (has_passed && right_at_sizes_.contains(at_these_sizes(step, task))) {
+      const StepResult repeated = runner_.run(assignment_of(step), step, {inputs, run_});
       if (const auto* output = std::get_if<Tensor>(&repeated)) {
         return *output;
       }
@@ -177,7 +247,7 @@ class StepChecker {
         // To agree on NaNs shows little.
         if (!has_nan(*output)) {
           passed_.insert(with_constants(step, task));
-          right_in_run_.insert(without_constants(step, task));
+          right_at_sizes_.insert(at_these_sizes(step, task));
         }
         return *output;
       }
@@ -188,7 +258,7 @@ class StepChecker {
   void reject(size_t step, const Task& task, const std::string& fault) {
     if (build_.selections[step].is_default()) {
       throw WrongCode("{} fails its check with the default schedule{}: {}", task.name,
-                      run_.empty() ? "" : ", at " + model_.sizes.text_of(run_), fault);
+                      model_.sizes.varies() ? ", at " + model_.sizes.text_of(run_) : "", fault);
     }
     log::warning(
         "{}: a record fails its check, so the next best is taken: {}\n  this is a bug in whet: "
@@ -199,13 +269,11 @@ class StepChecker {
   }
 
   bool spreads_nan(size_t step) const {
-    return replay(build_.plan.steps[step].trace,
-                  build_.plan.outline.assignments[step].task.workload)
-        .spreads_nan;
+    return replay(build_.plan.steps[step].trace, assignment_of(step).task.workload).spreads_nan;
   }
 
   StepResult judge(size_t step, const Task& task, const Problem& problem) {
-    StepResult result = runner_.run(build_.plan, step, {problem.inputs, run_});
+    StepResult result = runner_.run(assignment_of(step), step, {problem.inputs, run_});
     if (const auto* output = std::get_if<Tensor>(&result)) {
       std::string fault = fault_in(*output, task, [&] { return spreads_nan(step); }, problem);
       if (!fault.empty()) {
@@ -225,9 +293,9 @@ class StepChecker {
   std::map<TensorId, std::vector<size_t>> readers_;
   Shape run_;
   // A step is run but not judged again if its constants were found right in any run, and its code
-  // in this one.
+  // at these sizes.
   std::set<Identity> passed_;
-  std::set<Identity> right_in_run_;
+  std::set<Identity> right_at_sizes_;
 };
 
 }  // namespace
@@ -246,10 +314,12 @@ std::vector<Witness> check_steps(const Model& model, const Source& source, Build
   }
   StepChecker checker(model, source, build, worker, deadline);
   while (true) {
-    // The earlier runs do not speak for a kernel that has taken another's place in a later one.
+    // The earlier runs and rounds do not speak for a kernel that has taken another's place in a
+    // later one.
     const int64_t rejections = build.rejections();
     std::vector<Witness> witnesses = checker.witnesses_of(samples);
-    if (samples.size() == 1 || build.rejections() == rejections) {
+    if ((samples.size() == 1 && model.flow.is_empty() && !model.sizes.varies()) ||
+        build.rejections() == rejections) {
       return witnesses;
     }
   }

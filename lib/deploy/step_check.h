@@ -20,12 +20,13 @@ struct Witness {
   };
 
   Arguments arguments;
-  std::map<TensorId, Result> results;  ///< Of each task.
+  std::map<TensorId, Result> results;  ///< Of each task outside loops that keeps its place.
 };
 
 /// For each run, tries each step on data of its own, and on what reaches it from the first set of
 /// inputs that makes neither a NaN nor an index that is out of range; failing that, from the last.
-/// If that too has a bad index, there are no witnesses.
+/// If that too has a bad index, there are no witnesses. Routines are held to their references, and
+/// steps that depend on inner sizes are also tried at values that those inputs do not lead to.
 ///
 /// An alternative or a record that fails gives way in `build`, with a warning. If a default
 /// schedule does, throws WrongCode. Throws OutOfTime.

@@ -14,8 +14,8 @@ namespace {
 /// All that the code of a module of one call is made from.
 Hash key_of(const Module& module) {
   std::string text = ir::hash_of(module.functions.front()).hex();
-  for (const Place& argument : module.calls.front().arguments) {
-    text += fmt::format(" {}", argument.offset);
+  for (const Module::Argument& argument : std::get<Module::Call>(module.steps.front()).arguments) {
+    text += fmt::format(" {}", argument.offset.fixed());
   }
   return Hash::of(text);
 }
@@ -24,42 +24,59 @@ Hash key_of(const Module& module) {
 
 void StepRunner::prepare(const Plan& plan) {
   std::vector<std::pair<Module, Program*>> missing;
+  steps_.clear();
   for (size_t step = 0; step < plan.steps.size(); ++step) {
     Module module = module_of(plan.kernel_of(step));
-    if (const auto [entry, is_new] = code_.try_emplace(key_of(module)); is_new) {
-      module.constants = {};
-      module.workspace_bytes = 0;
+    const Hash key = key_of(module);
+    std::string text = key.hex();
+    for (const size_t constant : plan.steps[step].all_constants()) {
+      text += plan.constants[constant].hash.hex();
+    }
+    steps_.push_back(
+        {key,
+         Hash::of(text),
+         {.constants = std::exchange(module.constants, {}),
+          .workspace_bytes = static_cast<uint64_t>(std::exchange(module.workspace_bytes, 0))}});
+    if (const auto [entry, is_new] = code_.try_emplace(key); is_new) {
       missing.emplace_back(std::move(module), &entry->second);
     }
   }
   tbb::parallel_for_each(missing, [&](std::pair<Module, Program*>& each) {
     *each.second = compiler_.compile(std::move(each.first), deadline_);
   });
+  for (auto& [code, fingerprint, program] : steps_) {
+    const Program data = std::exchange(program, code_.at(code));
+    program.constants = data.constants;
+    program.workspace_bytes += data.workspace_bytes;
+  }
 }
 
-StepResult StepRunner::run(const Plan& plan, size_t step, const Arguments& arguments) {
-  const Assignment& assignment = plan.outline.assignments[step];
-  const Module module = module_of(plan.kernel_of(step));
-  Program program = code_.at(key_of(module));
-  program.constants = module.constants;
-  program.workspace_bytes += module.workspace_bytes;
-
-  const RunOutcome outcome =
-      worker_.try_run(laid_out({arguments.inputs}, assignment, arguments.run), program);
+StepResult StepRunner::attempt(const Problem& problem, const Program& program) {
+  const RunOutcome outcome = worker_.try_run(problem, program);
   if (std::string fault = fault_of(outcome); !fault.empty()) {
     return fault;
   }
-  const Tensor& output = std::get<RunResult>(outcome).outputs.front();
-  return as_meant(output, assignment.output(), assignment.interface)
-      .reshaped(assignment.task.output_type_in(arguments.run).shape);
+  return std::get<RunResult>(outcome).outputs.front();
 }
 
-Hash StepRunner::fingerprint(const Plan& plan, size_t step) {
-  std::string text = key_of(module_of(plan.kernel_of(step))).hex();
-  for (const size_t constant : plan.steps[step].all_constants()) {
-    text += plan.constants[constant].hash.hex();
+StepResult StepRunner::run(const Assignment& assignment, size_t step, const Arguments& arguments) {
+  StepResult result =
+      attempt(laid_out({arguments.inputs}, assignment, arguments.run), steps_[step].program);
+  if (auto* output = std::get_if<Tensor>(&result)) {
+    *output = as_meant(*output, assignment.output(), assignment.interface)
+                  .reshaped(assignment.task.output_type_in(arguments.run).shape);
   }
-  return Hash::of(text);
+  return result;
+}
+
+StepResult StepRunner::run(const RoutineCall& call, const RoutineArguments& arguments) {
+  const std::pair key(call.routine, call.scratch_bytes);
+  if (!routines_.contains(key)) {
+    routines_.emplace(key, compiler_.compile(module_of(call), deadline_));
+  }
+  Problem problem{arguments.inputs, {arguments.output}};
+  problem.inputs.push_back(as_input(arguments.numbers));
+  return attempt(problem, routines_.at(key));
 }
 
 }  // namespace whet

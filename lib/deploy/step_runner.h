@@ -20,20 +20,33 @@ class StepRunner {
   StepRunner(const Target& target, Worker& worker, const Deadline& deadline)
       : compiler_(target), worker_(worker), deadline_(deadline) {}
 
-  /// Compiles, on all cores, what it has no code for yet.
+  /// Compiles, on all cores, what it has no code for yet. All that follows is about that plan.
   void prepare(const Plan& plan);
 
-  /// The plan must have been prepared.
-  StepResult run(const Plan& plan, size_t step, const Arguments& arguments);
-  /// Of the step's code and its packed constants.
-  static Hash fingerprint(const Plan& plan, size_t step);
+  StepResult run(const Assignment& assignment, size_t step, const Arguments& arguments);
+  StepResult run(const RoutineCall& call, const RoutineArguments& arguments);
+
+  /// Of the step's code.
+  Hash hash_of_code(size_t step) const { return steps_[step].code; }
+  /// Of that and its packed constants.
+  Hash fingerprint(size_t step) const { return steps_[step].fingerprint; }
 
  private:
+  struct Prepared {
+    Hash code;
+    Hash fingerprint;
+    Program program;
+  };
+
+  StepResult attempt(const Problem& problem, const Program& program);
+
   Compiler compiler_;
   Worker& worker_;
   Deadline deadline_;
   /// With neither constants nor scratch memory, so that the repeats of a layer share one.
   std::map<Hash, Program> code_;
+  std::map<std::pair<const Routine*, int64_t>, Program> routines_;  ///< And their scratch memory.
+  std::vector<Prepared> steps_;
 };
 
 }  // namespace whet

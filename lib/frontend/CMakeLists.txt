@@ -14,6 +14,8 @@ target_sources(whet_frontend PRIVATE ${generated}/schema_generated.h)
 add_library(whet_tflite_schema INTERFACE)
 target_include_directories(whet_tflite_schema SYSTEM
                            INTERFACE ${generated} ${WHET_FLATBUFFERS_INCLUDE})
+# Otherwise its parsing of numbers, which whet never calls, would need its library.
+target_compile_definitions(whet_tflite_schema INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_link_libraries(whet_frontend PRIVATE whet_tflite_schema)
 
 # Only ONNX's protobuf: its checker and shape inference stop at the opset of the distribution's day.

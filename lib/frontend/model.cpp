@@ -5,6 +5,7 @@
 #include "json/reader.h"
 #include "model_limits.h"
 #include "onnx/reader.h"
+#include "state.h"
 #include "tflite/reader.h"
 #include "whet/support/mapping.h"
 #include "whet/support/text.h"
@@ -75,8 +76,9 @@ Graph parse_any(const Bytes& file, const std::filesystem::path& folder, const Si
 Graph parse_file(const Bytes& file, const std::filesystem::path& folder,
                  const SizeBindings& sizes) {
   Graph graph = parse_any(file, folder, sizes);
+  pair_states(graph, sizes.states);
   if (graph.outputs().empty()) {
-    throw UserError("the model has no outputs");
+    throw UserError("the model has no outputs{}", sizes.states.empty() ? "" : " beside its state");
   }
   graph.size_table().least_allowed();  // Refuses conditions that no run meets.
   return graph;

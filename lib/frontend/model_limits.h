@@ -13,6 +13,10 @@ inline constexpr int64_t max_model_bytes = int64_t{1} << 32;
 inline constexpr int64_t max_nodes = 200'000;
 inline constexpr int64_t max_tensors = 1'000'000;
 inline constexpr int64_t max_ports = 10'000;  ///< Inputs, and outputs.
+/// Of one TFLite variable.
+inline constexpr int64_t max_state_bytes = int64_t{1} << 28;
+/// Loops, branches and functions, one inside another.
+inline constexpr int64_t max_subgraph_nesting = 32;
 inline constexpr int64_t max_description_bytes = int64_t{1} << 26;
 inline constexpr int64_t max_description_nesting = 32;
 /// Over all the weights of a description.

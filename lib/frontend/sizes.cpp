@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model_limits.h"
+#include "state.h"
 #include "whet/support/log.h"
 #include "whet/support/text.h"
 
@@ -55,12 +56,16 @@ const SizeBindings::Example* example_for(const SizeBindings& sizes, const std::s
   const auto named = [&](const std::string& name) {
     return std::ranges::find(sizes.examples, name, &SizeBindings::Example::input);
   };
+  if (is_state(input, sizes.states)) {
+    return nullptr;
+  }
   auto found = named(input);
   if (found == sizes.examples.end()) {
     auto nameless =
         sizes.examples | std::views::filter([](const auto& each) { return !each.input; });
-    const auto taken = std::ranges::count(
-        earlier, sizes.examples.end(), [&](const DeclaredInput& each) { return named(each.name); });
+    const auto taken = std::ranges::count_if(earlier, [&](const DeclaredInput& each) {
+      return named(each.name) == sizes.examples.end() && !is_state(each.name, sizes.states);
+    });
     found = std::ranges::next(nameless.begin(), taken, nameless.end()).base();
   }
   return found == sizes.examples.end() || found->file.empty() ? nullptr : &*found;

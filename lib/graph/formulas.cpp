@@ -150,6 +150,18 @@ std::optional<Expr> simplest(const Expr& node) {
   return known->denominator == 1 ? numerator : numerator / value_of(node->type, known->denominator);
 }
 
+/// The smaller of two sizes is a size too, if the table may get another.
+Expr with_minimum_named(const Expr& node, SizeTable* table) {
+  if (node->op != Op::Min || is_float(node->type) || table == nullptr) {
+    return node;
+  }
+  const std::optional<Size> one = size_in(node->operands[0]);
+  const std::optional<Size> other = size_in(node->operands[1]);
+  return one && other && !(one->is_fixed() && other->is_fixed())
+             ? value_of(node->type, table->smaller_of(*one, *other))
+             : node;
+}
+
 /// The element of a constant or of a formula that a load at a fixed place reads.
 std::optional<Expr> element_read(const Expr& read, const Graph& graph) {
   Access access = read->access;
@@ -169,7 +181,8 @@ std::optional<Expr> element_read(const Expr& read, const Graph& graph) {
 
 }  // namespace
 
-std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& graph) {
+std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& graph,
+                                             SizeTable* table) {
   const auto is_known = [&](const Expr& read) {
     const Graph::Entry& entry = graph[read->access.tensor];
     return entry.constant || !entry.formulas.empty();
@@ -180,9 +193,10 @@ std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& gr
   }
   bool is_followed = true;
   const auto worked_out = [&](const Expr& node) {
-    const std::optional<Expr> value = !is_followed           ? std::nullopt
-                                      : node->op == Op::Load ? element_read(node, graph)
-                                                             : simplest(node);
+    const std::optional<Expr> value = !is_followed ? std::nullopt
+                                      : node->op == Op::Load
+                                          ? element_read(node, graph)
+                                          : simplest(with_minimum_named(node, table));
     is_followed = value.has_value();
     return value.value_or(node);
   };

@@ -10,7 +10,9 @@
 namespace whet {
 
 /// The elements of a stage's result, if it is small and each is a literal or a fraction of sizes.
-std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& graph);
+/// With the graph's `table`, the smaller of two sizes is followed too.
+std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& graph,
+                                             SizeTable* table = nullptr);
 
 /// The whole number that a formula stands for, if it does.
 std::optional<Size> size_in(const Expr& formula);

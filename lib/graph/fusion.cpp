@@ -96,7 +96,8 @@ Stages stages_without_movement(const Graph& graph) {
 
 class Fuser {
  public:
-  explicit Fuser(const Graph& graph) : graph_(graph), stages_(stages_without_movement(graph)) {
+  Fuser(const Graph& graph, const Flow& flow)
+      : graph_(graph), stages_(stages_without_movement(graph)), outputs_(flow.tensors_taken()) {
     for (const Graph::Port& port : graph.outputs()) {
       outputs_.insert(port.value.tensor);
     }
@@ -111,6 +112,7 @@ class Fuser {
     for (auto next = groups_.rbegin(); next != groups_.rend(); ++next) {
       groups.push_back(std::move(next->group));
     }
+    std::ranges::stable_sort(groups, {}, &Group::section);
     return groups;
   }
 
@@ -157,7 +159,7 @@ class Fuser {
     if (!is_output && readers.size() == 1 && join(groups_[*readers.begin()], tensor, stage)) {
       home = *readers.begin();
     } else {
-      groups_.push_back({{{{tensor, stage}}, operation_of(tensor)}});
+      groups_.push_back({{{{tensor, stage}}, operation_of(tensor), graph_[tensor].section}});
     }
     Growing& growing = groups_[home];
     ++growing.members;
@@ -174,7 +176,7 @@ class Fuser {
   bool join(Growing& growing, TensorId tensor, const Stage& stage) const {
     Group& group = growing.group;
     const bool same_operation = operation_of(tensor) == group.operation;
-    if ((growing.steps && is_inexact(stage)) ||
+    if (graph_[tensor].section != group.section || (growing.steps && is_inexact(stage)) ||
         (!same_operation &&
          (growing.members >= most_stages_fused || (growing.anchored && is_heavy(tensor))))) {
       return false;
@@ -217,8 +219,37 @@ class Fuser {
 
 }  // namespace
 
-std::vector<Group> fuse(const Graph& graph) {
-  return Fuser(graph).run();
+Flow needed_flow(const Graph& graph) {
+  Flow flow = graph.flow();
+  std::map<TensorId, TensorId> rows_of_wholes;
+  for (Repetition& loop : flow.loops) {
+    for (const Repetition::Rows& rows : std::exchange(loop.writes, {})) {
+      rows_of_wholes.emplace(rows.whole, rows.row.tensor);
+    }
+  }
+  std::set<TensorId> needed = flow.tensors_taken();
+  for (const Graph::Port& port : graph.outputs()) {
+    needed.insert(port.value.tensor);
+  }
+  // What a tensor needs has a lower number, so one pass downward meets it all.
+  for (auto next = needed.rbegin(); !rows_of_wholes.empty() && next != needed.rend(); ++next) {
+    const TensorId tensor = *next;
+    if (const std::optional<Stage>& stage = graph[tensor].stage) {
+      needed.merge(operands_of(*stage));
+    } else if (rows_of_wholes.contains(tensor)) {
+      needed.insert(rows_of_wholes.at(tensor));
+    }
+  }
+  for (size_t loop = 0; loop < flow.loops.size(); ++loop) {
+    std::ranges::copy_if(graph.flow().loops[loop].writes,
+                         std::back_inserter(flow.loops[loop].writes),
+                         [&](const Repetition::Rows& rows) { return needed.contains(rows.whole); });
+  }
+  return flow;
+}
+
+std::vector<Group> fuse(const Graph& graph, const Flow& flow) {
+  return Fuser(graph, flow).run();
 }
 
 }  // namespace whet

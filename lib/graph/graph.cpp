@@ -160,15 +160,18 @@ void Graph::output(std::string name, const Value& value) {
   // Each output has a buffer of its own, which a stage must write.
   const bool shared = std::ranges::any_of(
       outputs_, [&](const Port& port) { return port.value.tensor == value.tensor; });
-  Value own = value;
-  if (shared || !(*this)[value.tensor].stage || !is_row_major(value)) {
-    begin("copy");
-    own = add({.type = value.type, .stage = copy_of(value)});
-    own.varying = value.varying;
-    own.quantization = value.quantization;
-  }
+  Value own = shared ? copy(value) : made_here(value);
   own.order = row_major(value.rank());
   outputs_.push_back({std::move(name), std::move(own)});
+}
+
+Value Graph::copy(const Value& value) {
+  begin("copy");
+  const Stage stage = copy_of(value);
+  Value own = add({.type = value.type, .stage = stage, .section = section_of(stage)});
+  own.varying = value.varying;
+  own.quantization = value.quantization;
+  return own;
 }
 
 void Graph::begin(std::string kind) {
@@ -195,7 +198,7 @@ Value Graph::reduce(const Sizes& shape, const Sizes& reduction, Reducer reducer,
     stage = stage_of(shape, shape.size(), Reducer::Sum,
                      terms == 0 ? identity_of(reducer, stage.body->type) : stage.body);
   }
-  if (size_table_.varies()) {
+  if (!size_table_.variables().empty()) {
     stage = without_idle_fills(stage);
   }
   return add_stage(stage, ordering == Ordering::RowMajor ? row_major(shape.size())
@@ -313,7 +316,7 @@ Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
              std::ranges::all_of(loads_in(stored.body), is_known) &&
              sized_indices_of(stored).empty()) {
     value = constant(folded(*this, stored));
-  } else if (const auto formulas = formulas_of(stored, *this);
+  } else if (const auto formulas = formulas_of(stored, *this, &size_table_);
              formulas && std::ranges::all_of(*formulas, is_literal)) {
     std::vector<Word> words(formulas->size());
     std::ranges::transform(*formulas, words.begin(),
@@ -322,7 +325,8 @@ Value Graph::add_stage(const Stage& stage, const std::vector<int>& order) {
   } else {
     value = add({.type = stored.type(),
                  .stage = stored,
-                 .formulas = formulas.value_or(std::vector<Expr>())});
+                 .formulas = formulas.value_or(std::vector<Expr>()),
+                 .section = section_of(stored)});
   }
   value.set_sizes(stage.actual_shape());
   value.order = order;

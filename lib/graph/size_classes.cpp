@@ -77,7 +77,7 @@ std::vector<int64_t> cuts_of(const Workload& workload, const SizeVariable& size)
   return cuts;
 }
 
-/// Values for the given sizes at which the class's size is near its typical one. The sizes that
+/// A run in which the class's size is near its typical one. The sizes that
 /// it does not depend on stay in the lower half of their ranges.
 std::optional<Shape> typical_run(const SizeClass& wanted, const SizeTable& table) {
   const auto goal =
@@ -88,12 +88,14 @@ std::optional<Shape> typical_run(const SizeClass& wanted, const SizeTable& table
   const auto miss = [&](const Shape& run) {
     return std::abs(static_cast<double>(wanted.size.at(run)) - aim);
   };
+  const std::set<size_t> sources = table.sources_of(wanted.size.index());
   std::optional<Shape> best;
   for (int step = 0; step <= steps_of_search; ++step) {
     const double share = static_cast<double>(step) / steps_of_search;
     Shape values;
-    for (const SizeVariable& given : table.given()) {
-      values.push_back(along(given.range, wanted.size.uses(given) ? share : std::min(share, 0.5)));
+    for (const SizeVariable& size : table.variables()) {
+      values.push_back(
+          along(size.range, sources.contains(size.number) ? share : std::min(share, 0.5)));
     }
     if (best && miss(values) >= miss(*best)) {
       continue;

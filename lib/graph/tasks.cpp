@@ -1,6 +1,7 @@
 #include "whet/graph/tasks.h"
 
 #include "fusion.h"
+#include "handover.h"
 #include "own_sizes.h"
 #include "size_classes.h"
 #include "whet/support/error.h"
@@ -66,7 +67,9 @@ Workload Task::workload_in(std::span<const int64_t> run) const {
 }
 
 double Task::share_of_typical(std::span<const int64_t> run) const {
-  return is_for(run) ? (1 + workload_in(run).operations()) / (1 + operations()) : 0;
+  return is_for(run) ? static_cast<double>(repeats.at(run)) * (1 + workload_in(run).operations()) /
+                           (1 + operations())
+                     : 0;
 }
 
 Task Task::in_run(std::span<const int64_t> run) const {
@@ -90,13 +93,16 @@ int64_t constant_bytes(const Task& task) {
   return bytes;
 }
 
-std::vector<Task> extract_tasks(const Graph& graph) {
+Partition partition_of(const Graph& graph) {
   const auto constant_of = [&](TensorId tensor) {
     const std::optional<Tensor>& constant = graph[tensor].constant;
     return constant ? &*constant : nullptr;
   };
+  Flow flow = needed_flow(graph);
+  std::vector<Group> groups = fuse(graph, flow);
+  add_handover_copies(groups, flow, graph);
   std::vector<Task> tasks;
-  for (size_t number = 0; const Group& group : fuse(graph)) {
+  for (size_t number = 0; const Group& group : groups) {
     std::vector<NamedStage> stages;
     stages.reserve(group.stages.size());
     for (const auto& [tensor, stage] : group.stages) {
@@ -106,10 +112,12 @@ std::vector<Task> extract_tasks(const Graph& graph) {
     task.name = fmt::format("{}_{}", graph.operations()[group.operation], number++);
     for (Task& of_class : in_classes(task, graph.size_table())) {
       of_class.origins = {tasks.size()};
+      of_class.section = group.section;
+      of_class.repeats = flow.repeats_of(group.section);
       tasks.push_back(std::move(of_class));
     }
   }
-  return tasks;
+  return {std::move(tasks), std::move(flow)};
 }
 
 }  // namespace whet

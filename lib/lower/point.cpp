@@ -118,7 +118,10 @@ ir::Value Point::gather(const Access& access) {
     const ir::Value data =
         index == 0 ? value_of(*offset) : clamped(value_of(*offset), -extent, extent);
     const ir::Value sum = builder_.compute(Op::Add, {position_of(index), data});
-    const ir::Value row = clamped(sum, 0, sizes[i].index() - 1);
+    ir::Value row = clamped(sum, 0, sizes[i].index() - 1);
+    if (sizes[i].least() == 0) {
+      row = builder_.compute_with(Op::Max, row, 0);
+    }
     if (builder_.type_of(row).lanes == 1) {
       shared = shared + (Index(frame_.new_counter(extent, row)) * stride);
     } else {

@@ -49,8 +49,7 @@ protocol::Code code_of(const Program& program, Connection& connection) {
                       .workspace_bytes = program.workspace_bytes,
                       .launches = program.launches,
                       .library_name = program.library_name,
-                      .library_entry = program.library_entry,
-                      .library_sizes = program.library_sizes};
+                      .library_call = program.library_call};
   if (!program.library.empty()) {
     code.library = connection.store(program.library, Connection::Content::Library);
   }
@@ -68,6 +67,9 @@ Job with_data(Job job, const Problem& problem, const Programs& programs, Connect
   for (size_t i = 0; i < problem.outputs.size(); ++i) {
     const bool checked = job.action == Job::Action::Trial;
     job.outputs.push_back(array_of(problem.outputs[i], checked ? store(problem.expected[i]) : 0));
+  }
+  for (const auto& [place, start] : problem.starts) {
+    job.outputs[place].start = store(start);
   }
   if (problem.gaps) {
     job.outputs.front().gaps = store(*problem.gaps);

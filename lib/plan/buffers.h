@@ -7,27 +7,41 @@
 
 namespace whet {
 
-/// Gives tensors their buffers as the steps come, and keeps track of how long each is needed.
+/// Gives tensors their buffers as the course goes on, and keeps track of how long each is needed.
 class Buffers {
  public:
-  Buffers(const Model& model, const Outline& outline);
+  Buffers(const Model& model, const Outline& outline, size_t moments);
 
-  /// Where a tensor lies that `step` reads or writes. Steps must come in order.
-  Plan::Location locate(TensorId tensor, size_t step);
+  /// One of the flow's, with its number in the plan. These come before all that follows.
+  void add_constant(TensorId tensor, const Tensor& values, size_t constant);
+  /// Where a tensor lies that is read or written at `moment`. Moments must come in order.
+  Plan::Location locate(TensorId tensor, size_t moment);
   /// Returns the buffer's number.
-  size_t add_scratch(const std::string& name, int64_t bytes, size_t step);
+  size_t add_scratch(const std::string& name, int64_t bytes, size_t moment);
+  void start_loop(size_t moment) { open_loops_.push_back(moment); }
+  void end_loop(size_t moment);
 
   /// Places the buffers of the workspace, and hands all of them to the plan.
   void finish(Plan& plan) &&;
 
  private:
-  void add_ports(std::span<const Model::Port> ports, Plan::Buffer::Kind kind);
-  size_t buffer_for(TensorId tensor, size_t step);
+  /// Who makes a tensor, and how much room it needs.
+  struct Origin {
+    std::string name;
+    int64_t bytes = 0;
+  };
+
+  void note_origins(const Model& model);
+  Plan::Buffer& add_lasting(Plan::Buffer::Kind kind, TensorId tensor, const Origin& origin);
+  size_t buffer_for(TensorId tensor, size_t moment);
 
   const Outline& outline_;
-  std::map<TensorId, const Task*> producers_;
+  size_t last_moment_;
+  std::map<TensorId, Origin> origins_;
   std::map<TensorId, size_t> numbers_;  ///< Of the tensors that have a buffer by now.
   std::vector<Plan::Buffer> buffers_;
+  std::vector<size_t> open_loops_;                ///< Where each starts.
+  std::vector<std::pair<size_t, size_t>> loops_;  ///< Starts and ends, the inner loops first.
 };
 
 }  // namespace whet

@@ -6,6 +6,10 @@
 
 namespace whet {
 
+/// Lays each row of a loop into its whole, and all values of a carry or of a state into one place.
+/// So the flow moves no data.
+void lay_out_flow(Outline& outline, const Flow& flow);
+
 /// Has the parts of a concatenation computed straight into it, and drops its assignment. That is
 /// done for all of its inputs or for none, and only where all their other readers can take them
 /// from there.

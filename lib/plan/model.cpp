@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
+#include "whet/lower/lower.h"
+#include "whet/support/arithmetic.h"
 #include "whet/support/error.h"
 #include "whet/support/mapping.h"
 #include "whet/support/text.h"
@@ -25,8 +28,11 @@ std::vector<Model::Port> ports_of(const std::vector<Graph::Port>& ports) {
 Model::Model(const Graph& graph)
     : inputs(ports_of(graph.inputs())),
       outputs(ports_of(graph.outputs())),
-      tasks(extract_tasks(graph)),
-      sizes(graph.size_table()) {}
+      sizes(graph.size_table()) {
+  Partition partition = partition_of(graph);
+  tasks = std::move(partition.tasks);
+  flow = std::move(partition.flow);
+}
 
 Model::Model(std::vector<Task> part, std::span<const TensorId> wanted) : tasks(std::move(part)) {
   std::map<TensorId, Port> made;
@@ -79,6 +85,14 @@ std::vector<NamedSize> Model::listed_sizes() const {
     }
   }
   return listed;
+}
+
+std::vector<int64_t> Model::state_offsets() const {
+  std::vector<int64_t> offsets{0};
+  for (const State& state : flow.states) {
+    offsets.push_back(round_up(offsets.back() + state.current.largest().bytes(), buffer_alignment));
+  }
+  return offsets;
 }
 
 std::string to_string(const Model::Port& port) {
@@ -134,6 +148,9 @@ std::map<TensorId, std::vector<size_t>> readers_in(const Model& model) {
   for (const Model::Port& port : model.outputs) {
     readers[port.tensor].push_back(model.tasks.size());
   }
+  for (const TensorId tensor : model.flow.tensors_taken()) {
+    readers[tensor].push_back(model.tasks.size());
+  }
   return readers;
 }
 
@@ -161,19 +178,22 @@ std::vector<Task> select_tasks(std::vector<Task> tasks, std::span<const std::str
 }
 
 Model detached_from_files(Model model) {
-  // The originals are kept, so that their files are still watched and no address is used twice.
-  const std::vector<Task> originals = model.tasks;
+  // The original is kept, so that its files are still watched and no address is used twice.
+  const Model original = model;
   std::map<std::pair<const char*, size_t>, Bytes> copies;
-  for (Task& task : model.tasks) {
-    for (Tensor& constant : task.constants) {
-      const std::string_view bytes = constant.bytes();
-      const auto [copy, is_new] = copies.try_emplace({bytes.data(), bytes.size()});
-      if (is_new) {
-        copy->second = Bytes(std::string(bytes));
-      }
-      constant = Tensor(constant.type(), copy->second);
+  const auto detach = [&](Tensor& constant) {
+    const std::string_view bytes = constant.bytes();
+    const auto [copy, is_new] = copies.try_emplace({bytes.data(), bytes.size()});
+    if (is_new) {
+      copy->second = Bytes(std::string(bytes));
     }
+    constant = Tensor(constant.type(), copy->second);
+  };
+  for (Task& task : model.tasks) {
+    std::ranges::for_each(task.constants, detach);
   }
+  std::ranges::for_each(model.flow.constants | std::views::values, detach);
+  std::ranges::for_each(model.flow.states, detach, &State::initial);
   require_unchanged_mappings();
   return model;
 }

@@ -32,20 +32,38 @@ TensorType Assignment::output_extent() const {
   return type;
 }
 
-Outline outline_of(const Model& model, const Capabilities& capabilities) {
-  if (model.sizes.varies() && capabilities.launches_grids) {
+namespace {
+
+void refuse_what_a_gpu_lacks(const Model& model) {
+  if (model.sizes.varies()) {
     const SizeVariable& size = model.sizes.given().front();
     throw UserError(
         "a GPU's kernels need fixed sizes, but '{0}' is {1}\n  give it one value, with --dim {0}=N",
         size.name, to_string(size.range));
+  }
+  if (!model.flow.is_empty()) {
+    throw UserError(
+        "a GPU's library cannot have {}\n  compile the model for a processor, or export it without "
+        "that part",
+        model.flow.states.empty() ? "loops, sorting, scatters or sizes that depend on data"
+                                  : "state");
+  }
+}
+
+}  // namespace
+
+Outline outline_of(const Model& model, const Capabilities& capabilities) {
+  if (capabilities.launches_grids) {
+    refuse_what_a_gpu_lacks(model);
   }
   Outline outline;
   for (const Task& task : model.tasks) {
     outline.assignments.push_back(alone(task));
     outline.assignments.back().interface.has_plain_tables = task.size_class.has_value();
   }
-  // A part may start at any element, and its place is fixed.
-  if (capabilities.argument_alignment == 1 && !model.sizes.varies()) {
+  lay_out_flow(outline, model.flow);
+  // A part may start at any element.
+  if (capabilities.argument_alignment == 1) {
     concatenate_in_place(outline, model);
   }
   if (capabilities.multiplied_bytes) {

@@ -5,6 +5,7 @@
 
 #include "buffers.h"
 #include "whet/lower/hash.h"
+#include "whet/support/cases.h"
 #include "whet/support/error.h"
 #include "whet/support/rope.h"
 
@@ -46,37 +47,110 @@ std::vector<Plan::Constant> one_after_another(std::vector<Plan::Constant> consta
   return constants;
 }
 
+std::vector<Plan::Moment> course_of(const Outline& outline, const Flow& flow) {
+  std::vector<Plan::Moment> course;
+  size_t step = 0;
+  for (size_t section = 0; section <= flow.junctions.size(); ++section) {
+    while (step < outline.assignments.size() && outline.assignments[step].task.section == section) {
+      course.push_back({.number = step++});
+    }
+    if (section < flow.junctions.size()) {
+      course.push_back({.is_junction = true, .number = section});
+    }
+  }
+  ensure(step == outline.assignments.size(), "tasks are out of the order of their sections");
+  return course;
+}
+
+class Planner {
+ public:
+  Planner(const Model& model, Outline outline)
+      : plan_{.outline = std::move(outline),
+              .flow = model.flow,
+              .course = course_of(plan_.outline, model.flow),
+              .state_bytes = model.state_bytes(),
+              .size_table = model.sizes,
+              .listed_sizes = model.listed_sizes()},
+        buffers_(model, plan_.outline, plan_.course.size()) {
+    for (const auto& [tensor, values] : model.flow.constants) {
+      buffers_.add_constant(tensor, values, add_constant(constants_, Rope(values.shared_bytes())));
+    }
+  }
+
+  Plan make(std::vector<Implementation> implementations) && {
+    for (size_t moment = 0; moment < plan_.course.size(); ++moment) {
+      const auto [is_junction, number] = plan_.course[moment];
+      if (is_junction) {
+        add_passage(plan_.flow.junctions[number], moment);
+      } else {
+        add_step(plan_.outline.assignments[number].task, std::move(implementations[number]),
+                 moment);
+      }
+    }
+    plan_.functions = std::move(functions_).values();
+    plan_.constants = one_after_another(std::move(constants_).values());
+    std::move(buffers_).finish(plan_);
+    return std::move(plan_);
+  }
+
+ private:
+  void add_step(const Task& task, Implementation implementation, size_t moment) {
+    auto& [trace, kernel] = implementation;
+    Plan::Step& step = plan_.steps.emplace_back(Plan::Step{std::move(trace)});
+    const Hash code = ir::hash_of(kernel.function);
+    step.function = functions_.add(code, std::move(kernel.function));
+    for (const TensorId input : task.inputs) {
+      step.inputs.push_back(buffers_.locate(input, moment));
+    }
+    step.output = buffers_.locate(task.output, moment);
+    step.scratch = buffers_.add_scratch(task.name, kernel.workspace_bytes, moment);
+    step.constants = add_constant(constants_, std::move(kernel.constants));
+    for (Rope& table : kernel.tables) {
+      step.tables.push_back(add_constant(constants_, std::move(table)));
+    }
+  }
+
+  void add_passage(const Junction& junction, size_t moment) {
+    Plan::Passage& passage = plan_.passages.emplace_back();
+    const auto locate_inputs = [&] {
+      for (const TensorId input : plan_.flow.inputs_of(junction)) {
+        passage.inputs.push_back(buffers_.locate(input, moment));
+      }
+    };
+    match(
+        junction,
+        [&](const RoutineCall& call) {
+          locate_inputs();
+          passage.output = buffers_.locate(call.output.tensor, moment);
+          passage.scratch =
+              buffers_.add_scratch(std::string(call.routine->name), call.scratch_bytes, moment);
+        },
+        [&](const Measurement&) { locate_inputs(); },
+        [&](LoopStart) { buffers_.start_loop(moment); },
+        [&](LoopEnd) { buffers_.end_loop(moment); });
+  }
+
+  Plan plan_;
+  Pool<ir::Function> functions_;
+  Pool<Plan::Constant> constants_;
+  Buffers buffers_;
+};
+
 }  // namespace
 
 Plan make_plan(const Model& model, Outline outline, std::vector<Implementation> implementations) {
   ensure(implementations.size() == outline.assignments.size(), "an assignment has no kernel");
-  Plan plan{.outline = std::move(outline),
-            .size_table = model.sizes,
-            .listed_sizes = model.listed_sizes()};
-  Pool<ir::Function> functions;
-  Pool<Plan::Constant> constants;
-  Buffers buffers(model, plan.outline);
-  for (size_t number = 0; number < implementations.size(); ++number) {
-    const Task& task = plan.outline.assignments[number].task;
-    auto& [trace, kernel] = implementations[number];
-    Plan::Step& step = plan.steps.emplace_back(Plan::Step{std::move(trace)});
+  return Planner(model, std::move(outline)).make(std::move(implementations));
+}
 
-    const Hash code = ir::hash_of(kernel.function);
-    step.function = functions.add(code, std::move(kernel.function));
-    for (const TensorId input : task.inputs) {
-      step.inputs.push_back(buffers.locate(input, number));
-    }
-    step.output = buffers.locate(task.output, number);
-    step.scratch = buffers.add_scratch(task.name, kernel.workspace_bytes, number);
-    step.constants = add_constant(constants, std::move(kernel.constants));
-    for (Rope& table : kernel.tables) {
-      step.tables.push_back(add_constant(constants, std::move(table)));
+std::vector<size_t> Plan::moments_of_steps() const {
+  std::vector<size_t> moments;
+  for (size_t moment = 0; moment < course.size(); ++moment) {
+    if (!course[moment].is_junction) {
+      moments.push_back(moment);
     }
   }
-  plan.functions = std::move(functions).values();
-  plan.constants = one_after_another(std::move(constants).values());
-  std::move(buffers).finish(plan);
-  return plan;
+  return moments;
 }
 
 std::vector<size_t> Plan::Step::all_constants() const {

@@ -37,11 +37,16 @@ void shift_signedness(Outline& outline, const Model& model, DType wanted) {
       }
     }
   }
-  // The caller's tensors are as the model says. So are those that several kernels write.
+  // The caller's tensors are as the model says. So are the flow's, and those that several kernels
+  // write.
   for (const std::vector<Model::Port>* ports : {&model.inputs, &model.outputs}) {
     for (const Model::Port& port : *ports) {
       outline.flipped.erase(port.tensor);
     }
+  }
+  for (const std::set<TensorId>& tensors :
+       {model.flow.tensors_taken(), model.flow.tensors_given()}) {
+    std::erase_if(outline.flipped, [&](TensorId tensor) { return tensors.contains(tensor); });
   }
   for (const auto& [tensor, part] : outline.parts) {
     outline.flipped.erase(tensor);

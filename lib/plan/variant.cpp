@@ -64,6 +64,32 @@ Alternative alternative_of(const Offer& offer, const Kind& kind, const Model& mo
           Model(std::move(after), results)};
 }
 
+/// Those that read a state or write one have an order among them, which must stay.
+bool touches_state(const Offer& offer, const Model& model) {
+  return std::ranges::any_of(offer.replacements, [&](const auto& replacement) {
+    const Task& task = model.tasks[replacement.first];
+    return std::ranges::any_of(model.flow.states, [&](const State& state) {
+      return task.output == state.next || std::ranges::count(task.inputs, state.current.tensor) > 0;
+    });
+  });
+}
+
+/// Leaves a model the tasks before its first junction, and returns the others. To the kinds, what
+/// those read and make must look like the caller's.
+std::vector<Task> cut_at_first_junction(Model& model) {
+  const auto first =
+      std::ranges::find_if(model.tasks, [](const Task& task) { return task.section > 0; });
+  std::vector<Task> rest(first, model.tasks.end());
+  model.tasks.erase(first, model.tasks.end());
+  for (const Task& task : rest) {
+    for (const TensorId input : task.inputs) {
+      model.outputs.push_back({.tensor = input});
+    }
+    model.outputs.push_back({.tensor = task.output});
+  }
+  return rest;
+}
+
 /// Returns whether any offer was taken.
 bool take_offers(Variant& variant, const Kind& kind, const Wishes& wishes, const Arbiter& arbiter,
                  const Deadline& deadline) {
@@ -71,6 +97,9 @@ bool take_offers(Variant& variant, const Kind& kind, const Wishes& wishes, const
   Draft draft(model, wishes, deadline);
   Offer::Replacements replacements;
   for (Offer& offer : kind.offer(model, draft)) {
+    if (touches_state(offer, model)) {
+      continue;
+    }
     christen(offer, kind, model);
     Alternative alternative = alternative_of(offer, kind, model);
     if (alternative.is_sure || arbiter(alternative)) {
@@ -136,10 +165,13 @@ Variant vary(const Model& model, const Wishes& wishes, const Arbiter& arbiter,
   if (model.sizes.varies()) {
     return variant;  // Each kind reasons about fixed extents.
   }
+  const std::vector<Task> rest = cut_at_first_junction(variant.model);
   for (const Kind& kind : kinds) {
     while (take_offers(variant, kind, wishes, arbiter, deadline) && kind.repeats) {
     }
   }
+  variant.model.outputs = model.outputs;
+  std::ranges::copy(rest, std::back_inserter(variant.model.tasks));
   return variant;
 }
 

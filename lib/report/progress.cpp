@@ -15,7 +15,7 @@ constexpr std::string_view green = "32";
 constexpr std::string_view faint = "2";
 
 double weight_of(const TaskProgress& task) {
-  return static_cast<double>(task.count) * task.best_us;
+  return task.runs() * task.best_us;
 }
 
 std::string clock_of(const Progress& progress, std::optional<double> share) {
@@ -39,7 +39,7 @@ std::string totals_of(const Progress& progress) {
   double after = 0;
   size_t timed = 0;
   for (const TaskProgress& task : progress.tasks) {
-    before += static_cast<double>(task.count) * task.default_us;
+    before += task.runs() * task.default_us;
     after += weight_of(task);
     timed += task.is_measured() ? 1 : 0;
   }
@@ -69,7 +69,7 @@ std::vector<const TaskProgress*> slowest(const Progress& progress, size_t count)
   }
   // By the default's time, which hardly changes, so that rows keep their places.
   std::ranges::stable_sort(tasks, std::greater(), [](const TaskProgress* task) {
-    return static_cast<double>(task->count) * task->default_us;
+    return task->runs() * task->default_us;
   });
   tasks.resize(std::min(count, tasks.size()));
   std::ranges::sort(tasks);

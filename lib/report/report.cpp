@@ -86,14 +86,16 @@ std::vector<Report::Point> curve_by_records(const Report& report) {
   return curve;
 }
 
-/// The mean of the group's tasks, scaled so that all tasks add up to `whole_us`.
-double time_of(const TaskGroup& group, const Benchmark& benchmark, double whole_us) {
+/// The mean of one run of the group's tasks, scaled so that all tasks add up to `whole_us`.
+double time_of(const Task& task, const TaskGroup& group, const Benchmark& benchmark,
+               double whole_us) {
   double own = 0;
   for (const size_t i : group) {
     own += benchmark.tasks[i].us;
   }
-  const double share = own > 0 ? own / benchmark.sum_of(&Benchmark::Row::us) : 0;
-  return share * whole_us / static_cast<double>(group.size());
+  const double share = own > 0 ? own / benchmark.total_us() : 0;
+  return share * whole_us / static_cast<double>(group.size()) /
+         std::max(task.typical_repeats(), 1.0);
 }
 
 }  // namespace
@@ -137,8 +139,8 @@ void measure_report(Report& report, const Source& source, Worker& worker, Second
   }
   for (Report::Entry& entry :
        std::span(report.entries).first(report.curve.empty() ? report.entries.size() : 0)) {
-    entry.default_us = time_of(entry.group, before, whole.default_us);
-    entry.tuned_us = time_of(entry.group, after, whole.tuned_us);
+    entry.default_us = time_of(*entry.task, entry.group, before, whole.default_us);
+    entry.tuned_us = time_of(*entry.task, entry.group, after, whole.tuned_us);
     // Between two times of the same code there is only noise.
     const Selection& untuned = before.tasks[entry.group.front()].selection;
     if (to_string(entry.selection.trace) == to_string(untuned.trace) &&

@@ -144,7 +144,7 @@ Table curve_table(const Model& model, const Benchmark& benchmark) {
   table.columns.insert(table.columns.end(), {{"median", Align::Right}, {"at best", Align::Right}});
   for (const auto& [run, whole] : benchmark.curve) {
     std::vector<std::string>& row = table.rows.emplace_back();
-    for (const int64_t value : run) {
+    for (const int64_t value : std::span(run).first(model.sizes.given().size())) {
       row.push_back(std::to_string(value));
     }
     row.insert(row.end(), {format_latency(whole.median_us), format_latency(whole.min_us)});
@@ -165,19 +165,22 @@ Table benchmark_table(const Model& model, const Benchmark& benchmark,
   if (!baseline_us.empty()) {
     table.columns.push_back({"change", Align::Right});
   }
-  const double total = benchmark.sum_of(&Benchmark::Row::us);
+  const double total = benchmark.total_us();
   for (const TaskGroup& row : rows) {
     const Task task = model.tasks[row.front()].in_run(benchmark.run);
     const Selection& selection = benchmark.tasks[row.front()].selection;
     const double time = sum_over(row, benchmark, &Benchmark::Row::us);
     const double floor = sum_over(row, benchmark, &Benchmark::Row::floor_us);
-    table.rows.push_back({row.size() > 1 ? fmt::format("{} x{}", task.name, row.size()) : task.name,
-                          describe(task.workload), kind_of(selection), format_latency(time),
-                          fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
-                          rate(task, time / static_cast<double>(row.size())),
-                          floor > 0 ? (is_under_floor(model, benchmark, row) ? "*" : "") +
-                                          format_speed_up(time / floor)
-                                    : "-"});
+    table.rows.push_back(
+        {row.size() > 1 ? fmt::format("{} x{}", task.name, row.size()) : task.name,
+         describe(task.workload), kind_of(selection), format_latency(time),
+         fmt::format("{:.1f}%", total > 0 ? 100 * time / total : 0),
+         rate(task,
+              time / static_cast<double>(std::ssize(row) *
+                                         std::max<int64_t>(task.repeats.at(benchmark.run), 1))),
+         floor > 0
+             ? (is_under_floor(model, benchmark, row) ? "*" : "") + format_speed_up(time / floor)
+             : "-"});
     if (!baseline_us.empty()) {
       double before = 0;
       for (const size_t each : row) {
@@ -186,6 +189,11 @@ Table benchmark_table(const Model& model, const Benchmark& benchmark,
       }
       table.rows.back().push_back(before > 0 && time > 0 ? format_change(time / before) : "-");
     }
+  }
+  for (const auto& [name, routine, us] : benchmark.routines) {
+    table.rows.push_back({name, routine, "routine", format_latency(us),
+                          fmt::format("{:.1f}%", total > 0 ? 100 * us / total : 0)});
+    table.rows.back().resize(table.columns.size(), "-");
   }
   return table;
 }

@@ -26,7 +26,7 @@ bool fits(const Expr& value, DType type) {
   if (is_float(type) || is_float(value->type)) {
     return value->type == type;
   }
-  return min_of(value->type) >= min_of(type) && max_of(value->type) <= max_of(type);
+  return min_of(value->type) >= min_of(type) && highest_number(value->type) <= highest_number(type);
 }
 
 std::optional<std::array<Expr, 2>> narrow_factors(const Nest& nest, DType sum) {

@@ -84,7 +84,7 @@ double promise_of(const TaskProgress& task, const Effort& effort, double floor_u
           : least_headroom + std::clamp(1 - (floor_us / task.best_us), 0.0, most_headroom);
   const double staleness = initial_staleness + static_cast<double>(effort.attempts_since_gain) +
                            (staleness_per_attempt * static_cast<double>(effort.attempts));
-  return static_cast<double>(task.count) * task.task->importance * task.best_us * headroom /
+  return task.runs() * task.task->importance * task.best_us * headroom /
          (staleness * std::sqrt(effort.per_attempt().count()));
 }
 

@@ -23,7 +23,8 @@ std::vector<TaskGroup> group_by_task(std::span<const Item> items, TaskOf task_of
 }
 
 double operations_of(const TaskGroup& group, std::span<const Assignment> assignments) {
-  return assignments[group.front()].task.operations() * static_cast<double>(group.size());
+  const Task& task = assignments[group.front()].task;
+  return task.operations() * task.typical_repeats() * static_cast<double>(group.size());
 }
 
 }  // namespace

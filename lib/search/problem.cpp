@@ -63,7 +63,7 @@ int64_t largest_index(const Workload& workload) {
 Tensor random_tensor(const TensorType& type, Random& random, int64_t largest,
                      const Deadline& deadline) {
   std::string bytes = zero_bytes(type.bytes(), deadline);
-  const bool is_narrow = size_of(type.dtype) == 1;
+  const bool is_narrow = size_of(type.dtype) <= 2;
   const int64_t low = is_narrow ? min_of(type.dtype) : 0;
   const int64_t high = is_narrow ? max_of(type.dtype) : largest;
   for (int64_t i = 0, count = type.elements(); i < count; ++i) {

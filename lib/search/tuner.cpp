@@ -30,15 +30,21 @@ class Tuner {
                 bystanders_of(assignments, groups, options.equality), laboratory.workers.size()),
         order_(heaviest_first(assignments, groups)) {
     uint64_t model_bytes = 0;
+    std::map<size_t, uint64_t> section_bytes;
     for (const Assignment& assignment : assignments) {
-      model_bytes += assignment.task.is_first_class() ? constant_bytes(assignment.task) : 0;
+      const Task& task = assignment.task;
+      const uint64_t bytes = task.is_first_class() ? constant_bytes(task) : 0;
+      model_bytes += bytes;
+      section_bytes[task.section] += bytes;
     }
     for (const TaskGroup& group : groups) {
       const Assignment& first = assignments[group.front()];
+      // Between two runs of a task in a loop, only the rest of that loop runs.
+      const uint64_t between =
+          first.task.repeats.most() > 1 ? section_bytes[first.task.section] : model_bytes;
       run_.progress.tasks.push_back({&first.task, std::ssize(group)});
-      tuners_.emplace_back(
-          run_, tuners_.size(), first,
-          model_bytes - std::min<uint64_t>(model_bytes, constant_bytes(first.task)));
+      tuners_.emplace_back(run_, tuners_.size(), first,
+                           between - std::min<uint64_t>(between, constant_bytes(first.task)));
     }
     for (const Assignment& spare : spares) {
       run_.progress.tasks.push_back({&spare.task, /*count=*/0});

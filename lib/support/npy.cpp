@@ -35,9 +35,9 @@ constexpr std::array<Encoding, 12> encodings{{
     {"i4", "int32", DType::I32},
     {"i8", "int64", DType::I64},
     {"u1", "uint8", DType::U8},
-    {"u2", "uint16", {}},
-    {"u4", "uint32", {}},
-    {"u8", "uint64", {}},
+    {"u2", "uint16", DType::U16},
+    {"u4", "uint32", DType::U32},
+    {"u8", "uint64", DType::U64},
     {"f2", "float16", DType::F16},
     {"f4", "float32", DType::F32},
     {"f8", "float64", {}},
@@ -171,7 +171,8 @@ Word to_float(uint64_t bits, const Encoding& from, DType to) {
 
 Word to_integer(uint64_t bits, const Encoding& from, DType to) {
   const auto fitting = [&](auto value) {
-    if (std::cmp_less(value, min_of(to)) || std::cmp_greater(value, max_of(to))) {
+    if (std::cmp_less(value, min_of(to)) ||
+        std::cmp_greater(value, static_cast<uint64_t>(max_of(to)))) {
       throw UserError("its {} value {} does not fit in {}", from.name, value, long_name_of(to));
     }
     return static_cast<Word>(value);
@@ -187,8 +188,9 @@ Tensor to_tensor(const Array& array, std::optional<DType> wanted) {
   const Encoding& from = array.encoding;
   const bool is_real = from.kind() == 'f';
   if (!wanted && !from.dtype) {
-    throw UserError("it holds {}, which whet does not compute with\n  convert it with astype('{}')",
-                    from.name, is_real ? "float32" : "int64");
+    throw UserError(
+        "it holds {}, which whet does not compute with\n  convert it with astype('float32')",
+        from.name);
   }
   const TensorType type{wanted ? *wanted : *from.dtype, array.shape};
   if (is_real != is_float(type.dtype)) {

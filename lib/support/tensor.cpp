@@ -20,7 +20,7 @@ struct DTypeRow {
   int64_t max;
 };
 
-constexpr std::array<DTypeRow, 8> dtypes{{
+constexpr std::array<DTypeRow, 11> dtypes{{
     {DType::Bool, "bool", "bool", 1, 0, 1},
     {DType::I8, "i8", "int8", 1, INT8_MIN, INT8_MAX},
     {DType::U8, "u8", "uint8", 1, 0, UINT8_MAX},
@@ -29,6 +29,9 @@ constexpr std::array<DTypeRow, 8> dtypes{{
     {DType::I64, "i64", "int64", 8, INT64_MIN, INT64_MAX},
     {DType::F32, "f32", "float32", 4, 0, 0},
     {DType::F16, "f16", "float16", 2, 0, 0},
+    {DType::U16, "u16", "uint16", 2, 0, UINT16_MAX},
+    {DType::U32, "u32", "uint32", 4, 0, UINT32_MAX},
+    {DType::U64, "u64", "uint64", 8, 0, -1},
 }};
 
 const DTypeRow& row_of(DType type) {
@@ -64,6 +67,22 @@ int64_t min_of(DType type) {
 
 int64_t max_of(DType type) {
   return row_of(type).max;
+}
+
+double lowest_number(DType type) {
+  return number_of(min_of(type), type);
+}
+
+double highest_number(DType type) {
+  return number_of(max_of(type), type);
+}
+
+double number_of(Word word, DType type) {
+  if (is_float(type)) {
+    return float_of(word, type);
+  }
+  return type == DType::U64 ? static_cast<double>(static_cast<uint64_t>(word))
+                            : static_cast<double>(word);
 }
 
 int64_t element_count(const Shape& shape) {
@@ -133,7 +152,7 @@ Tensor Tensor::of_words(const TensorType& type, std::span<const Word> values) {
 }
 
 double Tensor::other_number(int64_t offset) const {
-  return is_float(dtype()) ? float_of(word(offset), dtype()) : static_cast<double>(word(offset));
+  return number_of(word(offset), dtype());
 }
 
 std::vector<Word> Tensor::words() const {
@@ -149,6 +168,12 @@ Tensor Tensor::reshaped(Shape shape) const {
   Tensor result = *this;
   result.type_.shape = std::move(shape);
   return result;
+}
+
+Tensor Tensor::part(int64_t offset, Shape shape) const {
+  const TensorType type{dtype(), std::move(shape)};
+  ensure(offset >= 0 && offset + type.elements() <= size(), "a part is outside its tensor");
+  return {type, bytes_.slice(bytes().substr(offset * size_of(dtype()), type.bytes()))};
 }
 
 bool Tensor::operator==(const Tensor& other) const {

@@ -16,19 +16,11 @@ Word wrap(DType type, uint64_t bits) {
     case DType::I8: return static_cast<int8_t>(bits);
     case DType::U8: return static_cast<uint8_t>(bits);
     case DType::I16: return static_cast<int16_t>(bits);
+    case DType::U16: return static_cast<uint16_t>(bits);
     case DType::I32: return static_cast<int32_t>(bits);
+    case DType::U32: return static_cast<uint32_t>(bits);
     default: return static_cast<Word>(bits);
   }
-}
-
-Word truncate(DType type, float value) {
-  if (std::isnan(value)) {
-    return 0;
-  }
-  if (value >= static_cast<double>(max_of(type))) {
-    return max_of(type);
-  }
-  return value <= static_cast<double>(min_of(type)) ? min_of(type) : static_cast<Word>(value);
 }
 
 Word cast_word(DType type, DType from, Word value) {
@@ -39,9 +31,13 @@ Word cast_word(DType type, DType from, Word value) {
     return (from == DType::F32 ? float_of(value) != 0 : value != 0) ? 1 : 0;
   }
   if (from == DType::F32) {
-    return truncate(type, float_of(value));
+    return truncated(type, float_of(value));
   }
-  return type == DType::F32 ? word_of(static_cast<float>(value)) : wrap(type, value);
+  if (type != DType::F32) {
+    return wrap(type, value);
+  }
+  return word_of(from == DType::U64 ? static_cast<float>(static_cast<uint64_t>(value))
+                                    : static_cast<float>(value));
 }
 
 Word mul_high(Word left, Word right) {
@@ -124,12 +120,44 @@ Word compare(Op op, Number a, Number b) {
   return (op != Op::Less && a == b) || (op != Op::Equal && a < b) ? 1 : 0;
 }
 
+/// For the one type whose words are not its values. Nothing where that makes no difference.
+std::optional<Word> apply_to_u64(Op op, uint64_t a, uint64_t b) {
+  constexpr uint64_t last_bit = 63;
+  switch (op) {
+    case Op::Abs: return a;
+    case Op::Div: return b == 0 ? 0 : a / b;
+    case Op::Rem: return b == 0 ? 0 : a % b;
+    case Op::Min: return std::min(a, b);
+    case Op::Max: return std::max(a, b);
+    case Op::ShiftRight: return a >> (b & last_bit);
+    case Op::Less:
+    case Op::LessEqual: return compare(op, a, b);
+    default: return std::nullopt;
+  }
+}
+
 }  // namespace
+
+Word truncated(DType type, double value) {
+  if (std::isnan(value)) {
+    return 0;
+  }
+  if (value >= highest_number(type)) {
+    return max_of(type);
+  }
+  if (value <= lowest_number(type)) {
+    return min_of(type);
+  }
+  return value < 0 ? static_cast<Word>(value) : static_cast<Word>(static_cast<uint64_t>(value));
+}
 
 Word apply(Op op, DType type, DType operand_type, std::span<const Word> operands) {
   const Word a = operands[0];
   const Word b = operands.size() > 1 ? operands[1] : 0;
   const Word c = operands.size() > 2 ? operands[2] : 0;
+  if (const auto result = operand_type == DType::U64 ? apply_to_u64(op, a, b) : std::nullopt) {
+    return *result;
+  }
   switch (op) {
     case Op::Truncate:
     case Op::Cast: return cast_word(type, operand_type, a);

@@ -214,11 +214,7 @@ Expr literal(DType type, double value) {
   if (type == DType::Bool) {
     return literal_word(type, value != 0 ? 1 : 0);
   }
-  if (value >= static_cast<double>(max_of(type))) {
-    return literal_word(type, max_of(type));
-  }
-  return literal_word(
-      type, value > static_cast<double>(min_of(type)) ? static_cast<Word>(value) : min_of(type));
+  return literal_word(type, truncated(type, value));
 }
 
 Expr literal_word(DType type, Word word) {

@@ -68,7 +68,7 @@ struct LibraryExports {
   std::string name;
   std::string architecture;  ///< As a worker names its own.
   bool is_for_gpu = false;
-  bool has_sizes = false;
+  bool is_plain = false;  ///< It has NAME_run, and so neither sizes nor state.
 };
 
 /// Throws UserError unless the bytes are a shared library with the functions of just one model.

@@ -14,7 +14,8 @@ struct Runtime {
   void (*parallel)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
   int (*thread_number)();
   int (*thread_count)();
-  /// Called by a profiled model before its first step, with 0, and after step N, with N + 1.
+  /// Called by a profiled model before its first step, with 0, and each time after step N, with N
+  /// + 1.
   void (*mark)(int boundary);
 };
 
@@ -51,6 +52,17 @@ struct Launch {
 /// A GPU's workspace starts with an i32 that kernels may set to a Status, and this much in all.
 inline constexpr int64_t status_bytes = 256;
 
+/// How a compiled model is called.
+struct LibraryCall {
+  /// Unless this is empty, the function to call in place of NAME_run, which takes what NAME_call
+  /// does.
+  std::string entry;
+  // Whether the last outputs are its sizes and its state, in that order.
+  bool has_sizes = false;
+  bool has_state = false;
+  bool resets = false;  ///< Whether NAME_reset comes first.
+};
+
 struct Program {
   /// Code and read-only data, linked to run at any page-aligned address. For a GPU, PTX.
   std::string image;
@@ -62,10 +74,7 @@ struct Program {
   /// above. Its functions start with the name.
   Rope library;
   std::string library_name;
-  /// Unless this is empty, the function to call in place of NAME_run, which takes what NAME_call
-  /// does.
-  std::string library_entry;
-  std::vector<int64_t> library_sizes;
+  LibraryCall library_call;
 };
 
 }  // namespace whet

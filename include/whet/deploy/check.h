@@ -38,8 +38,9 @@ struct CheckResult {
   bool passed() const;
 };
 
-/// Seeded inputs are tried in each of the runs that compile_model() checks, and each output's worst
-/// is given. `model` is the graph's. A fresh build is first checked as compile_model() checks it.
+/// Seeded inputs are tried in each of the runs that compile_model() checks, in several consecutive
+/// calls if there is state, and each output's worst is given. `model` is the graph's. A fresh build
+/// is first checked as compile_model() checks it.
 CheckResult check_model(const Graph& graph, const Model& model, const Source& source,
                         const CheckOptions& options, Worker& worker);
 

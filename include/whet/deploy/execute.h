@@ -12,22 +12,33 @@
 
 namespace whet {
 
-Problem problem_with(const Model& model, Arguments arguments);
-
 /// What a user is told whose input holds an index outside its table.
 UserError bad_index_error();
 
-/// Throws UserError if an input holds an index outside its table.
-std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
-                              Arguments arguments);
+/// The outputs of each of consecutive calls, which hand on the state. Throws UserError if an input
+/// holds an index outside its table.
+std::vector<std::vector<Tensor>> run_calls(const Model& model, const Source& source, Worker& worker,
+                                           std::vector<Arguments> calls);
+
+inline std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
+                                     Arguments arguments) {
+  return run_calls(model, source, worker, {std::move(arguments)}).front();
+}
 
 struct Benchmark {
   /// One of the model's, inside the whole. Its times are 0 if it has no kernel, or shares
-  /// another's. The floor is that of all its work, of which an alternative may skip some.
+  /// another's. The floor is that of all its work, of which an alternative may skip some. Both
+  /// cover all rounds of its loops.
   struct Row {
     Selection selection;
     double us = 0;
     double floor_us = 0;
+  };
+
+  struct RoutineRow {
+    std::string name;  ///< As "routine_0", in the order of the model.
+    std::string routine;
+    double us = 0;
   };
 
   /// The whole model at other sizes.
@@ -40,9 +51,12 @@ struct Benchmark {
   Standing whole;
   std::vector<Point> curve;  ///< Empty if the sizes are fixed.
   std::vector<Row> tasks;
+  std::vector<RoutineRow> routines;
   Limits limits;
 
   double sum_of(double Row::* time) const;
+  /// Of the tasks and the routines.
+  double total_us() const;
 };
 
 /// The tasks are timed in the first of `runs`, and the whole in each. Without any, they are timed

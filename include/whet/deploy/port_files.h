@@ -25,17 +25,19 @@ struct PortFile {
 /// The bindings, with the files' shapes for the sizes that they leave open.
 SizeBindings with_examples(SizeBindings sizes, std::span<const PortFile> inputs);
 
-/// What one run of a model is given.
+/// What one call of a model is given.
 struct Arguments {
   std::vector<Tensor> inputs;
-  Shape run;  ///< A value for each of the model's given sizes.
+  Shape run;                  ///< It starts with a value for each of the model's given sizes.
+  std::vector<Tensor> state;  ///< Empty in the first call.
 };
 
-/// One file for each input, whose shapes give the sizes. Throws UserError, naming the file and the
-/// input.
-Arguments read_inputs(const Model& model, std::span<const PortFile> files);
-/// The same for each output of a run.
-std::vector<Tensor> read_expected(const Model& model, std::span<const PortFile> files,
-                                  const Shape& run);
+/// One file for each input, whose shapes give the sizes. A model with state takes them again for
+/// each further call. Throws UserError, naming the file and the input.
+std::vector<Arguments> read_calls(const Model& model, std::span<const PortFile> files);
+
+/// The same for each output of those calls.
+std::vector<std::vector<Tensor>> read_expected(const Model& model, std::span<const PortFile> files,
+                                               std::span<const Arguments> calls);
 
 }  // namespace whet

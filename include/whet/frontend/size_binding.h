@@ -1,4 +1,4 @@
-// What a user says about the sizes that a model leaves open.
+// What a user says about the sizes that a model leaves open, and about its ports.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,15 @@ struct SizeBinding {
 Interval parse_size_range(std::string_view text);
 SizeBinding parse_size_binding(std::string_view text);
 
+/// An output that is the next call's input. A '*' in both stands for the same text.
+struct StatePattern {
+  std::string input;
+  std::string output;
+};
+
+/// Reads "IN=OUT". Throws UserError.
+StatePattern parse_state_pattern(std::string_view text);
+
 struct SizeBindings {
   /// An array that is meant for an input. It settles the sizes that nothing else binds.
   struct Example {
@@ -38,6 +47,7 @@ struct SizeBindings {
   std::map<std::string, SizeBinding> dimensions;        ///< By the dimension's name: --dim.
   std::map<std::string, std::vector<Interval>> shapes;  ///< By the input's name: --shape.
   std::vector<Example> examples;
+  std::vector<StatePattern> states;  ///< --state.
 };
 
 }  // namespace whet

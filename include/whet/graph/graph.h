@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "whet/graph/size_table.h"
+#include "whet/graph/flow.h"
 #include "whet/workload/workload.h"
 
 namespace whet {
@@ -17,15 +17,9 @@ namespace whet {
 /// Folding interprets every point, so a larger stage of constants is left to run with the model.
 inline constexpr int64_t most_points_folded = 1 << 28;
 
-/// real = scale * (stored - zero point), with one pair for the tensor or for each index of `axis`.
-struct Quantization {
-  std::vector<float> scales;
-  std::vector<int64_t> zero_points;
-  int axis = 0;
-
-  bool per_axis() const { return scales.size() > 1; }
-  bool operator==(const Quantization&) const = default;
-};
+inline constexpr int64_t most_junctions = 4096;
+/// Of one loop.
+inline constexpr int64_t most_rounds = 1 << 20;
 
 /// A tensor as an operator sees it: a view, under any reshaping and order of dimensions, of one
 /// that the graph stores. So a transpose moves no data until something needs it to, and then once.
@@ -65,7 +59,8 @@ enum class Ordering : uint8_t {
 
 class Graph {
  public:
-  /// A stored tensor: a constant, the result of a stage, or else an input.
+  /// A stored tensor: a constant, the result of a stage, or else an input, a state, or what a
+  /// junction gives.
   struct Entry {
     TensorType type;
     std::optional<Tensor> constant;
@@ -73,12 +68,30 @@ class Graph {
     size_t operation = 0;  ///< The operation that made it.
     /// If the stage does arithmetic on shapes: each element, in terms of the run-time sizes.
     std::vector<Expr> formulas;
+    /// The first in which all that it needs is there, within the loop that it was added in.
+    size_t section = 0;
   };
 
   struct Port {
     std::string name;
     Value value;  ///< Row-major.
   };
+
+  /// A tensor that a loop goes through row by row, or one row of that.
+  struct Series {
+    Value value;
+    bool is_backward = false;  ///< The first round has the last row.
+  };
+
+  /// What goes into a loop or into one of its rounds, or comes out.
+  struct Round {
+    std::vector<Value> carried;
+    std::vector<Series> series;
+  };
+
+  /// Takes how many rounds came before, what the last one has handed on, and a row of each series.
+  /// Returns what it hands on in turn, and rows for new series.
+  using Body = std::function<Round(const Size& round, const Round& given)>;
 
   Value input(std::string name, TensorType type, std::optional<Quantization> quantization = {});
   Value input(std::string name, DType dtype, const Sizes& sizes,
@@ -114,6 +127,23 @@ class Graph {
   Value narrow(const Value& value);
   Value widen(const Value& value);
 
+  /// The result of a routine. Equal calls are made once, and those on constants at once.
+  Value call(const Routine& routine, std::span<const Value> inputs, const Sizes& numbers,
+             DType dtype, const Sizes& shape, int64_t scratch_bytes = 0);
+  /// The first element of an i32 value as a size. It must be within `range`, and no larger than
+  /// any of `limits`.
+  Size measure(const Value& value, Interval range, const Sizes& limits = {});
+  /// Runs `body`, which is called once, `count` times. Returns what the last round hands on, and
+  /// the new series whole. Nothing else that the body makes may be used after it.
+  Round repeat(const Size& count, const Round& start, const Body& body);
+
+  /// What the call before has given to update(); in the first call, `initial`. Each state must be
+  /// updated.
+  Value state(std::string name, const Tensor& initial, std::optional<Quantization> quantization);
+  void update(const Value& state, const Value& next);
+  /// Takes two ports away, and makes the output the next call's input, which starts as zeros.
+  void turn_into_state(const std::string& input, const std::string& output);
+
   bool is_constant(const Value& value) const { return (*this)[value.tensor].constant.has_value(); }
   /// The elements of a constant, row-major in the value's own shape.
   std::optional<Tensor> constant_of(const Value& value) const;
@@ -123,6 +153,7 @@ class Graph {
   SizeTable& size_table() { return size_table_; }
   const SizeTable& size_table() const { return size_table_; }
 
+  const Flow& flow() const { return flow_; }
   const Entry& operator[](TensorId id) const { return entries_[static_cast<size_t>(id)]; }
   /// Each after those that it reads.
   const std::vector<Entry>& entries() const { return entries_; }
@@ -134,8 +165,25 @@ class Graph {
  private:
   Value add(Entry entry);
   Value add_stage(const Stage& stage, const std::vector<int>& order);
+  /// The same elements, row-major, as the result of a stage of their own.
+  Value copy(const Value& value);
+
+  // For junctions: the value as they read it, as a stage in the open loop writes it, and a new one.
+  Value dense(const Value& value);
+  Value made_here(const Value& value);
+  Value arrival(DType dtype, const Sizes& shape, std::optional<Quantization> quantization = {});
+
+  void add_junction(Junction junction);
+  Round start_loop(const Size& count, const Round& before);
+  Round end_loop(const Round& before, const Round& inside, Round end);
+  std::optional<size_t> open_loop() const;
+  bool is_at_hand(size_t section) const;
+  size_t section_of(const Stage& stage) const;
 
   SizeTable size_table_;
+  Flow flow_;
+  std::vector<size_t> open_loops_;              ///< From the outside in.
+  std::map<size_t, size_t> sections_of_sizes_;  ///< From which on each measured size is known.
   std::vector<Entry> entries_;
   std::vector<std::string> operations_{"copy"};
   std::map<TensorId, TensorId> unrounded_;  ///< What narrow() made each of its results from.
@@ -143,9 +191,20 @@ class Graph {
   std::vector<Port> outputs_;
 };
 
-/// The model's outputs by the reference evaluator, stage by stage and with nothing fused.
-/// `sizes` has a value for each of those that are given.
-std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
-                             std::span<const int64_t> sizes = {});
+struct CallResult {
+  std::vector<Tensor> outputs;
+  std::vector<Tensor> state;
+};
+
+/// One call by the reference evaluator, stage by stage and with nothing fused. `sizes` has a value
+/// for each of those that are given, and `state` is empty in the first call.
+CallResult evaluate_call(const Graph& graph, std::span<const Tensor> inputs,
+                         std::span<const int64_t> sizes, std::span<const Tensor> state);
+
+/// The outputs of the first call.
+inline std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs,
+                                    std::span<const int64_t> sizes = {}) {
+  return evaluate_call(graph, inputs, sizes, {}).outputs;
+}
 
 }  // namespace whet

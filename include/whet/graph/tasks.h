@@ -14,7 +14,7 @@ struct SizeClass {
   Size size;
   Interval range;
 
-  /// A run is a value for each of the model's given sizes.
+  /// A run is a value for each of the model's sizes.
   bool holds(std::span<const int64_t> run) const { return range.contains(size.at(run)); }
 };
 
@@ -37,11 +37,17 @@ struct Task {
   std::optional<double> typical_operations;
   double importance = 1;  ///< What its time counts for, when a search shares out its budget.
 
+  size_t section = 0;  ///< Of the model's flow.
+  Size repeats = 1;    ///< How often a call runs it.
+
+  double typical_repeats() const {
+    return static_cast<double>(along({repeats.least(), repeats.most()}, 0.5));
+  }
   /// In its typical run.
   double operations() const {
     return typical_operations ? *typical_operations : workload.operations();
   }
-  /// Its work in a run, as a multiple of that. 0 if it is not for the run.
+  /// Its work in a run, over all repeats, as a multiple of that. 0 if it is not for the run.
   double share_of_typical(std::span<const int64_t> run) const;
   /// Whether it is the first of those that have its output.
   bool is_first_class() const {
@@ -69,7 +75,17 @@ Task task_of(std::vector<NamedStage> stages,
 
 int64_t constant_bytes(const Task& task);
 
-/// The tasks in an order in which they can run. Every command gets its tasks from here.
-std::vector<Task> extract_tasks(const Graph& graph);
+struct Partition {
+  /// In the order in which they run. Those of a section are together.
+  std::vector<Task> tasks;
+  Flow flow;
+};
+
+/// Every command gets its tasks from here.
+Partition partition_of(const Graph& graph);
+
+inline std::vector<Task> extract_tasks(const Graph& graph) {
+  return partition_of(graph).tasks;
+}
 
 }  // namespace whet

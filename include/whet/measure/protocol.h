@@ -20,7 +20,7 @@
 namespace whet::protocol {
 
 /// Raise this with any change to this header, to wire.h, to results.h or to program.h.
-inline constexpr uint32_t version = 5;
+inline constexpr uint32_t version = 6;
 /// The version and a newline follow.
 inline constexpr std::string_view greeting = "whet-worker protocol ";
 
@@ -47,6 +47,7 @@ struct Array {
   std::vector<int64_t> shape;
   BlobId values = 0;  ///< For an output, the expected ones, which only a Trial needs.
   BlobId gaps = 0;  ///< Unless 0, a byte for each element of an output: 1 if it must stay as it is.
+  BlobId start = 0;  ///< Unless 0, what an output holds before a run.
 };
 
 struct Code {
@@ -57,8 +58,7 @@ struct Code {
   std::vector<Launch> launches;
   BlobId library = 0;  ///< Unless 0, in place of all the above.
   std::string library_name;
-  std::string library_entry;
-  std::vector<int64_t> library_sizes;
+  LibraryCall library_call;
 };
 
 struct Job {
@@ -114,10 +114,13 @@ template <> inline constexpr auto fields<Store> = std::tuple(
     &Store::id, &Store::total_bytes, &Store::is_library, &Store::part);
 template <> inline constexpr auto fields<Drop> = std::tuple(&Drop::id);
 template <> inline constexpr auto fields<Array> = std::tuple(
-    &Array::kind, &Array::element_bytes, &Array::shape, &Array::values, &Array::gaps);
+    &Array::kind, &Array::element_bytes, &Array::shape, &Array::values, &Array::gaps,
+    &Array::start);
 template <> inline constexpr auto fields<Code> = std::tuple(
     &Code::image, &Code::entry_offset, &Code::constants, &Code::workspace_bytes, &Code::launches,
-    &Code::library, &Code::library_name, &Code::library_entry, &Code::library_sizes);
+    &Code::library, &Code::library_name, &Code::library_call);
+template <> inline constexpr auto fields<LibraryCall> = std::tuple(
+    &LibraryCall::entry, &LibraryCall::has_sizes, &LibraryCall::has_state, &LibraryCall::resets);
 template <> inline constexpr auto fields<Place> = std::tuple(&Place::buffer, &Place::offset);
 template <> inline constexpr auto fields<Launch> = std::tuple(
     &Launch::kernel, &Launch::blocks, &Launch::threads, &Launch::shared_bytes, &Launch::arguments,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,8 @@ struct Problem {
   /// If the first output is not dense, a Bool for each of its elements: whether that belongs to
   /// another tensor. A program is at fault if it writes there.
   std::optional<Tensor> gaps;
+  /// What some outputs hold before a run, by their places. Runs that are timed follow each other.
+  std::map<size_t, Tensor> starts;
 };
 
 struct RunResult {

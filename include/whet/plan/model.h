@@ -32,11 +32,17 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Task> tasks;
+  Flow flow;
   SizeTable sizes;
 
   /// Those in a compiled model's array: the given ones, their sums, and then any others that an
   /// output has.
   std::vector<NamedSize> listed_sizes() const;
+  /// Whether a compiled model needs neither sizes nor state, and so has NAME_run.
+  bool is_plain() const { return listed_sizes().empty() && flow.states.empty(); }
+  /// Where each state starts in the caller's memory for them, and last where that ends.
+  std::vector<int64_t> state_offsets() const;
+  int64_t state_bytes() const { return state_offsets().back(); }
   /// Of all the tasks. A constant that several have counts for each.
   int64_t constant_bytes() const;
 };
@@ -48,12 +54,12 @@ std::string to_string(const Model::Port& port);
 std::vector<Tensor> inputs_of(const Task& task, const std::map<TensorId, Tensor>& alive);
 
 /// The outputs by the reference evaluator, task by task. Throws as that does. The model's sizes
-/// are fixed.
+/// are fixed, and its flow is empty.
 std::vector<Tensor> evaluate(const Model& model, std::span<const Tensor> inputs,
                              const Deadline& deadline = {});
 
-/// The places of the tasks that read each tensor. The caller, who reads the model's outputs, has
-/// the place after the last task.
+/// The places of the tasks that read each tensor. The caller, who reads the model's outputs, and
+/// the flow have the place after the last task.
 std::map<TensorId, std::vector<size_t>> readers_in(const Model& model);
 
 /// The tasks that --task names, or all if it names none. Throws UserError for an unknown name.

@@ -29,10 +29,10 @@ struct Assignment {
   TensorType output_extent() const;
 };
 
-/// Where a tensor lies inside a larger one.
+/// Where a tensor lies inside another, which may itself be a part.
 struct Part {
   TensorId whole{};
-  int64_t offset = 0;  ///< In bytes.
+  Size offset;  ///< In bytes. That of a row moves from round to round.
 };
 
 struct Outline {

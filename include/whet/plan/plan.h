@@ -15,20 +15,23 @@
 namespace whet {
 
 struct Plan {
-  /// Memory that the caller provides.
+  /// Memory that holds a tensor, or that a step works in.
   struct Buffer {
     enum class Kind : uint8_t {
       Input,
       Output,
-      Tensor,   ///< Between steps, in the workspace.
-      Scratch,  ///< Of one step, in the workspace.
+      State,
+      Constant,  ///< Among the weights, for a junction.
+      Tensor,    ///< Between steps, in the workspace.
+      Scratch,   ///< Of one step, in the workspace.
     };
 
     Kind kind = Kind::Scratch;
     std::string name;  ///< That of its port, or of the task that writes it.
     std::optional<TensorId> tensor;
-    Lifetime lifetime;   ///< A port's is the whole run.
-    int64_t offset = 0;  ///< In the workspace.
+    Lifetime lifetime;    ///< In places of the course. Outside the workspace, it is all of that.
+    int64_t offset = 0;   ///< In the workspace, or in the state.
+    size_t constant = 0;  ///< Which it is, if it is one.
 
     bool is_in_workspace() const { return kind == Kind::Tensor || kind == Kind::Scratch; }
   };
@@ -36,7 +39,7 @@ struct Plan {
   /// Where a tensor starts.
   struct Location {
     size_t buffer = 0;
-    int64_t offset = 0;  ///< In bytes.
+    Size offset;  ///< In bytes.
   };
 
   /// Weights as kernels read them. No two have the same bytes.
@@ -63,18 +66,37 @@ struct Plan {
     std::vector<size_t> all_constants() const;
   };
 
+  /// What one of the flow's junctions is handed. A loop needs nothing.
+  struct Passage {
+    std::vector<Location> inputs;
+    Location output;  ///< Of a routine, as is the scratch.
+    size_t scratch = 0;
+  };
+
+  /// A place in the order in which all happens.
+  struct Moment {
+    bool is_junction = false;
+    size_t number = 0;  ///< Of the step, or of the junction.
+  };
+
   Outline outline;
+  Flow flow;
+  std::vector<Moment> course;
+  std::vector<Passage> passages;        ///< One for each junction.
   std::vector<Step> steps;              ///< One for each of the outline's assignments.
   std::vector<ir::Function> functions;  ///< No two are equal.
   std::vector<Constant> constants;
-  /// The model's inputs, then its outputs, then what is in the workspace.
+  /// The model's inputs, outputs and states, the flow's constants, and what is in the workspace.
   std::vector<Buffer> buffers;
   int64_t workspace_bytes = 0;
+  int64_t state_bytes = 0;
   SizeTable size_table;
   std::vector<NamedSize> listed_sizes;  ///< As the model has them.
 
   /// All the constants, each at its offset.
   Rope weights() const;
+  /// For each step, its place in the course.
+  std::vector<size_t> moments_of_steps() const;
   /// A step's kernel by itself, as it was lowered.
   Kernel kernel_of(size_t step) const;
   /// Whether no later step overwrites any of a buffer in the workspace.

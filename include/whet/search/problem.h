@@ -8,7 +8,8 @@
 
 namespace whet {
 
-/// Floats are in [-1, 1), bytes take every value, and wider integers are from 0 to `largest`.
+/// Floats are in [-1, 1), integers of 8 and 16 bits take every value, and wider ones are from 0 to
+/// `largest`.
 Tensor random_tensor(const TensorType& type, Random& random, int64_t largest,
                      const Deadline& deadline = {});
 

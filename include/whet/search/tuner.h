@@ -28,12 +28,14 @@ Strategy parse_strategy(std::string_view name);
 
 struct TaskProgress {
   const Task* task = nullptr;
-  int64_t count = 1;  ///< How often the model runs it.
+  int64_t count = 1;  ///< How often the model has it.
   int64_t trials = 0;
   double default_us = 0;  ///< 0 until it has been measured.
   double best_us = 0;
   bool is_confirmed = false;
 
+  /// How often a call of the model runs it.
+  double runs() const { return static_cast<double>(count) * task->typical_repeats(); }
   bool is_spare() const { return count == 0; }
   bool is_measured() const { return best_us > 0; }
 };

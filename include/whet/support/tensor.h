@@ -16,7 +16,7 @@
 namespace whet {
 
 /// A Bool is stored as one byte, 0 or 1. An F16 is only stored: arithmetic on it is done in F32.
-enum class DType : uint8_t { Bool, I8, U8, I16, I32, I64, F32, F16 };
+enum class DType : uint8_t { Bool, I8, U8, I16, I32, I64, F32, F16, U16, U32, U64 };
 
 constexpr bool is_float(DType type) {
   return type == DType::F32 || type == DType::F16;
@@ -29,11 +29,14 @@ std::string_view name_of(DType type);
 std::string_view long_name_of(DType type);
 /// Reads either spelling.
 std::optional<DType> parse_dtype(std::string_view name);
-/// The limits of an integer type or Bool.
+/// The limits of an integer type or Bool, as Words. So the largest U64 is -1.
 int64_t min_of(DType type);
 int64_t max_of(DType type);
+/// The same as numbers, rounded.
+double lowest_number(DType type);
+double highest_number(DType type);
 
-/// One element of any type: an integer's value, or the bits of a float.
+/// One element of any type: an integer's value, or the bits of a float or a U64.
 using Word = int64_t;
 
 constexpr Word word_of(float value) {
@@ -53,6 +56,9 @@ inline float float_of(Word word, DType type) {
   return type == DType::F16 ? float_of_half(static_cast<uint16_t>(word)) : float_of(word);
 }
 
+/// What a word of any type stands for.
+double number_of(Word word, DType type);
+
 /// Reads element `offset` of an array of `type` that may be unaligned. This and its kin are inline
 /// because a check passes every element of every tensor through them.
 inline Word read_word(const char* array, DType type, int64_t offset) {
@@ -66,9 +72,12 @@ inline Word read_word(const char* array, DType type, int64_t offset) {
     case DType::U8: return read_as(uint8_t{});
     case DType::F16:
     case DType::I16: return read_as(int16_t{});
+    case DType::U16: return read_as(uint16_t{});
     case DType::I32:
     case DType::F32: return read_as(int32_t{});
-    case DType::I64: break;
+    case DType::U32: return read_as(uint32_t{});
+    case DType::I64:
+    case DType::U64: break;
   }
   return read_as(int64_t{});
 }
@@ -80,10 +89,13 @@ inline void write_word(char* array, DType type, int64_t offset, Word value) {
     case DType::I8:
     case DType::U8: write(1); break;
     case DType::F16:
+    case DType::U16:
     case DType::I16: write(2); break;
     case DType::I32:
+    case DType::U32:
     case DType::F32: write(4); break;
-    case DType::I64: write(8); break;
+    case DType::I64:
+    case DType::U64: write(8); break;
   }
 }
 
@@ -142,6 +154,8 @@ class Tensor {
   std::vector<Word> words() const;
 
   Tensor reshaped(Shape shape) const;
+  /// The elements of `shape` from an offset on, which share these bytes.
+  Tensor part(int64_t offset, Shape shape) const;
 
   bool operator==(const Tensor& other) const;
 

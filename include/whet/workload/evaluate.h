@@ -11,6 +11,9 @@
 
 namespace whet {
 
+/// A number as an integer of `type`: rounded toward zero and saturated. NaN gives 0.
+Word truncated(DType type, double value);
+
 /// An operation on values. `type` is the result's, and `operand_type` the first operand's.
 Word apply(Op op, DType type, DType operand_type, std::span<const Word> operands);
 

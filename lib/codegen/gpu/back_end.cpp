@@ -33,7 +33,8 @@ Launch launch_for(const LaunchPattern& pattern, const Module& module, uint32_t s
   Launch launch = pattern.launch;
   launch.step = step;
   for (const int argument : pattern.passed) {
-    Place place = module.calls[step].arguments[argument];
+    const auto& [buffer, offset] = std::get<Module::Call>(module.steps[step]).arguments[argument];
+    Place place{buffer, offset.fixed()};
     if (place.buffer == module.workspace_buffer()) {
       place.offset += status_bytes;
     }
@@ -55,8 +56,9 @@ class GpuBackEnd final : public BackEnd {
       of_function.push_back(define_launches(output, function, of_function.size(), target));
     }
     std::vector<Launch> launches;
-    for (uint32_t step = 0; step < module.calls.size(); ++step) {
-      for (const LaunchPattern& pattern : of_function[module.calls[step].function]) {
+    for (uint32_t step = 0; step < module.steps.size(); ++step) {
+      const size_t function = std::get<Module::Call>(module.steps[step]).function;
+      for (const LaunchPattern& pattern : of_function[function]) {
         launches.push_back(launch_for(pattern, module, step));
       }
     }

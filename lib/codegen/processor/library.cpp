@@ -42,9 +42,9 @@ class LibraryWriter {
     define_target();
 
     const size_t count = sequences_.size();
-    if (first.size_table.varies()) {
+    if (first.has_sizes()) {
       resolver_ = define_resolver(output_, name + "_resolve_sizes", first);
-    } else {
+    } else if (!first.has_state()) {
       define_run();
     }
     define_call(name + "_call", 0, count);
@@ -58,26 +58,25 @@ class LibraryWriter {
   }
 
  private:
-  /// Takes the inputs, the outputs, the workspace and any sizes. Being a function of its own keeps
-  /// all of it behind the CPU's check.
+  /// Takes the inputs, the outputs, the workspace, and any sizes and state. Being a function of its
+  /// own keeps all of it behind the CPU's check.
   void define_sequence(const Edition& edition, llvm::Value* weights) {
     const auto& [target, module] = edition;
     const std::string prefix =
         sequences_.empty() ? "" : fmt::format("edition{}.", sequences_.size());
-    const bool has_sizes = module.size_table.varies();
+    const int extras = (module.has_sizes() ? 1 : 0) + (module.has_state() ? 1 : 0);
+    constexpr int always = 3;
     llvm::Function* sequence =
         declare(output_, prefix + "sequence", builder_.getInt32Ty(),
-                std::vector<llvm::Type*>(has_sizes ? 4 : 3, builder_.getPtrTy()));
+                std::vector<llvm::Type*>(always + extras, builder_.getPtrTy()));
     sequence->setLinkage(llvm::Function::InternalLinkage);
     begin_body(builder_, sequence);
-
-    Values buffers =
-        load_pointers(builder_, sequence->getArg(0), module.inputs - (has_sizes ? 1 : 0));
-    if (has_sizes) {
-      buffers.push_back(sequence->getArg(3));
-    }
-    std::ranges::copy(load_pointers(builder_, sequence->getArg(1), module.outputs),
+    Values buffers = load_pointers(builder_, sequence->getArg(0), module.inputs);
+    std::ranges::copy(load_pointers(builder_, sequence->getArg(1), module.outputs - extras),
                       std::back_inserter(buffers));
+    for (int extra = 0; extra < extras; ++extra) {
+      buffers.push_back(sequence->getArg(always + extra));
+    }
     buffers.push_back(weights);
     buffers.push_back(sequence->getArg(2));
     llvm::Value* runtime = llvm::Constant::getNullValue(builder_.getPtrTy());
@@ -133,6 +132,9 @@ class LibraryWriter {
       llvm::Value* status = builder_.CreateCall(resolver_, {sizes});
       emit_if(builder_, builder_.CreateIsNotNull(status), [&] { builder_.CreateRet(status); });
       arguments.push_back(sizes);
+    }
+    if (contents_.editions.front().module.has_state()) {
+      arguments.push_back(given[1]);
     }
     emit_dispatch(begin, end, arguments);
   }

@@ -21,31 +21,54 @@ llvm::Value* is_in(Builder& builder, llvm::Value* value, const Interval& range) 
 
 }  // namespace
 
-RunSizes::RunSizes(Builder& builder, const SizeTable& table, llvm::Value* array)
-    : builder_(builder) {
-  for (const SizeVariable& size : table.given()) {
-    llvm::Value* wide =
-        builder.CreateLoad(builder.getInt64Ty(), slot_of(builder, array, size.number));
-    given_.push_back(builder.CreateTrunc(wide, size_type(builder)));
+SizeStore SizeStore::open(Builder& builder, const SizeTable& table, llvm::Value* given) {
+  SizeStore store{table, given};
+  const std::span inner = std::span(table.variables()).subspan(table.given().size());
+  if (!inner.empty()) {
+    store.inner = local_variable(builder, llvm::ArrayType::get(builder.getInt64Ty(), inner.size()));
   }
+  // One that is measured in a branch may be read although the branch was not taken.
+  for (const SizeVariable& size : inner) {
+    builder.CreateStore(builder.getInt64(size.range.min), store.address_of(builder, size.number));
+  }
+  return store;
 }
 
-llvm::Value* RunSizes::is_within(const Size& size, const Interval& range) const {
+llvm::Value* SizeStore::address_of(Builder& builder, size_t variable) const {
+  const size_t count = table.given().size();
+  return variable < count ? slot_of(builder, given, variable)
+                          : slot_of(builder, inner, variable - count);
+}
+
+llvm::Value* RunSizes::is_within(const Size& size, const Interval& range) {
   return is_in(builder_, value_of(size), range);
 }
 
-void RunSizes::store(std::span<const Size> sizes, llvm::Value* array, size_t first) const {
-  for (const Size& size : sizes) {
-    builder_.CreateStore(builder_.CreateSExt(value_of(size), builder_.getInt64Ty()),
-                         slot_of(builder_, array, first++));
+void RunSizes::write(const Size& size, llvm::Value* array, size_t place) {
+  builder_.CreateStore(builder_.CreateSExt(value_of(size), builder_.getInt64Ty()),
+                       slot_of(builder_, array, place));
+}
+
+llvm::Value* RunSizes::variable(size_t which) {
+  if (const auto known = variables_.find(which); known != variables_.end()) {
+    return known->second;
   }
+  const Sizes operands = store_.table.operands_of(which);
+  if (operands.empty()) {
+    llvm::Value* wide =
+        builder_.CreateLoad(builder_.getInt64Ty(), store_.address_of(builder_, which));
+    return variables_[which] = builder_.CreateTrunc(wide, size_type(builder_));
+  }
+  llvm::Value* one = value_of(operands[0]);
+  return variables_[which] =
+             builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, one, value_of(operands[1]));
 }
 
 llvm::Value* RunSizes::number(int64_t value) const {
   return llvm::ConstantInt::getSigned(size_type(builder_), value);
 }
 
-llvm::Value* RunSizes::value_of(const Index& index) const {
+llvm::Value* RunSizes::value_of(const Index& index) {
   llvm::Value* sum = number(index.constant());
   for (const auto& [atom, coefficient] : index.terms()) {
     sum = builder_.CreateAdd(builder_.CreateMul(value_of(atom), number(coefficient)), sum);
@@ -53,9 +76,9 @@ llvm::Value* RunSizes::value_of(const Index& index) const {
   return sum;
 }
 
-llvm::Value* RunSizes::value_of(const Index::Atom& atom) const {
+llvm::Value* RunSizes::value_of(const Index::Atom& atom) {
   if (atom.size) {
-    return given_[atom.size->number];
+    return variable(atom.size->number);
   }
   if (atom.factors) {
     llvm::Value* product = number(1);
@@ -90,12 +113,14 @@ llvm::Function* define_resolver(llvm::Module& output, const std::string& name,
         builder.CreateLoad(builder.getInt64Ty(), slot_of(builder, array, size.number));
     require(is_in(builder, value, size.range));
   }
-  const RunSizes sizes(builder, table, array);
+  RunSizes sizes(builder, {table, array});
   for (const auto& [one, other] : table.conditions()) {
     require(builder.CreateICmpEQ(sizes.value_of(one), sizes.value_of(other)));
   }
-  const size_t given = table.given().size();
-  sizes.store(std::span(module.listed_sizes).subspan(given), array, given);
+  for (size_t place = table.given().size(); place < module.listed_sizes.size(); ++place) {
+    const Size& size = module.listed_sizes[place];
+    sizes.write(table.depends_on_data(size) ? size.most() : size, array, place);
+  }
   builder.CreateRet(status_code(builder, Status::Done));
   return resolver;
 }

@@ -15,7 +15,7 @@ constexpr int64_t least_caches = 2;
 }  // namespace
 
 bool needs_warming(const Module& module, const Target& target) {
-  return capabilities_of(target).prefetches_in_bursts && module.calls.size() > 1 &&
+  return capabilities_of(target).prefetches_in_bursts && module.steps.size() > 1 &&
          module.constants.size() > least_caches * resources_of(target).l2_bytes;
 }
 

@@ -20,8 +20,7 @@ Word word_for(const Field& source, double number, DType dtype) {
       is_float(dtype) ? std::abs(number) <=
                             (dtype == DType::F16 ? largest_half : std::numeric_limits<float>::max())
                       : std::trunc(number) == number && std::abs(number) < 0x1p53 &&
-                            static_cast<Word>(number) >= min_of(dtype) &&
-                            static_cast<Word>(number) <= max_of(dtype);
+                            number >= lowest_number(dtype) && number <= highest_number(dtype);
   if (!fits) {
     source.fail(fmt::format("{} cannot be stored as {}", number, long_name_of(dtype)));
   }
@@ -59,8 +58,8 @@ Tensor from_file(const Field& file, const std::filesystem::path& folder, DType d
 /// Weights get He's range, under which a layer and a ReLU keep the size of their input.
 std::pair<double, double> default_range(const TensorType& type) {
   if (!is_float(type.dtype)) {
-    return {std::max<int64_t>(min_of(type.dtype), -127),
-            std::min<int64_t>(max_of(type.dtype), 127)};
+    return {std::max(lowest_number(type.dtype), -127.0),
+            std::min(highest_number(type.dtype), 127.0)};
   }
   double bound = 0.1;
   if (type.shape.size() > 1 && type.elements() > 0) {

@@ -47,7 +47,7 @@ constexpr auto element_types = std::to_array<ElementType>({
     {TensorProto::FLOAT, "float32", 4, DType::F32},
     {TensorProto::UINT8, "uint8", 1, DType::U8},
     {TensorProto::INT8, "int8", 1, DType::I8},
-    {TensorProto::UINT16, "uint16"},
+    {TensorProto::UINT16, "uint16", 2, DType::U16},
     {TensorProto::INT16, "int16", 2, DType::I16},
     {TensorProto::INT32, "int32", 4, DType::I32},
     {TensorProto::INT64, "int64", 8, DType::I64},
@@ -55,8 +55,8 @@ constexpr auto element_types = std::to_array<ElementType>({
     {TensorProto::BOOL, "bool", 1, DType::Bool},
     {TensorProto::FLOAT16, "float16", 2, DType::F16, from_float16},
     {TensorProto::DOUBLE, "float64", 8, {}, from_float64},
-    {TensorProto::UINT32, "uint32"},
-    {TensorProto::UINT64, "uint64"},
+    {TensorProto::UINT32, "uint32", 4, DType::U32},
+    {TensorProto::UINT64, "uint64", 8, DType::U64},
     {TensorProto::COMPLEX64, "complex64"},
     {TensorProto::COMPLEX128, "complex128"},
     {TensorProto::BFLOAT16, "bfloat16", 2, {}, from_bfloat16},
@@ -85,13 +85,15 @@ std::string listed_bytes(const TensorProto& proto) {
     case TensorProto::FLOAT: return packed(proto.float_data(), size);
     case TensorProto::DOUBLE: return packed(proto.double_data(), size);
     case TensorProto::INT64: return packed(proto.int64_data(), size);
+    case TensorProto::UINT32:
+    case TensorProto::UINT64: return packed(proto.uint64_data(), size);
     default: return packed(proto.int32_data(), size);
   }
 }
 
 /// Where the bytes of a model's tensors are, other than in their messages.
 struct Sources {
-  RawData raw_data;
+  Beside beside;
   std::shared_ptr<ExternalData> external;
 };
 
@@ -107,8 +109,8 @@ class EncodedTensor {
       for (const auto& entry : message.external_data()) {
         entries_[entry.key()] = entry.value();
       }
-    } else if (sources.raw_data.contains(&message)) {
-      internal_ = sources.raw_data.at(&message);
+    } else if (sources.beside.raw_data.contains(&message)) {
+      internal_ = sources.beside.raw_data.at(&message);
     } else {
       internal_ = Bytes(listed_bytes(message));
     }
@@ -127,8 +129,9 @@ class EncodedTensor {
     return {{DType::Bool, shape_}, std::move(flags)};
   }
 
+  /// With the bits of a float64 as i64.
   Tensor as_stored() const {
-    const DType dtype = dtype_of(type_.code);
+    const DType dtype = type_.code == TensorProto::DOUBLE ? DType::I64 : dtype_of(type_.code);
     return {{dtype, shape_}, bytes()};
   }
 
@@ -185,31 +188,6 @@ bool is_standard(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
-bool is_half_constant(const ::onnx::NodeProto& proto) {
-  return proto.op_type() == "Constant" && proto.attribute_size() == 1 &&
-         proto.attribute(0).t().data_type() == TensorProto::FLOAT16;
-}
-
-Node decode_node(::onnx::NodeProto& proto, const Sources& sources) {
-  Node node{.name = proto.name(),
-            .type = (is_standard(proto.domain()) ? "" : proto.domain() + ".") + proto.op_type(),
-            .inputs = {proto.input().begin(), proto.input().end()},
-            .outputs = {proto.output().begin(), proto.output().end()}};
-  while (!node.outputs.empty() && node.outputs.back().empty()) {
-    node.outputs.pop_back();
-  }
-  for (AttributeProto& attribute : *proto.mutable_attribute()) {
-    if (std::optional<Attribute> value = plain_attribute(attribute)) {
-      node.attributes.emplace(attribute.name(), std::move(*value));
-    } else if (attribute.type() == AttributeProto::TENSOR) {
-      node.tensor_attributes.emplace(attribute.name(), stored({*attribute.mutable_t(), sources}));
-    } else {
-      node.other_attributes.push_back(attribute.name());
-    }
-  }
-  return node;
-}
-
 Port decode_port(const ::onnx::ValueInfoProto& proto) {
   Port port{.name = proto.name()};
   if (!proto.type().has_tensor_type()) {
@@ -230,21 +208,127 @@ Port decode_port(const ::onnx::ValueInfoProto& proto) {
   return port;
 }
 
-RawData parse(const Bytes& file, ::onnx::ModelProto& proto) {
+std::string qualified(const std::string& domain, const std::string& name) {
+  return (is_standard(domain) ? "" : domain + ".") + name;
+}
+
+/// The version of the standard's domain, or else `fallback`.
+template <typename Imports>
+int64_t opset_among(const Imports& imports, int64_t fallback) {
+  for (const auto& opset : imports) {
+    fallback = is_standard(opset.domain()) ? opset.version() : fallback;
+  }
+  return fallback;
+}
+
+class Decoder {
+ public:
+  Decoder(Sources& sources, int64_t opset) : sources_(sources), opset_(opset) {}
+
+  Model graph_of(::onnx::GraphProto& graph) const {
+    if (!graph.sparse_initializer().empty()) {
+      throw UserError("sparse initializers are not supported\n  store them densely");
+    }
+    Model model{.opset = opset_};
+    for (TensorProto& tensor : *graph.mutable_initializer()) {
+      const std::string name = tensor.name();
+      const int32_t type = tensor.data_type();
+      const EncodedTensor encoded(tensor, sources_);
+      if (type == TensorProto::FLOAT16 || type == TensorProto::DOUBLE) {
+        (type == TensorProto::DOUBLE ? model.double_initializers : model.half_initializers)
+            .emplace(name, std::bind_front(&EncodedTensor::as_stored, encoded));
+      }
+      if (!model.initializers.emplace(name, stored(encoded)).second) {
+        throw UserError("the name '{}' is defined twice", name);
+      }
+    }
+    for (::onnx::NodeProto& node : *graph.mutable_node()) {
+      model.nodes.push_back(node_of(node));
+    }
+    for (const ::onnx::ValueInfoProto& input : graph.input()) {
+      if (!model.initializers.contains(input.name())) {
+        model.inputs.push_back(decode_port(input));
+      }
+    }
+    check_limit(model.inputs.size(), max_ports, "inputs");
+    std::ranges::transform(graph.output(), std::back_inserter(model.outputs), decode_port);
+    return model;
+  }
+
+  Function function_of(::onnx::FunctionProto& proto) const {
+    Function function{{.opset = opset_}};
+    const auto port_of = [](const std::string& name) { return Port{name}; };
+    std::ranges::transform(proto.input(), std::back_inserter(function.body.inputs), port_of);
+    std::ranges::transform(proto.output(), std::back_inserter(function.body.outputs), port_of);
+    for (::onnx::NodeProto& node : *proto.mutable_node()) {
+      function.body.nodes.push_back(node_of(node));
+    }
+    for (AttributeProto& attribute : sources_.beside.defaults[&proto]) {
+      function.defaults.emplace(attribute.name(), attribute_of(attribute));
+    }
+    return function;
+  }
+
+ private:
+  AnyAttribute attribute_of(AttributeProto& proto) const {
+    if (!proto.ref_attr_name().empty()) {
+      return {AnyAttribute::Reference{proto.ref_attr_name()}};
+    }
+    if (std::optional<Attribute> value = plain_attribute(proto)) {
+      return {std::move(*value)};
+    }
+    switch (proto.type()) {
+      case AttributeProto::TENSOR: return {stored({*proto.mutable_t(), sources_})};
+      case AttributeProto::STRINGS:
+        return {AnyAttribute::Texts(proto.strings().begin(), proto.strings().end())};
+      case AttributeProto::GRAPH:
+        return {std::make_shared<const Model>(graph_of(*proto.mutable_g()))};
+      default: return {};
+    }
+  }
+
+  Node node_of(::onnx::NodeProto& proto) const {
+    const auto overload = sources_.beside.overloads.find(&proto);
+    Node node{.name = proto.name(),
+              .type = qualified(proto.domain(), proto.op_type()),
+              .inputs = {proto.input().begin(), proto.input().end()},
+              .outputs = {proto.output().begin(), proto.output().end()},
+              .overload = overload == sources_.beside.overloads.end() ? "" : overload->second,
+              .opset = opset_};
+    while (!node.outputs.empty() && node.outputs.back().empty()) {
+      node.outputs.pop_back();
+    }
+    for (AttributeProto& attribute : *proto.mutable_attribute()) {
+      const int32_t type =
+          node.type == "Constant" ? attribute.t().data_type() : TensorProto::UNDEFINED;
+      node.is_half_constant = type == TensorProto::FLOAT16;
+      if (type == TensorProto::DOUBLE) {
+        const EncodedTensor encoded(*attribute.mutable_t(), sources_);
+        node.double_constant = std::bind_front(&EncodedTensor::as_stored, encoded);
+        node.attributes.emplace(attribute.name(), AnyAttribute{stored(encoded)});
+      } else {
+        node.attributes.emplace(attribute.name(), attribute_of(attribute));
+      }
+    }
+    return node;
+  }
+
+  Sources& sources_;
+  int64_t opset_;
+};
+
+Beside parse(const Bytes& file, ::onnx::ModelProto& proto) {
   if (file.size() > INT_MAX) {
     throw UserError("an ONNX file cannot exceed 2 GB\n  save its weights as external data");
   }
-  std::optional<RawData> raw_data = parse_around_raw_data(file, proto);
-  if (!raw_data || proto.graph().output().empty() || proto.opset_import().empty()) {
+  std::optional<Beside> beside = parse_around_raw_data(file, proto);
+  if (!beside || proto.graph().output().empty() || proto.opset_import().empty()) {
     throw UserError("the ONNX file is truncated or corrupt\n  export or download it again");
   }
   check_limit(proto.graph().node_size(), max_nodes, "nodes");
   check_limit(proto.graph().initializer_size(), max_tensors, "initializers");
   check_limit(proto.graph().output_size(), max_ports, "outputs");
-  if (!proto.graph().sparse_initializer().empty()) {
-    throw UserError("sparse initializers are not supported\n  store them densely");
-  }
-  return std::move(*raw_data);
+  return std::move(*beside);
 }
 
 }  // namespace
@@ -254,7 +338,7 @@ DType dtype_of(int64_t element_type) {
   if (!type.dtype) {
     throw UserError(
         "{} is not supported\n"
-        "  whet computes in float32, float16, int8, uint8, int16, int32, int64 and bool",
+        "  export the model with float32, float16, bool or integers of 8 to 64 bits",
         type.name);
   }
   return *type.dtype;
@@ -262,38 +346,16 @@ DType dtype_of(int64_t element_type) {
 
 Model decode_model(const Bytes& file, const std::filesystem::path& folder) {
   ::onnx::ModelProto proto;
-  const Sources sources{parse(file, proto), std::make_shared<ExternalData>(folder)};
-  ::onnx::GraphProto& graph = *proto.mutable_graph();
-  Model model;
-  for (const auto& opset : proto.opset_import()) {
-    model.opset = is_standard(opset.domain()) ? opset.version() : model.opset;
+  Sources sources{parse(file, proto), std::make_shared<ExternalData>(folder)};
+  const int64_t opset = opset_among(proto.opset_import(), 0);
+  Functions functions;
+  for (::onnx::FunctionProto& function : *proto.mutable_functions()) {
+    functions.emplace(
+        std::pair(qualified(function.domain(), function.name()),
+                  sources.beside.overloads[&function]),
+        Decoder(sources, opset_among(function.opset_import(), opset)).function_of(function));
   }
-  for (TensorProto& tensor : *graph.mutable_initializer()) {
-    const std::string name = tensor.name();
-    const bool is_half = tensor.data_type() == TensorProto::FLOAT16;
-    const EncodedTensor encoded(tensor, sources);
-    if (is_half) {
-      model.half_constants.insert(name);
-      model.half_initializers.emplace(name, std::bind_front(&EncodedTensor::as_stored, encoded));
-    }
-    if (!model.initializers.emplace(name, stored(encoded)).second) {
-      throw UserError("the name '{}' is defined twice", name);
-    }
-  }
-  for (::onnx::NodeProto& node : *graph.mutable_node()) {
-    if (is_half_constant(node)) {
-      model.half_constants.insert(node.output().begin(), node.output().end());
-    }
-    model.nodes.push_back(decode_node(node, sources));
-  }
-  for (const ::onnx::ValueInfoProto& input : graph.input()) {
-    if (!model.initializers.contains(input.name())) {
-      model.inputs.push_back(decode_port(input));
-    }
-  }
-  check_limit(model.inputs.size(), max_ports, "inputs");
-  std::ranges::transform(graph.output(), std::back_inserter(model.outputs), decode_port);
-  return model;
+  return expanded(Decoder(sources, opset).graph_of(*proto.mutable_graph()), functions);
 }
 
 }  // namespace whet::onnx

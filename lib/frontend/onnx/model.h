@@ -20,15 +20,36 @@ namespace whet::onnx {
 /// uses from costing memory, or from being an error.
 using StoredTensor = std::function<Tensor()>;
 
+struct Model;
+
+/// An attribute of any kind, or one of a function's that stands for its caller's.
+struct AnyAttribute {
+  struct Reference {
+    std::string name;
+  };
+
+  using Texts = std::vector<std::string>;
+
+  std::variant<std::monostate, Attribute, StoredTensor, Texts, std::shared_ptr<const Model>,
+               Reference>
+      value;
+};
+
 struct Node {
   std::string name;
   std::string type;  ///< "Conv"; outside the standard's domain, as "com.microsoft.QGemm".
   /// An empty name is an optional one that is left out.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  Attributes attributes;
-  std::map<std::string, StoredTensor, std::less<>> tensor_attributes;
-  std::vector<std::string> other_attributes;  ///< Subgraphs, lists of texts and so on.
+  std::map<std::string, AnyAttribute, std::less<>> attributes;
+  /// What its subgraphs call the tensors that they take from around them. Those are its last
+  /// inputs.
+  std::vector<std::string> captured;
+  std::string overload;  ///< Which function of its type it calls.
+  int64_t opset = 0;     ///< The version of the standard whose meaning it has.
+  /// If it is a Constant of float16, or of float64, which is then here with its bits as i64.
+  bool is_half_constant = false;
+  StoredTensor double_constant;
 
   /// As "Conv 'stem'", for messages.
   std::string description() const;
@@ -42,19 +63,35 @@ struct Port {
   std::optional<std::vector<Dimension>> shape;
 };
 
+/// The main graph, a subgraph or a function.
 struct Model {
   int64_t opset = 0;  ///< The version of the standard's domain.
   std::vector<Node> nodes;
   std::map<std::string, StoredTensor> initializers;
-  /// The initializers and Constant nodes that the file types as float16. They decode as float32.
-  std::set<std::string> half_constants;
-  /// The same initializers, which here decode as float16.
+  /// The initializers of float16, which decode as float32 above and here as they are.
   std::map<std::string, StoredTensor> half_initializers;
+  /// The same for float64, whose bits are here as i64.
+  std::map<std::string, StoredTensor> double_initializers;
   std::vector<Port> inputs;  ///< Those without an initializer.
+  std::vector<std::string>
+      captured;  ///< Of a subgraph: the names that it reads and does not define.
   std::vector<Port> outputs;
 };
 
-/// External data is read from `folder` and below, and nowhere else.
+struct Function {
+  Model body;
+  std::map<std::string, AnyAttribute, std::less<>> defaults;
+};
+
+/// By type and overload.
+using Functions = std::map<std::pair<std::string, std::string>, Function>;
+
+/// The model with the bodies of the file's own functions in place of their calls, and with all
+/// that subgraphs capture among their nodes' inputs. Throws UserError for a function that calls
+/// itself.
+Model expanded(const Model& model, const Functions& functions);
+
+/// It is expanded. External data is read from `folder` and below, and nowhere else.
 Model decode_model(const Bytes& file, const std::filesystem::path& folder);
 
 /// The type with one of ONNX's codes. Throws UserError if whet does not compute in it.

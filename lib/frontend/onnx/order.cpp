@@ -17,6 +17,9 @@ class Sorter {
     for (const Port& input : model.inputs) {
       define(input.name, {.is_input = true});
     }
+    for (const std::string& name : model.captured) {
+      define(name, {.is_input = true});
+    }
     for (size_t node = 0; node < model.nodes.size(); ++node) {
       for (const std::string& name : model.nodes[node].outputs) {
         if (!name.empty()) {

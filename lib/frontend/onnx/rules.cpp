@@ -9,8 +9,9 @@ namespace whet::onnx {
 const Rule* find_rule(std::string_view type) {
   static const std::map<std::string_view, Rule> rules = [] {
     std::map<std::string_view, Rule> by_type;
-    for (const auto family : {elementwise_rules, layer_rules, movement_rules, power_rules,
-                              quantized_rules, resize_rules, source_rules, statistics_rules}) {
+    for (const auto family : {control_rules, elementwise_rules, layer_rules, movement_rules,
+                              power_rules, quantized_rules, recurrent_rules, resize_rules,
+                              selection_rules, source_rules, statistics_rules}) {
       for (const Rule& rule : family()) {
         by_type.emplace(rule.type, rule);
       }

@@ -22,12 +22,15 @@ struct Rule {
   Translation translate;
 };
 
+std::vector<Rule> control_rules();
 std::vector<Rule> elementwise_rules();
 std::vector<Rule> layer_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> power_rules();
 std::vector<Rule> quantized_rules();
+std::vector<Rule> recurrent_rules();
 std::vector<Rule> resize_rules();
+std::vector<Rule> selection_rules();
 std::vector<Rule> source_rules();
 std::vector<Rule> statistics_rules();
 

@@ -65,8 +65,7 @@ Value clamp_stored(const Site& site, Value value, double low, double high) {
     return std::nearbyint(static_cast<float>(bound) / quantization.scales[0]) +
            static_cast<double>(quantization.zero_points[0]);
   };
-  if (step(low) > static_cast<double>(min_of(value.dtype())) ||
-      step(high) < static_cast<double>(max_of(value.dtype()))) {
+  if (step(low) > lowest_number(value.dtype()) || step(high) < highest_number(value.dtype())) {
     value = site.apply("clip", {value}, {{"min", step(low)}, {"max", step(high)}});
   }
   value.quantization = quantization;

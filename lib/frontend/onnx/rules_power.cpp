@@ -61,7 +61,7 @@ Value integer_to_float_power(const Site& site, const Value& base, const Value& e
     const Value halves = wide(site.apply("add", {exponent, exponent}));
     const Value estimate = estimated_power(site, wide(base), exponent);
     const Value root = corrected_root(site, wide(base), halves, estimate);
-    const Value largest = site.scalar(DType::I64, static_cast<double>(max_of(base.dtype())));
+    const Value largest = site.scalar(DType::I64, highest_number(base.dtype()));
     return site.cast(site.apply("min", {root, largest}), base.dtype());
   });
   return result;

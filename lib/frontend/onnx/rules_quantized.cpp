@@ -163,7 +163,8 @@ Value operand(const Site& site, size_t index, int64_t axis = 0) {
 Value evaluated(const Site& site, std::string_view type, Inputs operands,
                 const std::optional<QuantizedType>& destination = {}) {
   // Without outputs, the node looks to the rule as if nothing followed it.
-  const Node node = {.name = site.node.name, .attributes = site.node.attributes};
+  const Node node = {
+      .name = site.node.name, .attributes = site.node.attributes, .opset = site.node.opset};
   Site inner = {site.scope,  node,       std::move(operands),
                 destination, site.opset, site.attributes_read};
   inner.sums_wrap = true;
@@ -237,7 +238,7 @@ Translation q_linear_pool(const char* type) {
 /// The node says which opset's Softmax it means, but its axis is the last by default in all.
 Results translate_q_linear_softmax(const Site& site) {
   Node node = site.node;
-  node.attributes.emplace("axis", int64_t{-1});
+  node.attributes.emplace("axis", AnyAttribute{Attribute(int64_t{-1})});
   const int64_t opset = site.integer("opset", site.opset);
   return q_linear("Softmax", 1)({site.scope, node, site.inputs, {}, opset, site.attributes_read});
 }

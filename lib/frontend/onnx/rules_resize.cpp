@@ -68,7 +68,31 @@ Resizing by_scales(const Site& site, const std::vector<double>& scales, bool ali
   return resizing;
 }
 
+/// One scale for all the axes, at which the image fits into `shape` or covers it.
+Resizing in_proportion(const Site& site, const Sizes& shape, const Integers& axes,
+                       const std::string& policy) {
+  if ((policy != "not_larger" && policy != "not_smaller") || site.stored(0).type.elements() == 0 ||
+      axes.empty()) {
+    throw UserError("{} cannot be resized by the policy '{}'", to_string(site.stored(0).type),
+                    policy);
+  }
+  const Shape& input = site.stored(0).shape();
+  std::vector<float> ratios;
+  for (const int64_t axis : axes) {
+    ratios.push_back(static_cast<float>(shape[axis].fixed()) / static_cast<float>(input[axis]));
+  }
+  const float scale = policy == "not_larger" ? std::ranges::min(ratios) : std::ranges::max(ratios);
+  Resizing resizing{input, std::vector<double>(input.size(), 1)};
+  for (const int64_t axis : axes) {
+    resizing.scales[axis] = scale;
+    resizing.shape[axis] =
+        literal(DType::I32, std::round(scale * static_cast<float>(input[axis])))->literal;
+  }
+  return resizing;
+}
+
 Resizing resizing_of(const Site& site, bool aligns_corners) {
+  const std::string policy = site.text("keep_aspect_ratio_policy", "stretch");
   if (site.has_attribute("scales")) {
     return by_scales(site, site.numbers("scales"), aligns_corners);
   }
@@ -78,7 +102,9 @@ Resizing resizing_of(const Site& site, bool aligns_corners) {
     for (size_t entry = 0; const int64_t axis : resized_axes(site, sizes.size())) {
       resizing.shape[axis] = sizes[entry++];
     }
-    return resizing;
+    return policy == "stretch"
+               ? resizing
+               : in_proportion(site, resizing.shape, resized_axes(site, sizes.size()), policy);
   }
   const Tensor given = site.constant(site.opset < 11 ? 1 : 2);
   check_limit(given.size(), max_rank, "scales");
@@ -111,9 +137,9 @@ std::string nearest_rule(const Site& site, const Resizing& resizing) {
 Results translate_resize(const Site& site) {
   const std::string coordinates =
       site.text("coordinate_transformation_mode", site.opset < 11 ? "asymmetric" : "half_pixel");
-  if (coordinates == "tf_crop_and_resize" || site.flag("antialias") ||
-      site.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
-    throw UserError("cropping, antialiasing and keeping the aspect ratio are not supported");
+  if (coordinates == "tf_crop_and_resize") {
+    throw UserError(
+        "tf_crop_and_resize is not supported\n  export the crop as a Slice, or as RoiAlign");
   }
   site.ignore("extrapolation_value", "it is for cropping, which is refused");
   const Resizing resizing = resizing_of(site, coordinates == "align_corners");
@@ -124,6 +150,7 @@ Results translate_resize(const Site& site) {
                                  {"coordinates", coordinates},
                                  {"nearest", nearest_rule(site, resizing)},
                                  {"cubic_coefficient", site.number("cubic_coeff_a", -0.75)},
+                                 {"antialias", site.flag("antialias")},
                                  {"exclude_outside", site.flag("exclude_outside")}};
   return mode == "nearest" ? site.move("resize", {site.stored(0)}, attributes)
                            : site.apply_all("resize", {site.input(0)}, attributes);

@@ -20,7 +20,8 @@ bool is_narrowed_back(const Tensor& halves) {
 
 }  // namespace
 
-Scope::Scope(Graph& graph, const Model& model) : graph_(&graph), model_(&model) {
+Scope::Scope(Graph& graph, const Model& model, int64_t& nodes_translated)
+    : graph_(&graph), model_(&model), nodes_translated_(&nodes_translated) {
   for (const Node& node : model.nodes) {
     for (const std::string& name : node.inputs) {
       readers_[name].push_back(&node);
@@ -64,8 +65,18 @@ std::optional<Value> Scope::halves_of(const std::string& name) {
 
 bool Scope::is_half(const std::string& name) const {
   const auto found = values_.find(name);
-  return model_->half_constants.contains(name) ||
+  const Node* producer = producer_of(name);
+  return is_half_initializer(name) || (producer != nullptr && producer->is_half_constant) ||
          (found != values_.end() && found->second.dtype() == DType::F16);
+}
+
+bool Scope::is_double(const std::string& name) const {
+  return doubles_.contains(name) || model_->double_initializers.contains(name);
+}
+
+std::optional<Tensor> Scope::bits_of_double(const std::string& name) const {
+  const auto stored = model_->double_initializers.find(name);
+  return stored == model_->double_initializers.end() ? doubles_.at(name) : stored->second();
 }
 
 const Node* Scope::producer_of(const std::string& name) const {

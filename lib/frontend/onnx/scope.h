@@ -16,10 +16,12 @@ namespace whet::onnx {
 class Scope {
  public:
   /// The nodes must be ordered, and the model must outlive the scope.
-  Scope(Graph& graph, const Model& model);
+  Scope(Graph& graph, const Model& model, int64_t& nodes_translated);
 
   Graph& graph() const { return *graph_; }
-  int64_t opset() const { return model_->opset; }
+  const Model& model() const { return *model_; }
+  /// Of the whole file. A loop's body counts each time that it is translated.
+  int64_t& nodes_translated() const { return *nodes_translated_; }
 
   void define(const std::string& name, const Value& value) { values_.emplace(name, value); }
   /// A name whose node has been translated, an input or an initializer.
@@ -34,6 +36,14 @@ class Scope {
   /// Whether the name is known by now to be float16, even as a constant, which is held as float32.
   bool is_half(const std::string& name) const;
 
+  /// Whether the file types the name as float64. Its value is float32 all the same.
+  bool is_double(const std::string& name) const;
+  /// If so, and if it is known exactly: its bits, as i64.
+  std::optional<Tensor> bits_of_double(const std::string& name) const;
+  void define_double(const std::string& name, std::optional<Tensor> bits) {
+    doubles_.emplace(name, std::move(bits));
+  }
+
   /// Null for inputs and initializers.
   const Node* producer_of(const std::string& name) const;
   /// Null unless one node reads the name, once, and it is not an output of the model.
@@ -47,7 +57,9 @@ class Scope {
  private:
   Graph* graph_;
   const Model* model_;
+  int64_t* nodes_translated_;
   std::map<std::string, Value> values_;
+  std::map<std::string, std::optional<Tensor>> doubles_;
   std::map<std::string, const Node*> producers_;
   std::map<std::string, std::vector<const Node*>> readers_;  ///< Null is the model's output.
   std::set<const Node*> absorbed_;

@@ -11,20 +11,34 @@
 namespace whet::onnx {
 namespace {
 
-template <typename Type>
-Type attribute_of(const Site& site, std::string_view name, const std::optional<Type>& fallback) {
+/// Null if the node has no such attribute.
+template <typename Kind>
+const Kind* find_attribute(const Site& site, std::string_view name) {
   const auto found = site.node.attributes.find(name);
   if (found == site.node.attributes.end()) {
+    return nullptr;
+  }
+  const Kind* value = std::get_if<Kind>(&found->second.value);
+  if (value == nullptr) {
+    throw UserError("the attribute '{}' has the wrong type", name);
+  }
+  site.attributes_read->emplace(name);
+  return value;
+}
+
+template <typename Type>
+Type attribute_of(const Site& site, std::string_view name, const std::optional<Type>& fallback) {
+  const auto* value = find_attribute<Attribute>(site, name);
+  if (value == nullptr) {
     if (!fallback) {
       throw UserError("the attribute '{}' is missing", name);
     }
     return *fallback;
   }
-  if (!std::holds_alternative<Type>(found->second)) {
+  if (!std::holds_alternative<Type>(*value)) {
     throw UserError("the attribute '{}' has the wrong type", name);
   }
-  site.attributes_read->emplace(name);
-  return std::get<Type>(found->second);
+  return std::get<Type>(*value);
 }
 
 /// Why a tensor is not a constant, in words.
@@ -41,6 +55,10 @@ std::string why_it_varies(const Graph& graph, TensorId tensor) {
     if (sources.contains(input.value.tensor)) {
       return fmt::format("it depends on the model's input '{}'", input.name);
     }
+  }
+  const std::set<TensorId> arrivals = graph.flow().tensors_given();
+  if (std::ranges::any_of(sources, [&](TensorId source) { return arrivals.contains(source); })) {
+    return "it comes out of a loop, a branch or a choice by data";
   }
   const auto is_sized = [&](TensorId source) {
     const std::optional<Stage>& stage = graph[source].stage;
@@ -150,20 +168,28 @@ std::vector<double> Site::numbers(std::string_view name) const {
 }
 
 std::optional<Tensor> Site::tensor(std::string_view name) const {
-  const auto found = node.tensor_attributes.find(name);
-  if (found == node.tensor_attributes.end()) {
-    return std::nullopt;
+  const auto* stored = find_attribute<StoredTensor>(*this, name);
+  return stored == nullptr ? std::nullopt : std::optional((*stored)());
+}
+
+std::vector<std::string> Site::texts(std::string_view name) const {
+  const auto* list = find_attribute<AnyAttribute::Texts>(*this, name);
+  return list == nullptr ? std::vector<std::string>() : *list;
+}
+
+const Model& Site::subgraph(std::string_view name) const {
+  const auto* body = find_attribute<std::shared_ptr<const Model>>(*this, name);
+  if (body == nullptr) {
+    throw UserError("the attribute '{}' is missing", name);
   }
-  attributes_read->emplace(name);
-  return found->second();
+  return **body;
 }
 
 Attributes Site::passed_on(const std::vector<std::string_view>& names) const {
   Attributes present;
   for (const std::string_view name : names) {
-    if (const auto found = node.attributes.find(name); found != node.attributes.end()) {
-      attributes_read->emplace(name);
-      present.insert(*found);
+    if (const auto* value = find_attribute<Attribute>(*this, name)) {
+      present.emplace(name, *value);
     }
   }
   return present;
@@ -186,14 +212,7 @@ void Site::ignore(std::string_view name, std::string_view /*reason*/) const {
 }
 
 void Site::refuse_unread() const {
-  std::vector<std::string> names = node.other_attributes;
   for (const auto& [name, value] : node.attributes) {
-    names.push_back(name);
-  }
-  for (const auto& [name, tensor] : node.tensor_attributes) {
-    names.push_back(name);
-  }
-  for (const std::string& name : names) {
     if (!attributes_read->contains(name)) {
       throw UserError(
           "the attribute '{}' is not supported, and ignoring it could change the result\n"

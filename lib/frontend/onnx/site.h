@@ -31,7 +31,7 @@ struct Site {
   /// How the result will be quantized, if that is all that happens to it. A rule may do so itself.
   std::optional<QuantizedType> destination;
   /// The version of the standard whose meaning the node has.
-  int64_t opset = scope.opset();
+  int64_t opset = node.opset;
   /// Shared with the copies through which one rule uses another.
   std::shared_ptr<std::set<std::string>> attributes_read =
       std::make_shared<std::set<std::string>>();
@@ -64,6 +64,9 @@ struct Site {
   Integers integers(std::string_view name, const std::optional<Integers>& fallback = {}) const;
   std::vector<double> numbers(std::string_view name) const;
   std::optional<Tensor> tensor(std::string_view name) const;
+  /// Empty if the node has none.
+  std::vector<std::string> texts(std::string_view name) const;
+  const Model& subgraph(std::string_view name) const;
   /// Those of `names` that the node has, for an operator of the table with the same defaults.
   Attributes passed_on(const std::vector<std::string_view>& names) const;
   /// A list that is an attribute in older opsets and an input in newer ones; empty if neither.

@@ -9,6 +9,8 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include "model_limits.h"
+
 namespace whet::onnx {
 namespace {
 
@@ -16,6 +18,7 @@ using google::protobuf::MessageLite;
 using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using ::onnx::AttributeProto;
+using ::onnx::FunctionProto;
 using ::onnx::GraphProto;
 using ::onnx::ModelProto;
 using ::onnx::NodeProto;
@@ -39,15 +42,27 @@ class Walk {
  public:
   explicit Walk(Bytes file) : file_(std::move(file)) {}
 
-  std::optional<RawData> parse(ModelProto& model) && {
-    for (const Field& field : merge_except({ModelProto::kGraphFieldNumber}, file_.view(), model)) {
-      merge_graph(field.content, *model.mutable_graph());
+  std::optional<Beside> parse(ModelProto& model) && {
+    for (const Field& field :
+         merge_except({ModelProto::kGraphFieldNumber, ModelProto::kFunctionsFieldNumber},
+                      file_.view(), model)) {
+      if (field.number == ModelProto::kGraphFieldNumber) {
+        merge_graph(field.content, *model.mutable_graph());
+      } else {
+        merge_function(field.content, *model.add_functions());
+      }
     }
-    return corrupt_ ? std::nullopt : std::optional(std::move(raw_data_));
+    return corrupt_ ? std::nullopt : std::optional(std::move(beside_));
   }
 
  private:
+  // Fields that are newer than the classes of some distributions.
+  static constexpr int function_defaults = 11;
+  static constexpr int function_overload = 13;
+  static constexpr int node_overload = 8;
+
   void merge_graph(std::string_view bytes, GraphProto& graph) {
+    check_limit(depth_++, max_subgraph_nesting, "subgraphs inside each other");
     for (const Field& field : merge_except(
              {GraphProto::kNodeFieldNumber, GraphProto::kInitializerFieldNumber}, bytes, graph)) {
       if (field.number == GraphProto::kNodeFieldNumber) {
@@ -56,23 +71,48 @@ class Walk {
         merge_tensor(field.content, *graph.add_initializer());
       }
     }
+    --depth_;
+  }
+
+  void merge_function(std::string_view bytes, FunctionProto& function) {
+    for (const Field& field :
+         merge_except({FunctionProto::kNodeFieldNumber, function_defaults, function_overload},
+                      bytes, function)) {
+      if (field.number == FunctionProto::kNodeFieldNumber) {
+        merge_node(field.content, *function.add_node());
+      } else if (field.number == function_defaults) {
+        merge_attribute(field.content, beside_.defaults[&function].emplace_back());
+      } else {
+        beside_.overloads[&function] = field.content;
+      }
+    }
   }
 
   void merge_node(std::string_view bytes, NodeProto& node) {
-    for (const Field& field : merge_except({NodeProto::kAttributeFieldNumber}, bytes, node)) {
-      merge_attribute(field.content, *node.add_attribute());
+    for (const Field& field :
+         merge_except({NodeProto::kAttributeFieldNumber, node_overload}, bytes, node)) {
+      if (field.number == node_overload) {
+        beside_.overloads[&node] = field.content;
+      } else {
+        merge_attribute(field.content, *node.add_attribute());
+      }
     }
   }
 
   void merge_attribute(std::string_view bytes, AttributeProto& attribute) {
-    for (const Field& field : merge_except({AttributeProto::kTFieldNumber}, bytes, attribute)) {
-      merge_tensor(field.content, *attribute.mutable_t());
+    for (const Field& field : merge_except(
+             {AttributeProto::kTFieldNumber, AttributeProto::kGFieldNumber}, bytes, attribute)) {
+      if (field.number == AttributeProto::kTFieldNumber) {
+        merge_tensor(field.content, *attribute.mutable_t());
+      } else {
+        merge_graph(field.content, *attribute.mutable_g());
+      }
     }
   }
 
   void merge_tensor(std::string_view bytes, TensorProto& tensor) {
     for (const Field& field : merge_except({TensorProto::kRawDataFieldNumber}, bytes, tensor)) {
-      raw_data_[&tensor] = file_.slice(field.content);
+      beside_.raw_data[&tensor] = file_.slice(field.content);
     }
   }
 
@@ -114,13 +154,14 @@ class Walk {
   }
 
   Bytes file_;
-  RawData raw_data_;
+  Beside beside_;
+  int64_t depth_ = 0;
   bool corrupt_ = false;
 };
 
 }  // namespace
 
-std::optional<RawData> parse_around_raw_data(const Bytes& file, ModelProto& model) {
+std::optional<Beside> parse_around_raw_data(const Bytes& file, ModelProto& model) {
   return Walk(file).parse(model);
 }
 

@@ -1,5 +1,6 @@
 // Elementwise operators and reductions.
 #include <algorithm>
+#include <cmath>
 
 #include "tflite/node.h"
 
@@ -32,6 +33,48 @@ Translation with_activation(const char* name) {
   };
 }
 
+/// The power of two that an int16 tensor's scale is, as nearly as TFLite asks.
+std::optional<int> exponent_of(DType type, const std::optional<whet::Quantization>& quantization) {
+  if (type != DType::I16 || !quantization) {
+    return std::nullopt;
+  }
+  const float exponent = std::log2(quantization->scales.front());
+  return std::abs(exponent - std::round(exponent)) < 1e-3
+             ? std::optional(static_cast<int>(std::round(exponent)))
+             : std::nullopt;
+}
+
+/// Where all scales are powers of two, TFLite rounds each operand to the result's before it sums.
+template <typename Options>
+Translation sum(const char* name) {
+  return [name](const Node& node) {
+    const std::optional<whet::Quantization> result = node.tensors().quantization(node.output(0));
+    const std::array exponents{exponent_of(node.input(0).dtype(), node.input(0).quantization),
+                               exponent_of(node.input(1).dtype(), node.input(1).quantization),
+                               exponent_of(node.output_dtype(), result)};
+    const auto& options = node.options<Options>();
+    Inputs operands = node.inputs();
+    const bool shifts = node.stored().options_as<Options>() != nullptr &&
+                        options.shifts_powers_of_two() &&
+                        std::ranges::count(exponents, std::optional<int>()) == 0;
+    for (size_t index = 0; shifts && index < 2; ++index) {
+      constexpr int most_bits = 17;
+      const int bits = std::min(*exponents[2] - *exponents[index], most_bits);
+      const Value& operand = node.input(index);
+      if (bits > 0) {
+        operands[index] = node.graph().compute(operand.sizes(), [&](const Indices& at) {
+          const Expr wide = cast(DType::I32, operand(at));
+          return cast(DType::I16,
+                      (wide + (1 << (bits - 1)) - cast(DType::I32, less(wide, 0))) >> bits);
+        });
+        operands[index]->quantization = result;
+      }
+    }
+    return Values{
+        node.compute(name, operands, {{"activation", activation_name(options.activation())}})};
+  };
+}
+
 Values add_n(const Node& node) {
   Value sum = node.input(0);
   for (size_t index = 1; index < node.inputs().size(); ++index) {
@@ -55,9 +98,16 @@ Values cast_stored(const Node& node) {
                     {{"to", std::string(long_name_of(node.output_dtype()))}})};
 }
 
+/// Here alone does an int32 tensor's quantization count.
 Values quantize(const Node& node) {
-  return {
-      node.compute(node.input(0).dtype() == DType::F32 ? "quantize" : "requantize", node.inputs())};
+  Value input = node.input(0);
+  if (input.dtype() == DType::I32) {
+    input.quantization = node.tensors().declared_quantization(node.stored().inputs()->Get(0));
+  }
+  return apply(node.graph(), input.dtype() == DType::F32 ? "quantize" : "requantize",
+               {.inputs = {input},
+                .output_dtype = node.output_dtype(),
+                .output_quantization = node.tensors().declared_quantization(node.output(0))});
 }
 
 /// Unlike SELECT_V2, this pairs a vector of conditions with the first dimension.
@@ -131,7 +181,7 @@ Translations arithmetic_translations() {
   using enum Builtin;
   return {
       {ABS, same_as("abs")},
-      {ADD, with_activation<AddOptions>("add")},
+      {ADD, sum<AddOptions>("add")},
       {ADD_N, add_n},
       {ARG_MAX, index_of("arg_max")},
       {ARG_MIN, index_of("arg_min")},
@@ -190,7 +240,7 @@ Translations arithmetic_translations() {
       {SQRT, same_as("sqrt")},
       {SQUARE, same_as("square")},
       {SQUARED_DIFFERENCE, same_as("squared_difference")},
-      {SUB, with_activation<SubOptions>("sub")},
+      {SUB, sum<SubOptions>("sub")},
       {SUM, reduction("reduce_sum")},
       {TANH, same_as("tanh")},
   };

@@ -36,11 +36,25 @@ Value weights_of(const Node& node, int rank) {
   return signed_if_hybrid(node, input_of_rank(node, 1, rank));
 }
 
+/// With int16 activations, the bias's type is that of the sums. So one is spelled out where the
+/// options ask for 32 bits.
+template <typename Options>
+std::optional<Value> bias_of(const Node& node, size_t index, int64_t channels) {
+  if (node.optional_input(index) || node.output_dtype() != DType::I16 ||
+      node.options<Options>().bias_type() != ElementType::INT32) {
+    return node.optional_input(index);
+  }
+  return node.graph().constant(
+      whet::Tensor::of_words({DType::I32, {channels}}, Integers(channels)));
+}
+
 Values convolve(const Node& node, const Value& weights, Attributes attributes) {
   const Value& input = input_of_rank(node, 0, weights.rank());
   attributes["groups"] =
       input.sizes().back().fixed() / std::max<int64_t>(weights.shape().back(), 1);
-  return {node.compute("conv", {input, weights, node.optional_input(2)}, std::move(attributes))};
+  return {node.compute("conv",
+                       {input, weights, bias_of<Conv2DOptions>(node, 2, weights.shape()[0])},
+                       std::move(attributes))};
 }
 
 Values conv_2d(const Node& node) {
@@ -74,7 +88,8 @@ Values convolve_transposed(const Node& node, const Value& weights, Attributes at
     throw UserError("the result cannot have the shape {}", to_string(shape));
   }
   attributes["output_size"] = Sizes(shape.begin() + 1, shape.end() - 1);
-  return {node.compute("conv_transpose", {input, weights, node.optional_input(3)},
+  return {node.compute("conv_transpose",
+                       {input, weights, bias_of<TransposeConvOptions>(node, 3, weights.shape()[0])},
                        std::move(attributes))};
 }
 
@@ -98,7 +113,7 @@ Values fully_connected(const Node& node) {
   if (!options.keep_dimensions()) {
     input = node.step("reshape", {input}, {{"shape", Integers{-1, weights.shape()[1]}}});
   }
-  std::optional<Value> bias = node.optional_input(2);
+  std::optional<Value> bias = bias_of<FullyConnectedOptions>(node, 2, weights.shape()[0]);
   if (bias) {
     bias = node.graph().reshape(*bias, {bias->type.elements()});
   }

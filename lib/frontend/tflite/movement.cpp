@@ -87,6 +87,7 @@ Values unpack(const Node& node) {
 
 Values split(const Node& node) {
   const Value& input = node.input(1);
+  node.output(0);  // Refuses a split into no parts.
   const int64_t axis = normalized_axis(node.integer(0), input.rank());
   const Sizes sizes(node.outputs().size(), input.size(axis) / std::ssize(node.outputs()));
   return node.move("split", {input}, {{"axis", axis}, {"sizes", sizes}});
@@ -370,6 +371,8 @@ Translations movement_translations() {
       {BATCH_TO_SPACE_ND, batch_to_space},
       {BROADCAST_TO, with_list("expand", "shape")},
       {CONCATENATION, concatenation},
+      // A sparse tensor is dense from the moment that it is read.
+      {DENSIFY, [](const Node& node) { return Values{node.input(0)}; }},
       {DEPTH_TO_SPACE, by_blocks<DepthToSpaceOptions>("depth_to_space")},
       {EMBEDDING_LOOKUP, embedding_lookup},
       {EXPAND_DIMS,

@@ -6,14 +6,27 @@
 
 namespace whet::tflite {
 
-Node::Node(Graph& graph, Tensors& tensors, const format::Operator& stored)
-    : graph_(graph), tensors_(tensors), stored_(stored), outputs_(integers_of(stored.outputs())) {
-  if (outputs_.empty()) {
-    throw UserError("it has no outputs");
-  }
+Node::Node(Graph& graph, Program& program, Tensors& tensors, const format::Operator& stored)
+    : graph_(graph),
+      program_(program),
+      tensors_(tensors),
+      stored_(stored),
+      outputs_(integers_of(stored.outputs())) {
   for (const int64_t index : integers_of(stored.inputs())) {
     inputs_.push_back(index == -1 ? std::nullopt : std::optional(tensors.value(index)));
   }
+}
+
+int64_t Node::output(size_t index) const {
+  if (index >= outputs_.size()) {
+    throw UserError("its output {} is missing", index);
+  }
+  return outputs_[index];
+}
+
+void Node::update(size_t index, const Value& value) const {
+  tensors_.assign(integers_of(stored_.inputs()).at(index),
+                  graph_.reshape(value, input(index).sizes()));
 }
 
 const Value& Node::input(size_t index) const {
@@ -68,20 +81,24 @@ Value Node::compute(std::string_view name, Inputs inputs, Attributes attributes)
                {.inputs = std::move(inputs),
                 .attributes = std::move(attributes),
                 .output_dtype = output_dtype(),
-                .output_quantization = tensors_.quantization(outputs_[0])})[0];
+                .output_quantization = tensors_.quantization(output(0))})[0];
 }
 
 Values Node::move(std::string_view name, Inputs inputs, Attributes attributes) const {
   for (std::optional<Value>& value : inputs) {
     if (value && value->dtype() == output_dtype()) {
-      value->quantization = tensors_.quantization(outputs_[0]);
+      value->quantization = tensors_.quantization(output(0));
     }
   }
   return apply(graph_, name, {std::move(inputs), std::move(attributes)});
 }
 
 Value Node::step(std::string_view name, Inputs inputs, Attributes attributes) const {
-  return apply(graph_, name, {std::move(inputs), std::move(attributes)})[0];
+  return steps(name, std::move(inputs), std::move(attributes))[0];
+}
+
+Values Node::steps(std::string_view name, Inputs inputs, Attributes attributes) const {
+  return apply(graph_, name, {std::move(inputs), std::move(attributes)});
 }
 
 const flatbuffers::Table* Node::empty_table() {

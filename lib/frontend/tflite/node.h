@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "tflite/program.h"
 #include "tflite/tensors.h"
 
 namespace whet::tflite {
@@ -14,12 +15,16 @@ using Integers = std::vector<int64_t>;
 
 class Node {
  public:
-  Node(Graph& graph, Tensors& tensors, const format::Operator& stored);
+  Node(Graph& graph, Program& program, Tensors& tensors, const format::Operator& stored);
 
   Graph& graph() const { return graph_; }
-  /// That of its first output: TFLite's operators have none.
+  Program& program() const { return program_; }
+  const Tensors& tensors() const { return tensors_; }
+  const format::Operator& stored() const { return stored_; }
   const Integers& outputs() const { return outputs_; }
-  DType output_dtype() const { return tensors_.dtype(outputs_[0]); }
+  /// The number of an output's tensor. Throws UserError if there is none.
+  int64_t output(size_t index) const;
+  DType output_dtype() const { return tensors_.dtype(output(0)); }
 
   const Inputs& inputs() const { return inputs_; }
   const Value& input(size_t index) const;
@@ -44,12 +49,16 @@ class Node {
   Values move(std::string_view name, Inputs inputs, Attributes attributes = {}) const;
   /// Applies one on the way to the result.
   Value step(std::string_view name, Inputs inputs, Attributes attributes = {}) const;
+  Values steps(std::string_view name, Inputs inputs, Attributes attributes = {}) const;
+  /// Gives a new value to an input that is a variable tensor.
+  void update(size_t index, const Value& value) const;
 
  private:
   static const flatbuffers::Table* empty_table();
 
   Graph& graph_;
-  const Tensors& tensors_;
+  Program& program_;
+  Tensors& tensors_;
   const format::Operator& stored_;
   Inputs inputs_;
   Integers outputs_;
@@ -60,8 +69,15 @@ using Translation = std::function<Values(const Node&)>;
 using Translations = std::map<format::Builtin, Translation>;
 
 Translations arithmetic_translations();
+Translations control_translations();
 Translations layer_translations();
 Translations movement_translations();
+Translations recurrent_translations();
+Translations selection_translations();
+Values detection_post_process(const Node& node);
+
+/// Of the variable that a VAR_HANDLE stands for.
+std::string variable_name_of(const format::Operator& handle);
 
 inline Value stored_values(Value value) {
   value.quantization.reset();

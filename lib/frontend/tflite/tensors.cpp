@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model_limits.h"
+#include "tflite/sparsity.h"
 #include "whet/support/arithmetic.h"
 #include "whet/support/text.h"
 
@@ -39,29 +40,27 @@ const Encoding& encoding_of(const format::Tensor& tensor) {
       {ElementType::INT4, DType::I8, 4, nibble_at}, {ElementType::INT8, DType::I8, 8},
       {ElementType::UINT8, DType::U8, 8},           {ElementType::INT16, DType::I16, 16},
       {ElementType::INT32, DType::I32, 32},         {ElementType::INT64, DType::I64, 64},
-      {ElementType::BOOL, DType::Bool, 8, bool_at},
+      {ElementType::BOOL, DType::Bool, 8, bool_at}, {ElementType::UINT16, DType::U16, 16},
+      {ElementType::UINT32, DType::U32, 32},        {ElementType::UINT64, DType::U64, 64},
+      {ElementType::RESOURCE, DType::I32, 32},
   };
   const auto found = std::ranges::find(table, tensor.type(), &Encoding::stored);
   if (found == table.end()) {
     const std::string name = lower_case(EnumNameElementType(tensor.type()));
-    throw UserError("the element type {} is not supported",
-                    name.empty() ? std::to_string(static_cast<int>(tensor.type())) : name);
+    throw UserError(
+        "the element type {} is not supported\n  convert the model to float32, int8 or int16",
+        name.empty() ? std::to_string(static_cast<int>(tensor.type())) : name);
   }
   return *found;
 }
 
 std::optional<Quantization> quantization_of(const format::Tensor& tensor) {
   const format::Quantization* stored = tensor.quantization();
-  const DType dtype = encoding_of(tensor).dtype;
   if (stored != nullptr && stored->custom_scheme() != 0) {
     throw UserError("custom and blockwise quantization are not supported");
   }
-  if (stored == nullptr || stored->scales() == nullptr || stored->scales()->size() == 0 ||
-      dtype == DType::Bool || size_of(dtype) > 2) {
+  if (stored == nullptr || stored->scales() == nullptr || stored->scales()->size() == 0) {
     return std::nullopt;
-  }
-  if (dtype == DType::I16) {
-    throw UserError("int16 activations are not supported\n  convert the model to int8 or float32");
   }
   Quantization quantization{.scales = {stored->scales()->begin(), stored->scales()->end()}};
   if (quantization.scales == std::vector{0.0F}) {
@@ -90,8 +89,8 @@ std::vector<int64_t> integers_of(const flatbuffers::Vector<int32_t>* list) {
 }
 
 Tensors::Tensors(Graph& graph, Bytes file, const format::Model& model,
-                 const format::Subgraph& subgraph)
-    : graph_(graph), file_(std::move(file)), model_(model), subgraph_(subgraph) {
+                 const format::Subgraph& subgraph, bool is_main)
+    : graph_(graph), file_(std::move(file)), model_(model), subgraph_(subgraph), is_main_(is_main) {
   check_limit(VectorLength(subgraph.tensors()), max_tensors, "tensors");
 }
 
@@ -110,11 +109,54 @@ DType Tensors::dtype(int64_t index) const {
 }
 
 std::optional<Quantization> Tensors::quantization(int64_t index) const {
+  const std::optional<Quantization> declared = declared_quantization(index);
+  return dtype(index) == DType::Bool || size_of(dtype(index)) > 2 ? std::nullopt : declared;
+}
+
+Tensor Tensors::zeros(int64_t index) const {
+  const TensorType type{dtype(index), integers_of(declaration(index).shape())};
+  check_shape(type.shape);
+  check_limit(type.bytes(), max_state_bytes, "bytes of one variable");
+  const std::optional<Quantization> own = quantization(index);
+  const Word zero = own && !own->zero_points.empty() ? own->zero_points.front() : 0;
+  std::string bytes(type.bytes(), '\0');
+  for (int64_t offset = 0, count = type.elements(); zero != 0 && offset < count; ++offset) {
+    write_word(bytes.data(), type.dtype, offset, zero);
+  }
+  return {type, std::move(bytes)};
+}
+
+void Tensors::assign(int64_t index, const Value& value) {
+  if (!states_.contains(index)) {
+    throw UserError("its state '{}' is no variable tensor", name(index));
+  }
+  values_.erase(index);
+  define(index, value);
+}
+
+void Tensors::finish_variables() {
+  for (const auto& [index, state] : states_) {
+    graph_.update(state, values_.at(index));
+  }
+}
+
+std::optional<Quantization> Tensors::declared_quantization(int64_t index) const {
   return in_context("tensor '" + name(index) + "'",
                     [&] { return quantization_of(declaration(index)); });
 }
 
 const Value& Tensors::value(int64_t index) {
+  if (!values_.contains(index) && declaration(index).is_variable()) {
+    if (!is_main_) {
+      throw UserError(
+          "the variable tensor '{}' is inside a loop or a branch\n  move its layer out of that",
+          name(index));
+    }
+    const Tensor initial = zeros(index);
+    check_limit(constant_bytes_ += initial.bytes().size(), 2 * max_model_bytes, "bytes of weights");
+    adopt(index, graph_.state(name(index), initial, quantization(index)));
+    states_.emplace(index, values_.at(index));
+  }
   if (!values_.contains(index)) {
     Tensor tensor = in_context("tensor '" + name(index) + "'", [&] { return constant(index); });
     // Tensors can share a buffer, so the file's size does not bound their total.
@@ -131,7 +173,8 @@ void Tensors::define(int64_t index, Value value) {
   }
   const Encoding& encoding =
       in_context("tensor '" + name(index) + "'", [&] { return encoding_of(declaration(index)); });
-  if (value.dtype() != encoding.dtype || encoding.bits != 8 * size_of(encoding.dtype)) {
+  if (value.dtype() != encoding.dtype ||
+      (encoding.bits != 8 * size_of(encoding.dtype) && !graph_.is_constant(value))) {
     throw UserError("the tensor '{}' is declared as {}, but can only be {} here", name(index),
                     lower_case(EnumNameElementType(encoding.stored)), long_name_of(value.dtype()));
   }
@@ -169,12 +212,18 @@ std::string_view Tensors::data_of(const format::Tensor& tensor) const {
 
 Tensor Tensors::constant(int64_t index) const {
   const format::Tensor& tensor = declaration(index);
-  if (tensor.is_variable() || tensor.sparsity() != nullptr) {
-    throw UserError("{} tensors are not supported", tensor.is_variable() ? "variable" : "sparse");
+  const Shape shape = integers_of(tensor.shape());
+  check_shape(shape);
+  if (const format::Sparsity* sparsity = tensor.sparsity()) {
+    const int64_t count = std::ssize(data_of(tensor)) * 8 / encoding_of(tensor).bits;
+    return densified(decoded(tensor, {count}), shape, *sparsity);
   }
+  return decoded(tensor, shape);
+}
+
+Tensor Tensors::decoded(const format::Tensor& tensor, const Shape& shape) const {
   const Encoding& encoding = encoding_of(tensor);
-  const TensorType type{encoding.dtype, integers_of(tensor.shape())};
-  check_shape(type.shape);
+  const TensorType type{encoding.dtype, shape};
   const std::string_view data = data_of(tensor);
   const int64_t count = type.elements();
   const int64_t needed = ceil_div(count * encoding.bits, 8);

@@ -29,31 +29,45 @@ const Table& element_of(const flatbuffers::Vector<flatbuffers::Offset<Table>>* l
 
 class Tensors {
  public:
-  Tensors(Graph& graph, Bytes file, const format::Model& model, const format::Subgraph& subgraph);
+  Tensors(Graph& graph, Bytes file, const format::Model& model, const format::Subgraph& subgraph,
+          bool is_main = true);
 
   const format::Tensor& declaration(int64_t index) const;
   std::string name(int64_t index) const;
   /// Narrow constants are widened: float16 to float32, and int4 to int8.
   DType dtype(int64_t index) const;
-  /// Only of 8-bit tensors. A bias's follows from the operands', and TFLite ignores it too.
+  /// Only of tensors of 8 and 16 bits. A bias's follows from the operands', and TFLite ignores it
+  /// too.
   std::optional<Quantization> quantization(int64_t index) const;
 
-  /// A constant, or what define() was given. Throws UserError if the tensor has no value yet.
+  /// The same for a tensor of any type.
+  std::optional<Quantization> declared_quantization(int64_t index) const;
+  /// The real number 0 throughout the declared shape.
+  Tensor zeros(int64_t index) const;
+
+  /// A constant, a variable tensor, or what define() was given. Throws UserError if the tensor has
+  /// no value yet.
   const Value& value(int64_t index);
   /// Checks the type against the declared one, and gives the value the declared quantization. The
   /// declared shape is only a hint, as it is to TFLite.
   void define(int64_t index, Value value);
+  /// Changes a variable tensor, for the operators that follow and for the next call.
+  void assign(int64_t index, const Value& value);
+  void finish_variables();
 
  private:
   void adopt(int64_t index, Value value);
   std::string_view data_of(const format::Tensor& tensor) const;
   Tensor constant(int64_t index) const;
+  Tensor decoded(const format::Tensor& tensor, const Shape& shape) const;
 
   Graph& graph_;
   Bytes file_;
   const format::Model& model_;
   const format::Subgraph& subgraph_;
+  bool is_main_;
   std::map<int64_t, Value> values_;
+  std::map<int64_t, Value> states_;  ///< The variable tensors, as the call found them.
   uint64_t constant_bytes_ = 0;
 };
 

@@ -1,11 +1,13 @@
 #include "operators/contraction.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <utility>
 
 #include "operators/fused_activation.h"
 #include "operators/quantization.h"
+#include "operators/rows.h"
 #include "operators/sum_bounds.h"
 #include "whet/support/error.h"
 
@@ -24,6 +26,11 @@ DType sum_type(const Call& call) {
       weights.dtype == DType::Bool) {
     throw UserError("cannot multiply {} by {}\n  both must be floats, integers or quantized",
                     to_string(input), to_string(weights));
+  }
+  for (const DType type : {input.dtype, weights.dtype}) {
+    if (type == DType::U32 || type == DType::U64) {
+      throw UserError("products of {} are not supported\n  cast them to int64", long_name_of(type));
+    }
   }
   if (is_float(input.dtype)) {
     return DType::F32;
@@ -47,6 +54,15 @@ bool is_in_steps_of_sums(const Call& call, const Value& bias) {
     }
   }
   return bias.dtype() == DType::I32;
+}
+
+/// Whether the call is one for TFLite's kernels of int16 activations and int8 weights.
+bool is_16_by_8(const Call& call) {
+  const Value& input = call.input(0);
+  return rounding_of(call) == Rounding::TfLite && input.dtype() == DType::I16 &&
+         input.quantization && input.quantization->zero_points == std::vector<int64_t>{0} &&
+         call.input(1).dtype() == DType::I8 && has_quantized_result(call) &&
+         result_encoding(call).dtype == DType::I16;
 }
 
 class ContractionBuilder {
@@ -75,6 +91,9 @@ class ContractionBuilder {
       });
     }
     const bool real_bias = has_bias && !is_in_steps_of_sums(call_, call_.input(2));
+    if (has_wide_sums()) {
+      return by_wide_fixed_point(result_encoding(call_));
+    }
     if (!sums_wrap()) {
       overflow_ = overflow_of(graph_, call_, contraction_, has_bias && !real_bias);
       type_ = overflow_ == Overflow::Summing ? DType::I64 : type_;
@@ -105,6 +124,11 @@ class ContractionBuilder {
            (rounding_of(call_) == Rounding::TfLite && has_quantized_result(call_));
   }
 
+  /// With int16 activations, TFLite's sums have 64 bits unless the bias has 32.
+  bool has_wide_sums() const {
+    return is_16_by_8(call_) && (!call_.has_input(2) || call_.input(2).dtype() == DType::I64);
+  }
+
   void check_bias() const {
     const Value& bias = call_.input(2);
     if (bias.sizes() != Sizes{contraction_.channels}) {
@@ -112,7 +136,7 @@ class ContractionBuilder {
                       to_string(contraction_.channels));
     }
     const bool may_be_real = is_quantized() && !wants_sums();
-    if (bias.dtype() != type_ &&
+    if (bias.dtype() != type_ && !has_wide_sums() &&
         !(may_be_real && (bias.quantization || bias.dtype() == DType::F32))) {
       throw UserError("the bias is {}, but must be {}", to_string(bias.type), long_name_of(type_));
     }
@@ -126,8 +150,9 @@ class ContractionBuilder {
     return cast(type_, contraction_.weights(contraction_.weights_at(point, tap)));
   }
 
-  Value sum_of_products() const {
-    const Value& input = contraction_.input;
+  Value sum_of_products() const { return sum_of_products(contraction_.input); }
+
+  Value sum_of_products(const Value& input) const {
     const Expr fill = type_ == DType::F32 ? literal(input.dtype(), 0) : input_zero(input.dtype());
     const auto product = [&](const Indices& point, const Indices& tap) {
       return cast(type_, input.padded(contraction_.input_at(point, tap), fill)) *
@@ -213,13 +238,62 @@ class ContractionBuilder {
     return finish_in_floats(call_.has_input(2), epilogue);
   }
 
-  Value by_fixed_point(const Encoding& encoding) const {
-    const auto multiplier = [&](float scale) {
-      const double step = contraction_.scales_in_float
-                              ? input_.scales[0] * scale
-                              : static_cast<double>(input_.scales[0]) * scale;
-      return multiplier_of(step / encoding.scale);
+  Multiplier multiplier_for(float weight_scale, const Encoding& encoding) const {
+    const double step = contraction_.scales_in_float
+                            ? input_.scales[0] * weight_scale
+                            : static_cast<double>(input_.scales[0]) * weight_scale;
+    return multiplier_of(step / encoding.scale);
+  }
+
+  /// Exact sums of an int16 input as i64, from instructions that sum in 32 bits. Where that could
+  /// overflow, the input's upper and lower bytes are multiplied apart.
+  std::function<Expr(const Indices&)> wide_sums() {
+    constexpr int64_t most_terms_of_bytes = INT32_MAX / (UINT8_MAX * -INT8_MIN);
+    const bool fits =
+        overflow_of(graph_, call_, contraction_, /*with_bias=*/false) == Overflow::None;
+    if (fits || contraction_.reduction.count().most() > most_terms_of_bytes ||
+        contraction_.weights.dtype() != DType::I8) {
+      type_ = fits ? DType::I32 : DType::I64;
+      return [sums = sum_of_products()](const Indices& point) {
+        return cast(DType::I64, sums(point));
+      };
+    }
+    const Value& input = contraction_.input;
+    const std::string kind = graph_.operations().back();
+    const Value upper = sum_of_products(
+        transformed(graph_, input, [](const Expr& x) { return cast(DType::I8, x >> CHAR_BIT); }));
+    graph_.begin(kind);
+    const Value lower = sum_of_products(
+        transformed(graph_, input, [](const Expr& x) { return cast(DType::U8, x); }));
+    return [=](const Indices& point) {
+      return (cast(DType::I64, upper(point)) << CHAR_BIT) + cast(DType::I64, lower(point));
     };
+  }
+
+  /// TFLite cuts the multiplier to 16 bits, and rounds once.
+  Value by_wide_fixed_point(const Encoding& encoding) {
+    constexpr int64_t bits = 15;
+    const Value significands = per_scale(DType::I32, [&](float scale) {
+      return shortened(multiplier_for(scale, encoding)).significand;
+    });
+    const Value shifts = per_scale(DType::I32, [&](float scale) {
+      return std::max<int64_t>(bits - 1 - multiplier_for(scale, encoding).exponent, 0);
+    });
+    const std::optional<Value> bias =
+        call_.has_input(2) ? std::optional(contraction_.spread(call_.input(2))) : std::nullopt;
+    const auto sums = wide_sums();
+    const auto element = [&](const Indices& point) {
+      const Expr sum = bias ? sums(point) + bias->broadcast(point) : sums(point);
+      const Expr halves = (sum * cast(DType::I64, significands.broadcast(point))) >>
+                          cast(DType::I64, shifts.broadcast(point));
+      return activation_.of_stored(
+          graph_, encoded(graph_, cast(DType::I32, (halves + 1) >> 1), encoding), encoding);
+    };
+    return with_encoding(graph_.compute(contraction_.shape, element), encoding);
+  }
+
+  Value by_fixed_point(const Encoding& encoding) const {
+    const auto multiplier = [&](float scale) { return multiplier_for(scale, encoding); };
     const Value significands =
         per_scale(DType::I32, [&](float scale) { return multiplier(scale).significand; });
     const Value exponents =
@@ -343,8 +417,8 @@ QuantizedRule integer_contraction(int channel_axis) {
     const auto is_narrow = [](const Value& value) {
       return !is_float(value.dtype()) && size_of(value.dtype()) <= (value.quantization ? 1 : 2);
     };
-    if (is_narrow(input) && is_narrow(weights) && !quantization_of(input).per_axis() &&
-        (!scales.per_axis() || along_channels)) {
+    if ((is_narrow(input) || is_16_by_8(call)) && is_narrow(weights) &&
+        !quantization_of(input).per_axis() && (!scales.per_axis() || along_channels)) {
       return define(graph, with_integer_bias(graph, call));
     }
     return through_floats(graph, call, define);

@@ -6,6 +6,7 @@
 
 #include "operators/elementwise.h"
 #include "operators/families.h"
+#include "operators/integer_curves.h"
 #include "operators/integer_kernels.h"
 #include "operators/quantization.h"
 
@@ -135,7 +136,7 @@ std::vector<Function> mathematics() {
       {"atan", Floats, "The inverse tangent.", atan},
       {"sinh", Floats, "The hyperbolic sine.", [](const Expr& x) { return tanh(x) * cosh(x); }},
       {"cosh", Floats, "The hyperbolic cosine.", cosh},
-      {"tanh", Floats, "The hyperbolic tangent.", tanh},
+      {"tanh", Floats, "The hyperbolic tangent.", tanh, integer_tanh},
       {"asinh", Floats, "The inverse hyperbolic sine.", asinh},
       {"acosh", Floats, "The inverse hyperbolic cosine.", acosh},
       {"atanh", Floats, "The inverse hyperbolic tangent.", atanh},
@@ -152,7 +153,7 @@ std::vector<Function> activations() {
       {"relu", Numbers, "max(x, 0).", [](const Expr& x) { return max(x, 0); }, integer_clamp},
       {"relu6", Numbers, "x clamped between 0 and 6.", [](const Expr& x) { return clamp(x, 0, 6); },
        integer_clamp},
-      {"sigmoid", Floats, "1 / (1 + exp(-x)).", sigmoid},
+      {"sigmoid", Floats, "1 / (1 + exp(-x)).", sigmoid, integer_sigmoid},
       {"softplus", Floats, "log(1 + exp(x)).", softplus},
       {"softsign", Floats, "x / (1 + abs(x)).", [](const Expr& x) { return x / (1 + abs(x)); }},
       {"mish", Floats, "x * tanh(softplus(x)).",
@@ -230,8 +231,8 @@ Expr gelu(Graph& /*graph*/, const Call& call, const Expr& x) {
 /// A bound that the type cannot exceed costs nothing.
 Expr clip(Graph& graph, const Call& call, const Expr& x) {
   const bool real = x->type == DType::F32;
-  const double least = real ? -infinity : static_cast<double>(min_of(x->type));
-  const double most = real ? infinity : static_cast<double>(max_of(x->type));
+  const double least = real ? -infinity : lowest_number(x->type);
+  const double most = real ? infinity : highest_number(x->type);
   Expr result = x;
   if (call.real("min") > least) {
     result = max(result, graph.scalar(x->type, std::min(call.real("min"), most)));
@@ -295,8 +296,8 @@ std::vector<Operator> unary_operators() {
        .attributes = {{.name = "to",
                        .fallback = std::string("float32"),
                        .meaning = "The result's element type.",
-                       .choices = {"bool", "int8", "uint8", "int16", "int32", "int64", "float16",
-                                   "float32"},
+                       .choices = {"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32",
+                                   "int64", "uint64", "float16", "float32"},
                        .required = true}},
        .summary = "Converts elements. Integers wrap; floats truncate and saturate.",
        .define = define_cast,

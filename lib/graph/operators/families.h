@@ -16,10 +16,16 @@ std::vector<Operator> part_operators();
 std::vector<Operator> pool_operators();
 std::vector<Operator> product_operators();
 std::vector<Operator> quantization_operators();
+std::vector<Operator> recurrent_operators();
 std::vector<Operator> reduction_operators();
 std::vector<Operator> resize_operators();
+std::vector<Operator> sampling_operators();
+std::vector<Operator> scatter_operators();
+std::vector<Operator> selection_operators();
 std::vector<Operator> shape_operators();
 std::vector<Operator> softmax_operators();
+std::vector<Operator> spectrum_operators();
+std::vector<Operator> svdf_operators();
 std::vector<Operator> unary_operators();
 
 }  // namespace whet

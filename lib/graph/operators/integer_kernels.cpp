@@ -12,9 +12,18 @@
 namespace whet {
 namespace {
 
+bool has_16_bits(const Call& call) {
+  return call.input(0).dtype() == DType::I16;
+}
+
+bool is_like_first(const Call& call, DType type) {
+  return has_16_bits(call) ? type == DType::I16 : size_of(type) == 1;
+}
+
 bool inputs_suit_tflite(const Call& call) {
-  const auto suits = [](const Value& value) {
-    return value.quantization && !value.quantization->per_axis() && size_of(value.dtype()) == 1;
+  const auto suits = [&](const Value& value) {
+    return value.quantization && !value.quantization->per_axis() &&
+           is_like_first(call, value.dtype());
   };
   return rounding_of(call) == Rounding::TfLite && std::ranges::all_of(operands_of(call), suits);
 }
@@ -61,17 +70,11 @@ std::array<Steps, 2> aligned(Graph& graph, std::span<const Steps> inputs, int ex
 std::vector<Value> add_or_subtract(Graph& graph, const Call& call, const Definition& define,
                                    Op op) {
   const auto kernel = [&](std::span<const Steps> inputs, float result_scale) {
-    const auto [left, right] = aligned(graph, inputs, 20);
+    const auto [left, right] = aligned(graph, inputs, has_16_bits(call) ? 15 : 20);
     return rescale(graph, binary(op, left.count, right.count),
                    static_cast<double>(left.scale) / result_scale);
   };
   return run_kernel(graph, call, define, activation_of(call), kernel);
-}
-
-/// A multiplier with a significand of 16 bits.
-Multiplier short_multiplier(float factor) {
-  const auto [significand, exponent] = multiplier_of(factor);
-  return {std::min((significand + (1 << 15)) >> 16, max_of(DType::I16)), exponent};
 }
 
 /// TFLite computes hard-swish in 16 bits: the input in the result's steps, times a gate in [0, 1].
@@ -91,8 +94,8 @@ Expr hard_swish_steps(const Steps& input, float result_scale) {
   };
   const Expr fine = input.count << 7;
   const float fine_scale = input.scale / 128;
-  const Multiplier to_result = short_multiplier(fine_scale / result_scale);
-  const Multiplier to_gate = short_multiplier(fine_scale / (3.0F / 32768));
+  const Multiplier to_result = shortened(multiplier_of(fine_scale / result_scale));
+  const Multiplier to_gate = shortened(multiplier_of(fine_scale / (3.0F / 32768)));
 
   Expr gate = times(shifted_left(fine, to_gate.exponent - 1), to_gate);
   gate = to_gate.exponent > 0 ? shifted_left(gate, 1) : shifted_right(gate, -to_gate.exponent);
@@ -153,7 +156,7 @@ std::vector<Value> sum_or_mean(Graph& graph, const Call& call, const Definition&
 
 bool suits_tflite(const Call& call) {
   return inputs_suit_tflite(call) && has_quantized_result(call) &&
-         size_of(result_encoding(call).dtype) == 1;
+         is_like_first(call, result_encoding(call).dtype);
 }
 
 std::vector<Value> integer_add(Graph& graph, const Call& call, const Definition& define) {
@@ -175,7 +178,7 @@ std::vector<Value> integer_mul(Graph& graph, const Call& call, const Definition&
 std::vector<Value> integer_squared_difference(Graph& graph, const Call& call,
                                               const Definition& define) {
   const auto kernel = [&](std::span<const Steps> inputs, float result_scale) {
-    const auto [left, right] = aligned(graph, inputs, 7);
+    const auto [left, right] = aligned(graph, inputs, has_16_bits(call) ? 0 : 7);
     const Expr difference = left.count - right.count;
     return rescale(graph, difference * difference,
                    static_cast<double>(left.scale) * left.scale / result_scale);
@@ -191,7 +194,7 @@ std::vector<Value> integer_abs(Graph& graph, const Call& call, const Definition&
 }
 
 std::vector<Value> integer_comparison(Graph& graph, const Call& call, const Definition& define) {
-  if (!inputs_suit_tflite(call)) {
+  if (!inputs_suit_tflite(call) || has_16_bits(call)) {
     return through_floats(graph, call, define);
   }
   // TFLite compares whole numbers of 256ths.
@@ -247,6 +250,9 @@ std::vector<Value> integer_prelu(Graph& graph, const Call& call, const Definitio
 }
 
 std::vector<Value> integer_hard_swish(Graph& graph, const Call& call, const Definition& define) {
+  if (has_16_bits(call)) {
+    return through_floats(graph, call, define);
+  }
   if (!suits_tflite(call) ||
       encoding_of(call.input(0)).scale >= 128 * result_encoding(call).scale) {
     return through_table(graph, call, define);

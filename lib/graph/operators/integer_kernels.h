@@ -8,7 +8,8 @@
 
 namespace whet {
 
-/// Whether TFLite has an integer kernel for the call: for 8 bits and one scale throughout.
+/// Whether TFLite has an integer kernel for the call: for one scale throughout, and either 8 bits
+/// or 16.
 bool suits_tflite(const Call& call);
 
 std::vector<Value> integer_add(Graph& graph, const Call& call, const Definition& define);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double one = 1 << 10;
 
-/// Blends neighbours along one axis. The result is an i32 with 10 more bits after the point.
+/// Blends neighbours along one axis. The result has 10 more bits after the point.
 Value blend(Graph& graph, const Call& call, const Value& image, size_t axis) {
   const Size length = call.sizes("shape")[axis];
   require_short_table(length.most());
@@ -37,16 +37,17 @@ Value blend(Graph& graph, const Call& call, const Value& image, size_t axis) {
   const Value upper = samples(one - 1);
   const Value weights = table([&](const Expr& place) { return place - (one * neighbour(place)); });
   return graph.compute(lower.sizes(), [&](const Indices& at) {
-    const Expr base = cast(DType::I32, lower(at));
-    return (base * one) + ((cast(DType::I32, upper(at)) - base) * weights({at[axis]}));
+    const DType type = call.input(0).dtype() == DType::I16 ? DType::I64 : DType::I32;
+    const Expr base = cast(type, lower(at));
+    return (base * one) + ((cast(type, upper(at)) - base) * cast(type, weights({at[axis]})));
   });
 }
 
 Value resize_signed(Graph& graph, const Call& call) {
   const Value fine = blend(graph, call, blend(graph, call, call.input(0), 2), 1);
   return graph.compute(fine.sizes(), [&](const Indices& at) {
-    const Expr ties_away = cast(DType::I32, less(fine(at), 0));
-    return cast(DType::I8, (fine(at) + 0x1p19 - ties_away) >> 20);
+    const Expr ties_away = cast(fine.dtype(), less(fine(at), 0));
+    return cast(call.input(0).dtype(), (fine(at) + 0x1p19 - ties_away) >> 20);
   });
 }
 
@@ -77,7 +78,7 @@ std::vector<Value> integer_interpolation(Graph& graph, const Call& call, const D
     return through_floats(graph, call, define);
   }
   const Encoding encoding = result_encoding(call);
-  return {with_encoding(encoding.dtype == DType::I8 ? resize_signed(graph, call)
+  return {with_encoding(encoding.dtype != DType::U8 ? resize_signed(graph, call)
                                                     : resize_unsigned(graph, call, define),
                         encoding)};
 }

@@ -41,6 +41,13 @@ Value looked_up(Graph& graph, const Value& value, const std::vector<std::optiona
 Value narrowed(Graph& graph, const Value& value, size_t dimension, const Size& start,
                const Size& count);
 
+/// Indices as i32 offsets into `extent` elements. A negative one counts from the end, and one that
+/// is outside is an error: now if it is constant, and otherwise when the model runs.
+Value offsets_into(Graph& graph, const Value& indices, const Size& extent);
+
+/// Throws UserError unless each of the indices has a place in the input, but for one axis.
+void require_room_for_indices(const Value& input, const Value& indices, size_t axis);
+
 /// Throws UserError unless the two shapes can be the same. `complaint` says what is wrong.
 void require_sizes(Graph& graph, const Sizes& actual, const Sizes& wanted,
                    const std::function<std::string()>& complaint);

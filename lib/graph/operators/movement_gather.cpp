@@ -25,25 +25,6 @@ List part_of(const List& list, size_t first, size_t end) {
   return List(list.begin() + first, list.begin() + end);
 }
 
-/// Indices as offsets into `extent` elements. A negative one counts from the end, and one that is
-/// outside is an error: now if it is constant, and otherwise when the model runs.
-Value offsets_into(Graph& graph, const Value& indices, const Size& extent) {
-  if (indices.dtype() != DType::I32 && indices.dtype() != DType::I64) {
-    throw UserError("indices must be int32 or int64, not {}", long_name_of(indices.dtype()));
-  }
-  if (extent.least() == 0 && indices.type.elements() > 0) {
-    throw UserError("nothing can be gathered from an empty axis");
-  }
-  return graph.compute(indices.sizes(), [&](const Indices& at) {
-    const Expr index = indices(at);
-    const Expr size = value_of(index->type, extent);
-    const Expr inside = less_equal(-size, index) & less(index, size);
-    const Expr offset = cast(DType::I32, index);
-    return make(Op::Require,
-                {inside, select(less(offset, 0), offset + cast(DType::I32, size), offset)});
-  });
-}
-
 /// The number of leading dimensions that the input and the indices share; at most `limit`.
 size_t batch_dimensions(const Call& call, int64_t limit) {
   const int64_t count = call.integer("batch_dims");
@@ -81,14 +62,7 @@ std::vector<Value> define_gather_elements(Graph& graph, const Call& call) {
   const Value& input = call.input(0);
   const Value& indices = call.input(1);
   const size_t axis = dimension_in(input, call.integer("axis"));
-  const Sizes room = spliced(input.sizes(), axis, 1, {max_elements});
-  const auto fits = [](const Size& one, const Size& other) {
-    return is_at_most(one, other) == true;
-  };
-  if (!std::ranges::equal(indices.sizes(), room, fits)) {
-    throw UserError("indices of shape {} do not fit an input of shape {}",
-                    to_string(indices.sizes()), to_string(input.sizes()));
-  }
+  require_room_for_indices(input, indices, axis);
   const Value offsets = offsets_into(graph, indices, input.size(axis));
   return {graph.compute(indices.sizes(), [&](const Indices& at) {
     Offsets moves(input.rank());
@@ -138,7 +112,57 @@ std::vector<Value> define_one_hot(Graph& graph, const Call& call) {
   })};
 }
 
+std::vector<Value> define_reverse_sequence(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Value& lengths = call.input(1);
+  const std::vector<size_t> axes =
+      dimensions_in(input, {call.integer("axis"), call.integer("batch_axis")});
+  require_domain(Domain::Integers, {&lengths, 1});
+  require_sizes(graph, lengths.sizes(), {input.size(axes[1])},
+                [] { return "it needs a length for each sequence"; });
+  return {graph.compute(input.sizes(), [&](Indices at) {
+    const Expr given = cast(DType::I64, lengths({at[axes[1]]}));
+    const Expr is_valid =
+        less_equal(0, given) & less_equal(given, value_of(DType::I64, input.size(axes[0])));
+    const Expr length = make(Op::Require, {is_valid, cast(DType::I32, given)});
+    const Expr step = position(std::exchange(at[axes[0]], 0));
+    Offsets moves(input.rank());
+    moves[axes[0]] = select(less(step, length), length - 1 - step, step);
+    return input.gathered(at, moves);
+  })};
+}
+
 }  // namespace
+
+Value offsets_into(Graph& graph, const Value& indices, const Size& extent) {
+  if (indices.dtype() != DType::I32 && indices.dtype() != DType::I64) {
+    throw UserError("indices must be int32 or int64, not {}", long_name_of(indices.dtype()));
+  }
+  // A tensor whose size depends on data has room for a row even while it is empty.
+  if (extent.least() == 0 && !graph.size_table().depends_on_data(extent) &&
+      indices.type.elements() > 0) {
+    throw UserError("nothing can be gathered from an empty axis");
+  }
+  return graph.compute(indices.sizes(), [&](const Indices& at) {
+    const Expr index = indices(at);
+    const Expr size = value_of(index->type, extent);
+    const Expr inside = less_equal(-size, index) & less(index, size);
+    const Expr offset = cast(DType::I32, index);
+    return make(Op::Require,
+                {inside, select(less(offset, 0), offset + cast(DType::I32, size), offset)});
+  });
+}
+
+void require_room_for_indices(const Value& input, const Value& indices, size_t axis) {
+  const Sizes room = spliced(input.sizes(), axis, 1, {max_elements});
+  const auto fits = [](const Size& one, const Size& other) {
+    return is_at_most(one, other) == true;
+  };
+  if (!std::ranges::equal(indices.sizes(), room, fits)) {
+    throw UserError("indices of shape {} do not fit an input of shape {}",
+                    to_string(indices.sizes()), to_string(input.sizes()));
+  }
+}
 
 std::vector<Operator> gather_operators() {
   const AttributeSpec axis = {"axis", int64_t{0}, "The axis that is indexed."};
@@ -165,6 +189,14 @@ std::vector<Operator> gather_operators() {
        .attributes = {batch},
        .summary = "Takes slices by the coordinates in the last dimension of the indices.",
        .define = define_gather_nd,
+       .quantized = on_stored_values,
+       .halves = Halves::Kept},
+      {.name = "reverse_sequence",
+       .inputs = {"input", "lengths"},
+       .attributes = {{"axis", int64_t{0}, "The axis that is reversed."},
+                      {"batch_axis", int64_t{1}, "The axis that has a length for each index."}},
+       .summary = "Reverses the start of each sequence, as far as its length.",
+       .define = define_reverse_sequence,
        .quantized = on_stored_values,
        .halves = Halves::Kept},
       {.name = "one_hot",

@@ -108,7 +108,8 @@ struct Progression {
 };
 
 /// The indices that Python's `[start:end:step]` takes from `extent` elements.
-Progression progression_of(const Size& start, const Size& end, int64_t step, const Size& extent) {
+Progression progression_of(SizeTable& table, const Size& start, const Size& end, int64_t step,
+                           const Size& extent) {
   if (step == 0) {
     throw UserError("a step cannot be 0");
   }
@@ -120,7 +121,8 @@ Progression progression_of(const Size& start, const Size& end, int64_t step, con
       throw UserError("the index {} counts from the end in some runs, and not in others",
                       to_string(index));
     }
-    return smaller_of(larger_of(*is_from_end ? index + extent : index, lowest), extent + lowest);
+    return table.smaller_of(larger_of(*is_from_end ? index + extent : index, lowest),
+                            extent + lowest);
   };
   step = std::clamp(step, -max_elements, max_elements);
   const Size distance = step > 0 ? place(end) - place(start) : place(start) - place(end);
@@ -150,8 +152,8 @@ std::vector<Value> define_slice(Graph& graph, const Call& call) {
   const std::vector<size_t> dimensions = dimensions_in(input, axes);
   for (size_t entry = 0; entry < dimensions.size(); ++entry) {
     const size_t dimension = dimensions[entry];
-    const Progression taken =
-        progression_of(starts[entry], ends[entry], steps[entry], shape[dimension]);
+    const Progression taken = progression_of(graph.size_table(), starts[entry], ends[entry],
+                                             steps[entry], shape[dimension]);
     shape[dimension] = taken.count;
     source[dimension] = (axes_over(shape.most())[dimension] * taken.step) + taken.start.index();
   }

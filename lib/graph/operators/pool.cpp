@@ -105,8 +105,8 @@ std::vector<Value> define_average_pool(Graph& graph, const Call& call) {
 
 /// TFLite averages the stored values, and rounds ties away from a stored 0.
 std::vector<Value> average_stored(Graph& graph, const Call& call) {
-  // Up to this count, floats give the exact quotient: they err by less than the nudge, and a mean
-  // that is no tie is further than both together from one.
+  // Up to this count, floats give the exact quotient for bytes: they err by less than the nudge,
+  // and a mean that is no tie is further than both together from one.
   constexpr int64_t largest_count_for_floats = 2048;
   constexpr double nudged_half = 0.5 + 0x1p-14;
 
@@ -117,7 +117,7 @@ std::vector<Value> average_stored(Graph& graph, const Call& call) {
   const Value shares = reciprocals_of(graph, counts);
   const auto mean = [&](const Indices& point) {
     const Expr sum = sums(point);
-    if (element_count(window.sizes()) > largest_count_for_floats) {
+    if (element_count(window.sizes()) > largest_count_for_floats || size_of(input.dtype()) > 1) {
       const Expr count = counts.broadcast(point);
       return (sum + select(less(sum, 0), -(count >> 1), count >> 1)) / count;
     }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "operators/families.h"
+#include "operators/integer_curves.h"
 #include "whet/support/error.h"
 
 namespace whet {
@@ -110,7 +111,8 @@ Value with_encoding(Value value, const Encoding& encoding) {
 
 void check_quantization(const TensorType& type, const Quantization& quantization) {
   const auto& [scales, zero_points, axis] = quantization;
-  if (is_float(type.dtype) || type.dtype == DType::Bool || type.dtype == DType::I64) {
+  if (is_float(type.dtype) || type.dtype == DType::Bool || type.dtype == DType::I64 ||
+      type.dtype == DType::U32 || type.dtype == DType::U64) {
     throw UserError("{} values cannot be quantized", long_name_of(type.dtype));
   }
   if (scales.empty() || scales.size() != zero_points.size()) {
@@ -145,6 +147,11 @@ Multiplier multiplier_of(double factor) {
     ++exponent;
   }
   return exponent < -31 ? Multiplier{} : Multiplier{significand, exponent};
+}
+
+Multiplier shortened(const Multiplier& multiplier) {
+  return {std::min((multiplier.significand + (1 << 15)) >> 16, max_of(DType::I16)),
+          multiplier.exponent};
 }
 
 Expr rescale(Graph& graph, const Expr& value, const Multiplier& multiplier) {
@@ -260,6 +267,9 @@ std::vector<Value> through_floats(Graph& graph, const Call& call, const Definiti
 
 std::vector<Value> through_table(Graph& graph, const Call& call, const Definition& define) {
   const Value& input = call.input(0);
+  if (is_curve_in_16_bits(call)) {
+    return {interpolated_curve(graph, call, define)};
+  }
   if (call.inputs.size() > 1 || size_of(input.dtype()) > 1 ||
       first_quantized(call).quantization->per_axis()) {
     return through_floats(graph, call, define);

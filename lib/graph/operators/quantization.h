@@ -44,6 +44,8 @@ struct Multiplier {
 };
 
 Multiplier multiplier_of(double factor);
+/// The same with a significand of 16 bits.
+Multiplier shortened(const Multiplier& multiplier);
 
 /// An i32 times `factor`, with TFLite's two roundings.
 Expr rescale(Graph& graph, const Expr& value, double factor);
@@ -72,7 +74,8 @@ Value look_up(Graph& graph, const Value& table, const Value& input);
 /// The default: inputs are dequantized, and results that are floats are quantized.
 std::vector<Value> through_floats(Graph& graph, const Call& call, const Definition& define);
 
-/// For a function of one element: the same meaning, computed ahead for all 256 stored values.
+/// For a function of one element: the same meaning, computed ahead for all 256 stored values, or
+/// interpolated for 16 bits.
 std::vector<Value> through_table(Graph& graph, const Call& call, const Definition& define);
 
 /// For operators that only move or pick elements (reshape, concat, pad, max, ...). Inputs are

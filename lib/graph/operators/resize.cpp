@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
 #include "operators/elementwise.h"
@@ -231,6 +232,44 @@ Value interpolated(Graph& graph, const Value& input, size_t axis, const std::vec
   });
 }
 
+/// Shrinks an axis under a kernel that is stretched by as much, so that every sample has its share.
+Value smoothed(Graph& graph, const Call& call, const Value& input, size_t axis,
+               const Scaling& scaling) {
+  const double reach = call.text("mode") == "linear" ? 1 : 2;
+  const double radius = reach / scaling.scale;
+  const auto count =
+      static_cast<int64_t>(std::min(std::ceil(2 * radius) + 1, double{max_table_size + 1}));
+  require_short_table(count * scaling.output);
+  SourceTable starts;
+  std::vector<float> weights;
+  for (int64_t index = 0; index < scaling.output; ++index) {
+    const double place = source_of(call, scaling, index);
+    const int64_t start = starts.emplace_back(static_cast<int64_t>(std::floor(place - radius)) + 1);
+    std::vector<double> own;
+    for (int64_t sample = start; sample < start + count; ++sample) {
+      const double distance = std::abs(place - static_cast<double>(sample)) * scaling.scale;
+      const bool is_dropped =
+          call.flag("exclude_outside") && (sample < 0 || sample >= scaling.input);
+      own.push_back(distance >= reach || is_dropped ? 0 : kernel_at(call, distance));
+    }
+    const double total = std::reduce(own.begin(), own.end());
+    for (const double weight : own) {
+      weights.push_back(static_cast<float>(total == 0 ? 0 : weight / total));
+    }
+  }
+  const Value first = table_constant(graph, starts);
+  const Value shares = graph.constant(Tensor::of_floats({scaling.output, count}, weights));
+  Sizes shape = input.sizes();
+  shape[axis] = scaling.output;
+  graph.begin("resize");
+  return graph.reduce(shape, {count}, Reducer::Sum, [&](Indices at, const Indices& tap) {
+    const Index place = std::exchange(at[axis], 0);
+    std::vector<std::optional<Expr>> offsets(at.size());
+    offsets[axis] = first({place}) + position(tap[0]);
+    return input.gathered(at, offsets) * shares({place, tap[0]});
+  });
+}
+
 /// Interpolated integers are truncated, as in ONNX Runtime.
 Value truncated(Graph& graph, const Value& real, DType type) {
   // Weights add up to 1 only roughly, which must not take a flat area to the integer below.
@@ -252,7 +291,16 @@ std::vector<Value> define_resize(Graph& graph, const Call& call) {
   // From the innermost axis outward, so that the last and largest pass reads whole rows.
   Value result = call.input(0);
   for (const int axis : std::views::reverse(call.input(0).order)) {
-    if (const VaryingScaling& scaling = scalings[axis]; scaling.changes()) {
+    const VaryingScaling& scaling = scalings[axis];
+    if (call.flag("antialias") && scaling.changes() &&
+        (!scaling.is_fixed() || type != DType::F32)) {
+      throw UserError(
+          "antialiasing needs floats and fixed sizes\n  cast the image, and give --dim one value "
+          "in place of a range");
+    }
+    if (call.flag("antialias") && scaling.changes() && at_most(scaling).scale < 1) {
+      result = smoothed(graph, call, result, axis, at_most(scaling));
+    } else if (scaling.changes()) {
       result = interpolated(graph, result, axis,
                             scaling.is_fixed() ? taps_of(graph, call, at_most(scaling))
                                                : taps_at_run_time(graph, call, scaling));
@@ -294,6 +342,8 @@ std::vector<Operator> resize_operators() {
             "How that place is rounded, in the nearest mode.",
             {"half_down", "half_up", "floor", "ceil"}},
            {"cubic_coefficient", -0.75, "The cubic kernel's slope at a distance of 1."},
+           {"antialias", false,
+            "Where an axis shrinks, widen the linear or cubic kernel by as much."},
            {"exclude_outside", false, "Give samples beyond the edge no weight."}},
       .summary =
           "Resamples to another shape. Plain integers are interpolated in floats, and truncated.",

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "operators/families.h"
+#include "operators/integer_curves.h"
 #include "operators/integer_kernels.h"
 #include "operators/quantization.h"
 #include "operators/rows.h"
@@ -144,7 +145,11 @@ std::vector<Value> integer_softmax(Graph& graph, Call call, const Definition& de
   if (!call.output_quantization && has_quantized_result(call) && size_of(dtype) == 1) {
     call.output_quantization = in_256ths(dtype).quantization();
   }
-  if (suits_tflite(call) && result_encoding(call) == in_256ths(input.dtype())) {
+  if (const std::optional<Value> result = softmax_in_16_bits(graph, call)) {
+    return {*result};
+  }
+  if (suits_tflite(call) && size_of(dtype) == 1 &&
+      result_encoding(call) == in_256ths(input.dtype())) {
     const double step = call.real("beta") * encoding_of(input).scale;
     if (step > 0x1p-26 && step < 16) {
       return {fixed_softmax(graph, call, step)};

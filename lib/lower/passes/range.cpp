@@ -15,7 +15,7 @@ struct Range {
 };
 
 Range whole(DType type) {
-  return {static_cast<double>(min_of(type)), static_cast<double>(max_of(type))};
+  return {lowest_number(type), highest_number(type)};
 }
 
 Range product(Range a, Range b) {

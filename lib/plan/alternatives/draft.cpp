@@ -13,6 +13,9 @@ Draft::Draft(const Model& model, const Wishes& wishes, const Deadline& deadline)
     next_ = std::max(next_, static_cast<int32_t>(tensor) + 1);
   };
   std::ranges::for_each(model.inputs, reserve, &Model::Port::tensor);
+  std::ranges::for_each(model.outputs, reserve, &Model::Port::tensor);
+  std::ranges::for_each(model.flow.tensors_taken(), reserve);
+  std::ranges::for_each(model.flow.tensors_given(), reserve);
   for (const Task& task : model.tasks) {
     std::ranges::for_each(task.inputs, reserve);
     reserve(task.output);

@@ -1,0 +1,172 @@
+// Operators that put elements at places which are data.
+#include "operators/elementwise.h"
+#include "operators/families.h"
+#include "operators/movement.h"
+#include "operators/quantization.h"
+#include "operators/rows.h"
+#include "routines/routines.h"
+#include "whet/support/error.h"
+
+namespace whet {
+namespace {
+
+/// The routine combines elements only in these types.
+DType type_to_combine_in(DType type) {
+  if (type == DType::U64 || type == DType::Bool) {
+    throw UserError("a scatter cannot reduce {}\n  cast it to int64 first", long_name_of(type));
+  }
+  if (is_float(type)) {
+    return DType::F32;
+  }
+  return type == DType::U32 || type == DType::I64 ? DType::I64 : DType::I32;
+}
+
+/// The input's first `depth` dimensions number its rows, and `places` has a row for each update.
+Value scattered(Graph& graph, const Call& call, size_t depth, const Value& places) {
+  const Value& input = call.input(0);
+  require_domain(Domain::Any, std::array{input, call.input(2)});
+  const int64_t way = std::ranges::find(routines::ways_to_scatter, call.text("reduction")) -
+                      routines::ways_to_scatter.begin();
+  const DType type = way == 0 ? input.dtype() : type_to_combine_in(input.dtype());
+  const auto as = [&](DType wanted, const Value& value) {
+    return value.dtype() == wanted
+               ? value
+               : transformed(graph, value, [&](const Expr& x) { return cast(wanted, x); });
+  };
+  const Sizes shape = input.sizes();
+  const auto middle = shape.begin() + static_cast<int64_t>(depth);
+  const Sizes numbers{Sizes(shape.begin(), middle).count(),
+                      places.sizes().count(),
+                      Sizes(middle, shape.end()).count(),
+                      size_of(type),
+                      is_float(type) ? 1 : 0,
+                      way};
+  const std::array inputs{as(type, input), places, as(type, call.input(2))};
+  return as(input.dtype(), graph.call(routines::scatter, inputs, numbers, type, shape));
+}
+
+std::vector<Value> define_scatter_nd(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Value& indices = call.input(1);
+  const size_t last = dimension_in(indices, -1);
+  const int64_t depth = indices.size(last).fixed();
+  if (depth > input.rank()) {
+    throw UserError("{} coordinates are too many for {}", depth, to_string(input.type));
+  }
+  Sizes shape = indices.sizes();
+  shape.pop_back();
+  Sizes wanted = shape;
+  for (int64_t axis = depth; axis < input.rank(); ++axis) {
+    wanted.push_back(input.size(axis));
+  }
+  require_sizes(graph, call.input(2).sizes(), wanted, [&] {
+    return fmt::format("the updates are {}, but must be {}", to_string(call.input(2).sizes()),
+                       to_string(wanted));
+  });
+  std::vector<Value> coordinates;
+  for (int64_t axis = 0; axis < depth; ++axis) {
+    coordinates.push_back(
+        offsets_into(graph, narrowed(graph, indices, last, axis, 1), input.size(axis)));
+  }
+  const auto place_of = [&](Indices at) {
+    at.emplace_back(0);
+    Expr place = literal(DType::I32, 0);
+    for (int64_t axis = 0; axis < depth; ++axis) {
+      place = (place * value_of(DType::I32, input.size(axis))) + coordinates[axis](at);
+    }
+    return place;
+  };
+  return {scattered(graph, call, depth, graph.compute(shape, place_of, Ordering::RowMajor))};
+}
+
+std::vector<Value> define_scatter_elements(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Value& indices = call.input(1);
+  const size_t axis = dimension_in(input, call.integer("axis"));
+  require_room_for_indices(input, indices, axis);
+  require_sizes(graph, call.input(2).sizes(), indices.sizes(), [&] {
+    return fmt::format("the updates are {}, but the indices {}", to_string(call.input(2).sizes()),
+                       to_string(indices.sizes()));
+  });
+  const Value offsets = offsets_into(graph, indices, input.size(axis));
+  const auto place_of = [&](const Indices& at) {
+    Expr place = literal(DType::I32, 0);
+    for (size_t each = 0; each < at.size(); ++each) {
+      place = (place * value_of(DType::I32, input.size(each))) +
+              (each == axis ? offsets(at) : position(at[each]));
+    }
+    return place;
+  };
+  return {scattered(graph, call, input.rank(),
+                    graph.compute(indices.sizes(), place_of, Ordering::RowMajor))};
+}
+
+std::vector<Value> define_update_slice(Graph& graph, const Call& call) {
+  const Value& input = call.input(0);
+  const Value& update = call.input(1);
+  const Value& starts = call.input(2);
+  require_domain(Domain::Any, std::array{input, update});
+  require_domain(Domain::Integers, {&starts, 1});
+  const auto fits = [](const Size& one, const Size& other) {
+    return is_at_most(one, other) == true;
+  };
+  if (!std::ranges::equal(update.sizes(), input.sizes(), fits) ||
+      starts.sizes() != Sizes{input.rank()}) {
+    throw UserError("{} cannot be put into {} by {} starts", to_string(update.sizes()),
+                    to_string(input.sizes()), to_string(starts.sizes()));
+  }
+  if (update.type.elements() == 0) {
+    return {input};
+  }
+  return {graph.compute(input.sizes(), [&](Indices at) {
+    const Expr old = input(at);
+    Expr is_new = literal(DType::Bool, 1);
+    std::vector<std::optional<Expr>> offsets(at.size());
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      if (const Size room = input.size(axis) - update.size(axis); room != 0) {
+        const Expr start = clamp(cast(DType::I64, starts({axis})), 0, value_of(DType::I64, room));
+        const Expr place = position(std::exchange(at[axis], 0)) - cast(DType::I32, start);
+        is_new =
+            is_new & less_equal(0, place) & less(place, value_of(DType::I32, update.size(axis)));
+        offsets[axis] = place;
+      }
+    }
+    return select(is_new, update.gathered(at, offsets), old);
+  })};
+}
+
+}  // namespace
+
+std::vector<Operator> scatter_operators() {
+  const AttributeSpec reduction{
+      "reduction",
+      std::string("none"),
+      "How an update meets what is there.",
+      {routines::ways_to_scatter.begin(), routines::ways_to_scatter.end()}};
+  const QuantizedRule unless_reducing = [](Graph& graph, const Call& call,
+                                           const Definition& define) {
+    return (call.text("reduction") == "none" ? on_stored_values : through_floats)(graph, call,
+                                                                                  define);
+  };
+  return {
+      {.name = "scatter_nd",
+       .inputs = {"input", "indices", "updates"},
+       .attributes = {reduction},
+       .summary = "Puts slices where `gather_nd` would take them, one after another.",
+       .define = define_scatter_nd,
+       .quantized = unless_reducing},
+      {.name = "scatter_elements",
+       .inputs = {"input", "indices", "updates"},
+       .attributes = {{"axis", int64_t{0}, "The axis that is indexed."}, reduction},
+       .summary = "Puts elements where `gather_elements` would take them, one after another.",
+       .define = define_scatter_elements,
+       .quantized = unless_reducing},
+      {.name = "update_slice",
+       .inputs = {"input", "update", "starts"},
+       .summary = "Replaces a block. Its starts are moved as far as is needed for it to fit.",
+       .define = define_update_slice,
+       .quantized = on_stored_values},
+  };
+}
+
+}  // namespace whet
