@@ -56,12 +56,22 @@ class Call:
     suffix: str = "call"
 
 
-def sizes_in_order(describe: Any, sizes: dict[str, int]) -> Any:
-    describe.restype = ctypes.c_char_p
-    listed = json.loads(describe())["sizes"]
-    if missing := [s["name"] for s in listed if "formula" not in s and s["name"] not in sizes]:
+def sizes_in_order(description: dict[str, Any], sizes: dict[str, int]) -> Any:
+    listed = description["sizes"]
+    given = [s["name"] for s in listed if "formula" not in s and "depends_on_data" not in s]
+    if missing := [name for name in given if name not in sizes]:
         raise RuntimeError(f"no value is given for {', '.join(missing)}")
     return (ctypes.c_int64 * len(listed))(*(sizes.get(size["name"], 0) for size in listed))
+
+
+def as_found(outputs: list[Array], description: dict[str, Any], sizes: Any) -> list[Array]:
+    """Without the room that the call has left unused."""
+    values = {size["name"]: value for size, value in zip(description["sizes"], sizes, strict=True)}
+    shapes = [[values.get(size, size) for size in port["shape"]] for port in description["outputs"]]
+    return [
+        output.ravel()[: int(np.prod(shape))].reshape(shape)
+        for output, shape in zip(outputs, shapes, strict=True)
+    ]
 
 
 def load_whet(
@@ -77,23 +87,33 @@ def load_whet(
     inputs = [aligned_copy(array) for array in sets[0]]
     outputs = [aligned_zeros(tuple(port["shape"]), port["dtype"]) for port in output_ports]
     code = ctypes.CDLL(str(library))
-    entry = f"{library.stem}_{call.suffix if call else 'run'}"
-    if not hasattr(code, entry):
-        raise RuntimeError(f"it has no {entry}; 'scripts/benchmark sizes' races run-time sizes")
-    workspace_size = code[f"{library.stem}_workspace_size"]
-    workspace_size.restype = ctypes.c_size_t
-    workspace = aligned_zeros((workspace_size(),), np.uint8).ctypes.data_as(ctypes.c_void_p)
-    arguments = [pointers(inputs), pointers(outputs), workspace]
+
+    def function(name: str, result: Any = ctypes.c_int) -> Any:
+        found = code[f"{library.stem}_{name}"]
+        found.restype = result
+        return found
+
+    def memory(size: str) -> Any:
+        block = aligned_zeros((function(size, ctypes.c_size_t)(),), np.uint8)
+        return block.ctypes.data_as(ctypes.c_void_p)
+
+    arguments = [pointers(inputs), pointers(outputs), memory("workspace_size")]
+    if call is None and not hasattr(code, f"{library.stem}_run"):
+        call = Call({})
     if call:
-        arguments[:0] = sizes_in_order(code[f"{library.stem}_describe"], call.sizes), None
-    run = functools.partial(code[entry], *arguments)
+        description = json.loads(function("describe", ctypes.c_char_p)())
+        arguments[:0] = sizes, state = sizes_in_order(description, call.sizes), memory("state_size")
+    run = functools.partial(function(call.suffix if call else "run"), *arguments)
     feed = functools.partial(copy_into, inputs)
     for arrays in reversed(sets):
         feed(arrays)
+        if call:
+            function("reset")(state)
         if status := run():
             raise RuntimeError(f"the compiled model returned the status {status}")
-    run_empty = functools.partial(workspace_size, *arguments)
-    return Loaded(feed, run, run_empty, [output.copy() for output in outputs])
+    kept = as_found(outputs, description, sizes) if call else outputs
+    run_empty = functools.partial(function("workspace_size"), *arguments)
+    return Loaded(feed, run, run_empty, [output.copy() for output in kept])
 
 
 def empty_tflite_model() -> bytes:
@@ -145,6 +165,13 @@ def empty_onnx_model() -> bytes:
     return bytes(parser.parse_model(text).SerializeToString())
 
 
+def finds_sizes(model: Path) -> bool:
+    import onnx
+
+    nodes = onnx.load(model, load_external_data=False).graph.node
+    return any(node.op_type in ("NonMaxSuppression", "NonZero", "Compress") for node in nodes)
+
+
 def load_onnxruntime(model: Path, inputs: list[Array], threads: int) -> Loaded:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime as ort
@@ -166,7 +193,12 @@ def load_onnxruntime(model: Path, inputs: list[Array], threads: int) -> Loaded:
         for port in session.get_outputs():
             binding.bind_output(port.name)
         session.run_with_iobinding(binding)
-        return functools.partial(session.run_with_iobinding, binding), binding.copy_outputs_to_cpu()
+        outputs = binding.copy_outputs_to_cpu()
+        if not finds_sizes(model):
+            return functools.partial(session.run_with_iobinding, binding), outputs
+        # A binding would insist on the shapes of the first call.
+        feeds = {port.name: array for port, array in zip(ports, arrays, strict=True)}
+        return functools.partial(session.run, None, feeds), outputs
 
     # The binding reads these in place.
     buffers = [aligned_copy(array) for array in inputs]

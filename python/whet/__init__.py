@@ -15,6 +15,7 @@ from ._errors import (
     UnsupportedCpuError,
 )
 from ._model import Model, load
+from ._state import State
 
 __all__ = [
     "Error",
@@ -27,6 +28,7 @@ __all__ = [
     "Quantization",
     "Size",
     "SizeError",
+    "State",
     "UnsupportedCpuError",
     "load",
 ]

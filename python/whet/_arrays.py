@@ -35,6 +35,17 @@ def _has_usual_layout() -> bool:
 address_of = _quick_address if _has_usual_layout() else _public_address
 
 
+class AlignedMemory:
+    """Bytes that a library may use for as long as this lives."""
+
+    _ALIGNMENT = 64
+
+    def __init__(self, size: int) -> None:
+        self._array = np.empty(size + self._ALIGNMENT, np.uint8)
+        start = address_of(self._array)
+        self.address = ctypes.c_void_p(start + -start % self._ALIGNMENT)
+
+
 def _misfit(port: Port, array: NDArray[Any], value: object) -> InputError:
     return InputError(
         f"input {port.name!r}: its {array.dtype.name} value {value} does not fit in {port.dtype}\n"

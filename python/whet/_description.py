@@ -19,7 +19,7 @@ class Quantization:
 
 @dataclass(frozen=True)
 class Port:
-    """An input or an output."""
+    """An input, an output, or a part of the state."""
 
     name: str
     dtype: np.dtype[Any]
@@ -39,13 +39,20 @@ class Size:
     min: int
     max: int
     formula: str | None = None
-    """How it follows from the given sizes, or None if it is one of those."""
+    """How it follows from the given sizes, if it does."""
+    depends_on_data: bool = False
+    """Whether each call finds it, as it does the number of boxes."""
+
+    @property
+    def is_given(self) -> bool:
+        return self.formula is None and not self.depends_on_data
 
 
 @dataclass(frozen=True)
 class Description:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
+    state: tuple[Port, ...]
     sizes: tuple[Size, ...]
     conditions: tuple[str, ...]
     targets: tuple[str, ...]
@@ -70,15 +77,18 @@ def _ports_of(entries: list[dict[str, Any]]) -> tuple[Port, ...]:
     return tuple(ports.values())
 
 
+def _size_of(entry: dict[str, Any]) -> Size:
+    is_found = entry.get("depends_on_data", False)
+    return Size(entry["name"], entry["min"], entry["max"], entry.get("formula"), is_found)
+
+
 def parse_description(text: bytes) -> Description:
     fields = json.loads(text)
     return Description(
         inputs=_ports_of(fields["inputs"]),
         outputs=_ports_of(fields["outputs"]),
-        sizes=tuple(
-            Size(size["name"], size["min"], size["max"], size.get("formula"))
-            for size in fields["sizes"]
-        ),
+        state=_ports_of(fields.get("state", [])),
+        sizes=tuple(map(_size_of, fields["sizes"])),
         conditions=tuple(fields["conditions"]),
         targets=tuple(fields["targets"]),
     )

@@ -112,6 +112,7 @@ class Library:
         self.target: Callable[[], bytes | None] = required("target", ctypes.c_char_p)
         # These take ctypes' own objects, which need no `argtypes`.
         self.call: Callable[..., int] = required("call", ctypes.c_int)
+        self.reset: Callable[..., None] = required("reset", None)
         self.resolve_sizes: Callable[..., int] | None = function("resolve_sizes", ctypes.c_int)
 
 

@@ -2,8 +2,9 @@
 
 import ctypes
 import functools
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import address_of, dense_array
+from ._arrays import AlignedMemory, address_of, dense_array
 from ._description import Description, Port, Size, parse_description
 from ._errors import (
     Error,
@@ -24,8 +25,8 @@ from ._errors import (
 )
 from ._library import Library, open_library
 from ._sizes import Shape, given_sizes
+from ._state import State
 
-_WORKSPACE_ALIGNMENT = 64
 _CACHED_PLANS = 1024
 
 
@@ -74,6 +75,14 @@ class _Plan:
     outputs: list[tuple[int, str, Shape, np.dtype[Any]]]  # Each begins with its place and name.
 
 
+def _shapes_of_outputs(description: Description, sizes: Iterable[int]) -> list[Shape]:
+    values = {size.name: value for size, value in zip(description.sizes, sizes, strict=True)}
+    return [
+        tuple(values[size] if isinstance(size, str) else size for size in port.shape)
+        for port in description.outputs
+    ]
+
+
 def _plan(
     library: Library,
     description: Description,
@@ -89,13 +98,11 @@ def _plan(
             f"{', '.join(f'{name}={value}' for name, value in given.items())}\n"
             "  pad or crop the inputs to sizes for which it does"
         )
-    values = {size.name: value for size, value in zip(description.sizes, sizes, strict=True)}
-
-    def shape_of(port: Port) -> Shape:
-        return tuple(values[size] if isinstance(size, str) else size for size in port.shape)
-
-    ports = enumerate(description.outputs)
-    return _Plan(tuple(sizes), [(i, port.name, shape_of(port), port.dtype) for i, port in ports])
+    shapes_of_outputs = _shapes_of_outputs(description, sizes)
+    return _Plan(
+        tuple(sizes),
+        [(i, port.name, shapes_of_outputs[i], port.dtype) for i, port in enumerate(description.outputs)],
+    )
 
 
 class _Frame:
@@ -105,13 +112,15 @@ class _Frame:
         self.sizes: Any = (ctypes.c_int64 * len(description.sizes))()
         self.inputs = (ctypes.c_void_p * len(description.inputs))()
         self.outputs = (ctypes.c_void_p * len(description.outputs))()
-        self._memory = np.empty(workspace_bytes + _WORKSPACE_ALIGNMENT, np.uint8)
-        start = address_of(self._memory)
-        self.workspace = ctypes.c_void_p(start + -start % _WORKSPACE_ALIGNMENT)
+        self._memory = AlignedMemory(workspace_bytes)
+        self.workspace = self._memory.address
 
 
 class Model:
-    """A compiled model, as `load` returns it. Any number of threads may run it at once."""
+    """A compiled model, as `load` returns it. Any number of threads may run it at once.
+
+    If it has state, each of them needs a `State` of its own.
+    """
 
     def __init__(self, library: Library) -> None:
         self._library = library
@@ -122,6 +131,8 @@ class Model:
         )
         # A list's pop and append are atomic, so there is no lock that a fork could find taken.
         self._idle_frames: list[_Frame] = []
+        self._state = State(library) if library.state_bytes > 0 else None
+        self._finds_sizes = any(size.depends_on_data for size in self.sizes)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -132,8 +143,13 @@ class Model:
         return self._description.outputs
 
     @property
+    def state(self) -> tuple[Port, ...]:
+        """The tensors that each call hands to the next, at their largest."""
+        return self._description.state
+
+    @property
     def sizes(self) -> tuple[Size, ...]:
-        """The run-time sizes: first those that are given, then those that follow from them."""
+        """The run-time sizes: first those that are given, then those that a call writes."""
         return self._description.sizes
 
     @property
@@ -156,13 +172,22 @@ class Model:
         inputs, outputs = (", ".join(map(str, ports)) for ports in (self.inputs, self.outputs))
         return f"<whet.Model ({inputs}) -> ({outputs})>"
 
+    def new_state(self) -> State:
+        """The state before a first call, for a stream beside the model's own."""
+        return State(self._library)
+
+    def reset(self) -> None:
+        """Makes the next call a first one, unless it is given a state."""
+        if self._state is not None:
+            self._state.reset()
+
     def run(
-        self, inputs: Mapping[str, ArrayLike], *, sizes: Mapping[str, int] | None = None
+        self, inputs: Mapping[str, ArrayLike], *, sizes: Mapping[str, int] | None = None, state: State | None = None
     ) -> dict[str, NDArray[Any]]:
         """Returns new arrays by name, in the model's order.
 
         The run-time sizes are taken from the inputs' shapes; `sizes` is for any that those do not
-        tell. Raises an InputError if the inputs are not what the model takes.
+        tell. Without `state`, the model keeps its own. Raises an InputError if the inputs are not what the model takes.
         """
         if not hasattr(inputs, "keys") or self._input_names != set(inputs.keys()):
             raise self._error_of_names(inputs)
@@ -190,10 +215,17 @@ class Model:
             for place, name, shape, dtype in plan.outputs:
                 array = outputs[name] = np.empty(shape, dtype)
                 frame.outputs[place] = address_of(array)
-            state = None
-            status = self._library.call(
-                frame.sizes, state, frame.inputs, frame.outputs, frame.workspace
-            )
+            state = state or self._state
+            memory = None if state is None else state._take(self._library)
+            try:
+                status = self._library.call(frame.sizes, memory, frame.inputs, frame.outputs, frame.workspace)
+            finally:
+                if state is not None and memory is not None:
+                    state._free.append(memory)
+            if self._finds_sizes and status == 0:
+                found = _shapes_of_outputs(self._description, frame.sizes)
+                for (name, array), shape in zip(outputs.items(), found, strict=True):
+                    outputs[name] = array.reshape(-1)[: math.prod(shape)].reshape(shape)
         finally:
             self._idle_frames.append(frame)
         if status != 0:

@@ -111,8 +111,8 @@ class _Solution:
 def given_sizes(
     description: Description, shapes: Sequence[Shape], stated: Sequence[tuple[str, int]]
 ) -> dict[str, int]:
-    """The sizes that have no formula, in the library's order, each within its range."""
-    given = {size.name: size for size in description.sizes if size.formula is None}
+    """The sizes that the caller gives, in the library's order, each within its range."""
+    given = {size.name: size for size in description.sizes if size.is_given}
     equations = _equations_of_shapes(description, shapes) + _equations_of_stated(given, stated)
     # Sums come last, so that a size which is a dimension of its own is taken from there.
     equations.sort(key=lambda equation: equation.size.formula is not None)

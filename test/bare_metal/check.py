@@ -2,7 +2,7 @@
 
 A case is a folder with a file model.*, folders set*/ of input_I.npy and output_I.npy, and a file
 case.json. That holds `int_steps`, the largest allowed difference of an integer, and `float_rel`,
-that of a float as a share of the largest expected value.
+that of a float as a share of the largest expected value. The sets are consecutive calls.
 """
 
 import argparse
@@ -169,7 +169,8 @@ def build_image(board: Board, sets: list[Path], folder: Path) -> None:
 
 def check(case: Path, target: str, whet_compile: list[str], folder: Path) -> str:
     """Returns the model's needs in words."""
-    models, sets = list(case.glob("model.*")), sorted(case.glob("set*"))
+    models = list(case.glob("model.*"))
+    sets = sorted(case.glob("set*"), key=lambda path: (len(path.name), path.name))
     if not models or not sets:
         raise Failure("a case needs a file model.* and a folder set0")
     command = [*whet_compile, str(models[0]), "--target", target, "-o", "model.o", "--json"]

@@ -1,6 +1,8 @@
 // Runs a compiled model without an operating system or a C library. For each set of inputs it
 // prints a line "output HEX" for each output; then "stack HEX"; or at any point "error WORDS".
 //
+// The sets are consecutive calls, with one state.
+//
 // The build supplies model.h and four macros: SETS, INPUT_FILE with those sets one after another,
 // INPUTS and OUTPUTS. The last two are lists such as PORT(MODEL_INPUT_0), PORT(MODEL_INPUT_1).
 #include "board.h"
@@ -67,8 +69,7 @@ static void check_margins(const unsigned char* buffer, size_t bytes) {
 }
 
 /// Returns the start of the next set. Buffers are no better aligned than the model's header asks.
-static const unsigned char* run_set(const unsigned char* set) {
-  unsigned char* memory = free_memory;
+static const unsigned char* run_set(const unsigned char* set, [[maybe_unused]] void* state, unsigned char* memory) {
   const void* inputs[MODEL_INPUT_COUNT];
   for (int i = 0; i < MODEL_INPUT_COUNT; ++i) {
     unsigned char* input = take(&memory, input_ports[i].bytes, input_ports[i].element_bytes);
@@ -83,7 +84,11 @@ static const unsigned char* run_set(const unsigned char* set) {
   }
   unsigned char* workspace = take(&memory, model_workspace_size(), 0);
 
+#if MODEL_STATE_BYTES > 0
+  const int status = model_call(nullptr, state, inputs, outputs, workspace);
+#else
   const int status = model_run(inputs, outputs, workspace);
+#endif
   if (status != 0) {
     fail(status == MODEL_UNSUPPORTED_CPU ? "the model refused the CPU" : "the model failed");
   }
@@ -100,8 +105,12 @@ void harness(void) {
   poison(stack_bottom, (unsigned char*)__builtin_frame_address(0) - OwnFrames);
 
   const unsigned char* set = input_sets;
+  unsigned char* memory = free_memory;
+  unsigned char* state = take(&memory, model_state_size(), 0);
+  model_reset(state);
   for (int i = 0; i < SETS; ++i) {
-    set = run_set(set);
+    set = run_set(set, state, memory);
+    check_margins(state, MODEL_STATE_BYTES);
   }
 
   const size_t unused = poisoned_bytes(stack_bottom, stack_top);

@@ -53,6 +53,14 @@ Results translate_div(const Site& site) {
   return {site.apply("div", {dividend, divisor})};
 }
 
+Results translate_bit_shift(const Site& site) {
+  const std::string direction = site.text("direction");
+  if (direction != "LEFT" && direction != "RIGHT") {
+    throw UserError("the direction must be LEFT or RIGHT, not '{}'", direction);
+  }
+  return {site.apply(direction == "LEFT" ? "shift_left" : "shift_right", site.all_inputs())};
+}
+
 Results translate_mod(const Site& site) {
   return {
       site.apply(site.flag("fmod") ? "remainder" : "floor_mod", {site.input(0), site.input(1)})};
@@ -177,6 +185,7 @@ std::vector<Rule> elementwise_rules() {
       {"Asinh", 1, same_as("asinh")},
       {"Atan", 1, same_as("atan")},
       {"Atanh", 1, same_as("atanh")},
+      {"BitShift", 2, translate_bit_shift},
       {"BitwiseAnd", 2, same_as("and")},
       {"BitwiseNot", 1, same_as("not")},
       {"BitwiseOr", 2, same_as("or")},

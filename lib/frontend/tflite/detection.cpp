@@ -160,8 +160,9 @@ class Detector {
                         corner(box, column % sides), 0);
         },
         width_ * sides);
-    return outputs_of(corners, for_kept(ranked[1]), for_kept(real(ranked[0])),
-                      kept.count(DType::F32));
+    return outputs_of(corners,
+                      for_kept(node_.step("cast", {ranked[1]}, {{"to", std::string("int32")}})),
+                      for_kept(real(ranked[0])), kept.count(DType::F32));
   }
 
   /// Each class has its own suppression, and then all that are left compete.

@@ -156,11 +156,13 @@ Values lstm(const Node& node) {
 Values bidirectional_lstm(const Node& node) {
   using Options = BidirectionalSequenceLSTMOptions;
   constexpr size_t second_input = 39;
-  if (node.optional_input(second_input)) {
-    throw UserError(
-        "a second input is not supported\n  convert each direction as an LSTM of its own");
-  }
   const auto& options = node.options<Options>();
+  // For the second of these, TFLite's own kernel does not give what it gives for separate outputs.
+  if (node.optional_input(second_input) || (options.merges_outputs() && !options.time_major())) {
+    throw UserError(
+        "a second input, and merged outputs with the batch first, are not supported\n  convert "
+        "each direction as an LSTM of its own");
+  }
   const Value sequence = swapped_steps(node.input(0), options.time_major());
   const Value forward =
       swapped_steps(lstm_over<Options>(node, sequence, {1, 35, {}}), options.time_major());

@@ -56,13 +56,13 @@ bool is_in_steps_of_sums(const Call& call, const Value& bias) {
   return bias.dtype() == DType::I32;
 }
 
-/// Whether the call is one for TFLite's kernels of int16 activations and int8 weights.
-bool is_16_by_8(const Call& call) {
+/// Whether the call is one for TFLite's kernels of int16 activations.
+bool has_16_bits(const Call& call) {
   const Value& input = call.input(0);
   return rounding_of(call) == Rounding::TfLite && input.dtype() == DType::I16 &&
          input.quantization && input.quantization->zero_points == std::vector<int64_t>{0} &&
-         call.input(1).dtype() == DType::I8 && has_quantized_result(call) &&
-         result_encoding(call).dtype == DType::I16;
+         (call.input(1).dtype() == DType::I8 || call.input(1).dtype() == DType::I16) &&
+         has_quantized_result(call) && result_encoding(call).dtype == DType::I16;
 }
 
 class ContractionBuilder {
@@ -126,7 +126,7 @@ class ContractionBuilder {
 
   /// With int16 activations, TFLite's sums have 64 bits unless the bias has 32.
   bool has_wide_sums() const {
-    return is_16_by_8(call_) && (!call_.has_input(2) || call_.input(2).dtype() == DType::I64);
+    return has_16_bits(call_) && (!call_.has_input(2) || call_.input(2).dtype() == DType::I64);
   }
 
   void check_bias() const {
@@ -417,7 +417,7 @@ QuantizedRule integer_contraction(int channel_axis) {
     const auto is_narrow = [](const Value& value) {
       return !is_float(value.dtype()) && size_of(value.dtype()) <= (value.quantization ? 1 : 2);
     };
-    if ((is_narrow(input) || is_16_by_8(call)) && is_narrow(weights) &&
+    if (((is_narrow(input) && is_narrow(weights)) || has_16_bits(call)) &&
         !quantization_of(input).per_axis() && (!scales.per_axis() || along_channels)) {
       return define(graph, with_integer_bias(graph, call));
     }

@@ -1,4 +1,5 @@
 // Functions of two or three elements, with NumPy's broadcasting.
+#include <climits>
 #include <cmath>
 
 #include "operators/elementwise.h"
@@ -15,6 +16,19 @@ using Formula = Expr (*)(const Expr&, const Expr&);
 template <Op op>
 Expr primitive(const Expr& a, const Expr& b) {
   return make(op, {a, b});
+}
+
+Expr is_a_count_of_bits(const Expr& count) {
+  return less_equal(0, count) & less(count, CHAR_BIT * size_of(count->type));
+}
+
+Expr shift_left(const Expr& a, const Expr& count) {
+  return select(is_a_count_of_bits(count), a << count, 0);
+}
+
+Expr shift_right(const Expr& a, const Expr& count) {
+  return select(is_a_count_of_bits(count), a >> count,
+                (a >> (CHAR_BIT * size_of(a->type) - 1)) >> 1);
 }
 
 /// A float's magnitude as an integer times a power of two, both as i64.
@@ -199,6 +213,8 @@ std::vector<Function> other_functions() {
       {"and", Bits, "Logical, or bitwise for integers.", primitive<Op::And>},
       {"or", Bits, "Logical, or bitwise for integers.", primitive<Op::Or>},
       {"xor", Bits, "Logical, or bitwise for integers.", primitive<Op::Xor>},
+      {"shift_left", Integers, "By a count outside the type's bits, it gives 0.", shift_left},
+      {"shift_right", Integers, "The same, but a negative number keeps its sign.", shift_right},
   };
 }
 

@@ -19,45 +19,47 @@ Expr entry_of(const Value& table, const Expr& place) {
   return cast(DType::I32, table.gathered({Index(0)}, {place}));
 }
 
-/// Takes real numbers to the function's values at them.
-using Curve = std::function<std::vector<float>(const std::vector<float>&)>;
-
 /// The ends of all segments, each moved by half of what interpolation would miss at the segment's
-/// middle. The arithmetic is TFLite's, in float.
-Value table_of(Graph& graph, const Encoding& input, const Encoding& output, const Curve& curve) {
+/// middle. `curve` takes numbers to the function's values. TFLite computes some such tables in
+/// float and some in double.
+template <typename Real>
+Value table_of(Graph& graph, const Encoding& input, const Encoding& output,
+               const std::function<std::vector<Real>(std::vector<Real>)>& curve) {
   const auto real = [](const Encoding& encoding, double stored) {
-    return encoding.scale * static_cast<float>(stored - static_cast<double>(encoding.zero_point));
+    return encoding.scale * static_cast<Real>(stored - static_cast<double>(encoding.zero_point));
   };
-  const float step = (real(input, highest) - real(input, lowest)) / segments;
-  std::vector<float> points;
+  const Real step = (real(input, highest) - real(input, lowest)) / segments;
+  std::vector<Real> points;
   for (int segment = 0; segment <= segments; ++segment) {
     // A compiler may fuse a product with the sum that it goes into, unless it has to store it.
-    const volatile float distance = static_cast<float>(segment) * step;
-    const float start = real(input, lowest) + distance;
+    const volatile Real distance = static_cast<Real>(segment) * step;
+    const Real start = real(input, lowest) + distance;
     points.insert(points.end(), {start, start + (step / 2)});
   }
   points.back() = real(input, highest);
-  std::vector<float> values = curve(points);
-  const float per_unit = 0x1p16F / (real(output, highest) - real(output, lowest));
-  std::ranges::for_each(values, [&](float& value) { value *= per_unit; });
-  const auto stored = [](float value) {
-    return static_cast<Word>(std::fmin(std::fmax(value, lowest), highest));
-  };
+  std::vector<Real> values = curve(points);
+  const Real per_unit = Real{0x1p16} / (real(output, highest) - real(output, lowest));
+  for (Real& value : values) {
+    value = (std::isinf(value) ? real(output, value < 0 ? lowest : highest) : value) * per_unit;
+  }
+  const auto stored = [](Real value) { return literal(DType::I16, value)->literal; };
   std::vector<Word> ends;
   for (size_t start = 0; ends.size() < segments; start += 2) {
-    const float sample = std::round(values[start]);
-    const float miss = std::round((values[start + 2] + sample) / 2) - std::round(values[start + 1]);
+    const Real sample = std::round(values[start]);
+    const Real miss = std::round((values[start + 2] + sample) / 2) - std::round(values[start + 1]);
     ends.push_back(stored(sample - std::round(miss / 2)));
   }
   ends.push_back(stored(std::round(values.back())));
   return graph.constant(Tensor::of_words({DType::I16, {segments + 1}}, ends));
 }
 
-Curve pointwise(float (*function)(float)) {
-  return [function](std::vector<float> points) {
+/// Of a function whose values are from -1 to 1.
+Value table_in_double(Graph& graph, const Encoding& input, double (*function)(double)) {
+  const Encoding within_one{DType::I16, static_cast<float>(2.0 / 0xffff), 0};
+  return table_of<double>(graph, input, within_one, [&](std::vector<double> points) {
     std::ranges::transform(points, points.begin(), function);
     return points;
-  };
+  });
 }
 
 /// Of an i32 that fits in 16 bits.
@@ -137,15 +139,19 @@ bool is_curve_in_16_bits(const Call& call) {
 
 Value interpolated_curve(Graph& graph, const Call& call, const Definition& define) {
   const auto curve = [&](std::vector<float> points) {
+    // Where a logarithm or a root has no value, it has that at 0.
+    points.push_back(0);
     const Value given = graph.constant(Tensor::of_floats({std::ssize(points)}, points));
-    const Tensor values =
-        graph.constant_of(define(graph, {{given}, call.attributes}).front()).value();
-    std::ranges::transform(values.words(), points.begin(),
-                           [](Word word) { return float_of(word); });
+    const std::vector<Word> values =
+        graph.constant_of(define(graph, {{given}, call.attributes}).front()).value().words();
+    std::ranges::transform(values, points.begin(), [&](Word word) {
+      return float_of(std::isnan(float_of(word)) ? values.back() : word);
+    });
+    points.pop_back();
     return points;
   };
   const Encoding result = result_encoding(call);
-  const Value table = table_of(graph, encoding_of(call.input(0)), result, curve);
+  const Value table = table_of<float>(graph, encoding_of(call.input(0)), result, curve);
   const auto element = [&](const Expr& stored) {
     return interpolated(table, cast(DType::I32, stored));
   };
@@ -170,13 +176,12 @@ std::optional<Value> softmax_in_16_bits(Graph& graph, const Call& call) {
   }
   // The tables are of e^x from -10 to 0, and of 1 / (1 + x) from 0 to 1.
   constexpr double exponent_step = 10.0 / 0xffff;
-  const Encoding within_one{DType::I16, static_cast<float>(2.0 / 0xffff), 0};
   const Value exponentials =
-      table_of(graph, {DType::I16, static_cast<float>(exponent_step), max_of(DType::I16)},
-               within_one, pointwise([](float x) { return std::exp(x); }));
+      table_in_double(graph, {DType::I16, static_cast<float>(exponent_step), max_of(DType::I16)},
+                      [](double x) { return std::exp(x); });
   const Value reciprocals =
-      table_of(graph, {DType::I16, static_cast<float>(1.0 / 0xffff), min_of(DType::I16)},
-               within_one, pointwise([](float x) { return 1 / (1 + x); }));
+      table_in_double(graph, {DType::I16, static_cast<float>(1.0 / 0xffff), min_of(DType::I16)},
+                      [](double x) { return 1 / (1 + x); });
   const double factor =
       encoding_of(input).scale * static_cast<float>(call.real("beta")) / exponent_step;
   const Value largest = rows.reduce(Reducer::Max);

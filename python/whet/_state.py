@@ -1,0 +1,43 @@
+"""What one call of a model hands to the next."""
+
+import ctypes
+
+from ._arrays import AlignedMemory
+from ._errors import InputError
+from ._library import Library
+
+
+class State:
+    """The memory of one stream. `Model.new_state` makes it, and calls change it in place."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._memory = AlignedMemory(library.state_bytes)
+        # A call takes the address out while it runs. A list's pop and append are atomic.
+        self._free = [self._memory.address]
+        self.reset()
+
+    def reset(self) -> None:
+        """Makes it what it is before the first call."""
+        address = self._take(self._library)
+        self._library.reset(address)
+        self._free.append(address)
+
+    def copy(self) -> "State":
+        """Another, which goes its own way from here on."""
+        twin = State(self._library)
+        address = self._take(self._library)
+        ctypes.memmove(twin._memory.address, address, self._library.state_bytes)
+        self._free.append(address)
+        return twin
+
+    def _take(self, library: Library) -> ctypes.c_void_p:
+        if library is not self._library:
+            raise InputError("the state is another model's\n  make one with model.new_state()")
+        try:
+            return self._free.pop()
+        except IndexError:
+            raise InputError(
+                "another thread is using the state\n"
+                "  give each stream its own, from model.new_state()"
+            ) from None
