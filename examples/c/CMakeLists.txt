@@ -8,3 +8,8 @@ whet_compile_model(kws MODEL ../kws.json LOGS ${KWS_LOG})
 
 add_executable(classify classify.c)
 target_link_libraries(classify PRIVATE kws)
+
+whet_compile_model(stream MODEL stream.json STATES past=present)
+
+add_executable(echo_stream stream.c)
+target_link_libraries(echo_stream PRIVATE stream)
