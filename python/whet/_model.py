@@ -19,7 +19,6 @@ from ._errors import (
     GpuError,
     IndexOutOfRangeError,
     InputError,
-    LoadError,
     SizeError,
     UnsupportedCpuError,
 )
@@ -101,7 +100,10 @@ def _plan(
     shapes_of_outputs = _shapes_of_outputs(description, sizes)
     return _Plan(
         tuple(sizes),
-        [(i, port.name, shapes_of_outputs[i], port.dtype) for i, port in enumerate(description.outputs)],
+        [
+            (i, port.name, shapes_of_outputs[i], port.dtype)
+            for i, port in enumerate(description.outputs)
+        ],
     )
 
 
@@ -182,12 +184,17 @@ class Model:
             self._state.reset()
 
     def run(
-        self, inputs: Mapping[str, ArrayLike], *, sizes: Mapping[str, int] | None = None, state: State | None = None
+        self,
+        inputs: Mapping[str, ArrayLike],
+        *,
+        sizes: Mapping[str, int] | None = None,
+        state: State | None = None,
     ) -> dict[str, NDArray[Any]]:
         """Returns new arrays by name, in the model's order.
 
         The run-time sizes are taken from the inputs' shapes; `sizes` is for any that those do not
-        tell. Without `state`, the model keeps its own. Raises an InputError if the inputs are not what the model takes.
+        tell. Without `state`, the model keeps its own. Raises an InputError if the inputs are not
+        what the model takes.
         """
         if not hasattr(inputs, "keys") or self._input_names != set(inputs.keys()):
             raise self._error_of_names(inputs)
@@ -215,13 +222,7 @@ class Model:
             for place, name, shape, dtype in plan.outputs:
                 array = outputs[name] = np.empty(shape, dtype)
                 frame.outputs[place] = address_of(array)
-            state = state or self._state
-            memory = None if state is None else state._take(self._library)
-            try:
-                status = self._library.call(frame.sizes, memory, frame.inputs, frame.outputs, frame.workspace)
-            finally:
-                if state is not None and memory is not None:
-                    state._free.append(memory)
+            status = self._call(frame, state or self._state)
             if self._finds_sizes and status == 0:
                 found = _shapes_of_outputs(self._description, frame.sizes)
                 for (name, array), shape in zip(outputs.items(), found, strict=True):
@@ -231,6 +232,13 @@ class Model:
         if status != 0:
             raise _error_of(status, self._description)
         return outputs
+
+    def _call(self, frame: _Frame, state: State | None) -> int:
+        call = self._library.call
+        if state is None:
+            return call(frame.sizes, None, frame.inputs, frame.outputs, frame.workspace)
+        with state._held_for(self._library) as memory:
+            return call(frame.sizes, memory, frame.inputs, frame.outputs, frame.workspace)
 
     def _error_of_names(self, inputs: Mapping[str, ArrayLike]) -> InputError:
         if hasattr(inputs, "keys"):
@@ -250,7 +258,4 @@ def load(path: str | os.PathLike[str]) -> Model:
 
     Raises an OSError if the file cannot be read, and a LoadError if it cannot be used.
     """
-    library = open_library(os.fspath(path))
-    if library.state_bytes > 0:
-        raise LoadError(f"{path} has state, which this package cannot keep\n  upgrade the package")
-    return Model(library)
+    return Model(open_library(os.fspath(path)))

@@ -1,6 +1,8 @@
 """What one call of a model hands to the next."""
 
+import contextlib
 import ctypes
+from collections.abc import Iterator
 
 from ._arrays import AlignedMemory
 from ._errors import InputError
@@ -19,25 +21,28 @@ class State:
 
     def reset(self) -> None:
         """Makes it what it is before the first call."""
-        address = self._take(self._library)
-        self._library.reset(address)
-        self._free.append(address)
+        with self._held_for(self._library) as address:
+            self._library.reset(address)
 
     def copy(self) -> "State":
         """Another, which goes its own way from here on."""
         twin = State(self._library)
-        address = self._take(self._library)
-        ctypes.memmove(twin._memory.address, address, self._library.state_bytes)
-        self._free.append(address)
+        with self._held_for(self._library) as address:
+            ctypes.memmove(twin._memory.address, address, self._library.state_bytes)
         return twin
 
-    def _take(self, library: Library) -> ctypes.c_void_p:
+    @contextlib.contextmanager
+    def _held_for(self, library: Library) -> Iterator[ctypes.c_void_p]:
         if library is not self._library:
             raise InputError("the state is another model's\n  make one with model.new_state()")
         try:
-            return self._free.pop()
+            address = self._free.pop()
         except IndexError:
             raise InputError(
                 "another thread is using the state\n"
                 "  give each stream its own, from model.new_state()"
             ) from None
+        try:
+            yield address
+        finally:
+            self._free.append(address)

@@ -114,9 +114,8 @@ def test_a_library_for_another_architecture_is_refused(tmp_path: Path, triple: s
         ("void m_run(void) {} void m_workspace_size(void) {}", "whet 0.1.*\n.*compile the model"),
         (imitation() + imitation().replace(" m_", " n_"), "several models: m, n"),
         (imitation().replace("m_call", "other"), "lacks m_call"),
-        (imitation(state_bytes=64), "has state"),
     ],
-    ids=["foreign", "old", "several", "partial", "state"],
+    ids=["foreign", "old", "several", "partial"],
 )
 def test_other_libraries_are_refused(tmp_path: Path, source: str, message: str) -> None:
     with pytest.raises(whet.LoadError, match=message):

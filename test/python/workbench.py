@@ -57,7 +57,7 @@ def build_from_c(library: Path, source: str) -> Path:
     return library
 
 
-def imitation(status: int = 0, state_bytes: int = 0, target: str = '"llvm"') -> str:
+def imitation(status: int = 0, target: str = '"llvm"') -> str:
     """The C source of a library with no inputs or outputs, whose call returns `status`."""
     empty: Json = {"inputs": [], "outputs": [], "sizes": [], "conditions": []}
     description = json.dumps({"version": 1, **empty, "targets": ["llvm -mcpu=future"]})
@@ -65,7 +65,8 @@ def imitation(status: int = 0, state_bytes: int = 0, target: str = '"llvm"') -> 
         const char* m_describe(void) {{ return {json.dumps(description)}; }}
         const char* m_target(void) {{ return {target}; }}
         unsigned long m_workspace_size(void) {{ return 0; }}
-        unsigned long m_state_size(void) {{ return {state_bytes}; }}
+        unsigned long m_state_size(void) {{ return 0; }}
+        void m_reset(void* state) {{}}
         int m_call(void* sizes, void* state, void* inputs, void* outputs, void* workspace) {{
           return {status};
         }}"""
