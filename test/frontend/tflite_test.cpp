@@ -3,8 +3,8 @@
 
 #include "fixed_shape.h"
 #include "testing.h"
+#include "tflite_reading.h"
 #include "tflite_writer.h"
-#include "whet/frontend/model.h"
 #include "whet/support/file.h"
 #include "whet/support/random.h"
 #include "whet/support/text.h"
@@ -16,19 +16,11 @@ using namespace testing;
 using enum format::Builtin;
 using Type = format::ElementType;
 
-Tensor floats(const Shape& shape, const std::vector<float>& values) {
-  return Tensor::of_floats(shape, values);
-}
-
 /// 0, 1, 2 and so on.
 Tensor ramp(const Shape& shape) {
   std::vector<float> values(element_count(shape));
   std::iota(values.begin(), values.end(), 0.0F);
   return floats(shape, values);
-}
-
-Graph parse(const std::string& file, const SizeBindings& sizes = {}) {
-  return parse_model(file, ".", sizes);
 }
 
 Tensor run(const std::string& file, const Tensor& input) {
@@ -139,20 +131,26 @@ TEST_CASE("Open sizes are bound with --shape, and shapes that the model computes
 
 TEST_CASE("All unsupported operators are listed at once") {
   TfliteWriter writer;
-  for (const format::Builtin builtin : {LSTM, RELU, CUSTOM, LSTM, RFFT2D, format::Builtin{999}}) {
+  for (const format::Builtin builtin :
+       {UNIQUE, RELU, CUSTOM, UNIQUE, RFFT2D, format::Builtin{999}}) {
     writer.node(builtin, {}, {});
   }
   CHECK_THROWS_WITH(parse(writer.finish({}, {})),
-                    contains("LSTM (2 uses), RFFT2D (1 use), builtin 999 (1 use), custom Mine"));
+                    contains("RFFT2D (1 use), UNIQUE (2 uses), builtin 999 (1 use), custom Mine"));
 }
 
-std::string refusal_of(const std::string& file) {
-  try {
-    parse(file);
-  } catch (const UserError& error) {
-    return error.what();
-  }
-  return "";
+TEST_CASE("A custom operator's name tells what to do about it") {
+  const auto refusal_with = [](const char* name) {
+    TfliteWriter writer;
+    writer.node(UNIQUE, {}, {});
+    writer.custom_node(name, {}, {});
+    return refusal_of(writer.finish({}, {}));
+  };
+  CHECK_THAT(refusal_with("edgetpu-custom-op"),
+             contains("compiled for an NPU (Google's Edge TPU)"));
+  CHECK_THAT(refusal_with("ethos-u"), contains("compiled for an NPU (Arm's Ethos-U"));
+  CHECK_THAT(refusal_with("FlexErf"), contains("with the builtin operators alone"));
+  CHECK_THAT(refusal_with("Mine"), contains("code that the file does not hold"));
 }
 
 TEST_CASE("The documentation lists the supported operators and no others") {
@@ -184,7 +182,6 @@ TEST_CASE("A graph that makes no sense is refused with the node and the cause") 
   CHECK_THAT(relu(0, 0, {}), contains("written twice"));
   CHECK_THAT(relu(0, 1, {Type::INT32}), contains("declared as int32"));
   CHECK_THAT(relu(0, 1, {Type::STRING}), contains("type string is not supported"));
-  CHECK_THAT(relu(0, 1, {Type::INT16, {}, "", {1}}), contains("int16 activations"));
   CHECK_THAT(refusal_of(dense_with({Type::FLOAT32, {2, 2}, "abcd"})), contains("4 bytes of data"));
   CHECK_THAT(refusal_of(dense_with({Type::FLOAT32, {1 << 30, 1 << 30}, "abcd"})),
              contains("tensor 't2'"));

@@ -20,6 +20,8 @@ struct TfliteTensor {
   std::vector<int64_t> zero_points;
   int32_t axis = 0;
   std::vector<int32_t> open_shape;
+  bool is_variable = false;
+  flatbuffers::Offset<format::Sparsity> sparsity;
 };
 
 template <typename Element>
@@ -34,7 +36,7 @@ class TfliteWriter {
 
   flatbuffers::FlatBufferBuilder builder;
 
-  /// Tensor N is named "tN".
+  /// Tensor N of each subgraph is named "tN".
   int32_t tensor(const TfliteTensor& tensor, bool trailing = false) {
     const std::vector<uint8_t> data(tensor.data.begin(), tensor.data.end());
     buffers_.push_back(
@@ -44,9 +46,10 @@ class TfliteWriter {
     const auto index = static_cast<int32_t>(tensors_.size());
     const auto quantization = format::CreateQuantizationDirect(builder, &tensor.scales,
                                                                &tensor.zero_points, 0, tensor.axis);
-    tensors_.push_back(format::CreateTensorDirect(builder, &tensor.shape, tensor.type, index,
-                                                  ("t" + std::to_string(index)).c_str(),
-                                                  quantization, false, 0, &tensor.open_shape));
+    tensors_.push_back(
+        format::CreateTensorDirect(builder, &tensor.shape, tensor.type, buffers_.size() - 1,
+                                   ("t" + std::to_string(index)).c_str(), quantization,
+                                   tensor.is_variable, tensor.sparsity, &tensor.open_shape));
     return index;
   }
 
@@ -57,24 +60,46 @@ class TfliteWriter {
     return tensor({format::ElementType::INT32, shape, bytes_of(values)});
   }
 
-  /// Writes only the short code where that suffices, as old converters did.
   template <typename Options = format::AddOptions>
   void node(format::Builtin builtin, const std::vector<int32_t>& inputs,
-            const std::vector<int32_t>& outputs, flatbuffers::Offset<Options> options = 0) {
-    const auto code = static_cast<int8_t>(std::min(static_cast<int>(builtin), 127));
-    codes_.push_back(format::CreateOperatorCodeDirect(
-        builder, code, "Mine", code == 127 ? builtin : format::Builtin::ADD));
+            const std::vector<int32_t>& outputs, flatbuffers::Offset<Options> options = 0,
+            const std::vector<int32_t>& intermediates = {}) {
     operators_.push_back(format::CreateOperatorDirect(
-        builder, codes_.size() - 1, &inputs, &outputs,
+        builder, code_of(builtin, "Mine"), &inputs, &outputs,
         options.IsNull() ? format::Options::NONE : format::OptionsTraits<Options>::enum_value,
-        options.Union()));
+        options.Union(), nullptr, &intermediates));
+  }
+
+  /// Adds a node with one new output, and returns that.
+  template <typename Options = format::AddOptions>
+  int32_t result(format::Builtin builtin, const std::vector<int32_t>& inputs,
+                 const TfliteTensor& output = {}, flatbuffers::Offset<Options> options = 0) {
+    const int32_t index = tensor(output);
+    node(builtin, inputs, {index}, options);
+    return index;
+  }
+
+  void custom_node(const char* name, const std::vector<int32_t>& inputs,
+                   const std::vector<int32_t>& outputs, const std::vector<uint8_t>& options = {}) {
+    operators_.push_back(
+        format::CreateOperatorDirect(builder, code_of(format::Builtin::CUSTOM, name), &inputs,
+                                     &outputs, format::Options::NONE, 0, &options));
+  }
+
+  /// Ends a subgraph and returns its number, which counts from 1: the main one is written last.
+  int32_t subgraph(const std::vector<int32_t>& inputs, const std::vector<int32_t>& outputs) {
+    subgraphs_.push_back(
+        format::CreateSubgraphDirect(builder, &tensors_, &inputs, &outputs, &operators_));
+    tensors_.clear();
+    operators_.clear();
+    return static_cast<int32_t>(subgraphs_.size());
   }
 
   std::string finish(const std::vector<int32_t>& inputs, const std::vector<int32_t>& outputs) {
-    const std::vector subgraphs = {
-        format::CreateSubgraphDirect(builder, &tensors_, &inputs, &outputs, &operators_)};
+    subgraph(inputs, outputs);
+    std::ranges::rotate(subgraphs_, subgraphs_.end() - 1);
     FinishModelBuffer(builder,
-                      format::CreateModelDirect(builder, 3, &codes_, &subgraphs, &buffers_));
+                      format::CreateModelDirect(builder, 3, &codes_, &subgraphs_, &buffers_));
     std::string file(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize());
     if (!trailer_.empty()) {
       file.resize(trailer_offset);
@@ -83,10 +108,19 @@ class TfliteWriter {
   }
 
  private:
+  /// Writes only the short code where that suffices, as old converters did.
+  uint32_t code_of(format::Builtin builtin, const char* custom_name) {
+    const auto code = static_cast<int8_t>(std::min(static_cast<int>(builtin), 127));
+    codes_.push_back(format::CreateOperatorCodeDirect(
+        builder, code, custom_name, code == 127 ? builtin : format::Builtin::ADD));
+    return codes_.size() - 1;
+  }
+
   std::vector<flatbuffers::Offset<format::Buffer>> buffers_;
   std::vector<flatbuffers::Offset<format::Tensor>> tensors_;
   std::vector<flatbuffers::Offset<format::OperatorCode>> codes_;
   std::vector<flatbuffers::Offset<format::Operator>> operators_;
+  std::vector<flatbuffers::Offset<format::Subgraph>> subgraphs_;
   std::string trailer_;
 };
 
