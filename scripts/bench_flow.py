@@ -39,7 +39,11 @@ def recurrent(kind: str, gates: int, **attributes: int) -> Any:
     constants: dict[str, Any] = {"shape": np.array([0, 0, -1])}
     for layer in range(LAYERS):
         width = UNITS if layer == 0 else 2 * UNITS
-        shapes = {"w": (gates * UNITS, width), "r": (gates * UNITS, UNITS), "b": (2 * gates * UNITS,)}
+        shapes = {
+            "w": (gates * UNITS, width),
+            "r": (gates * UNITS, UNITS),
+            "b": (2 * gates * UNITS,),
+        }
         for name, shape in shapes.items():
             weights = random.uniform(-1, 1, (2, *shape)) / np.sqrt(UNITS)
             constants[f"{name}{layer}"] = weights.astype(np.float32)

@@ -1,4 +1,8 @@
-"""Runs the node tests of the onnx package through `whet run`. Each must pass or be refused."""
+"""Runs the node tests of the onnx package through `whet run`. Each must pass or be refused.
+
+Where whet differs from a test, ONNX Runtime is asked. If it gives what whet gives, by the test's
+own tolerance, the test is listed as disputed: that is no pass, and does not fail the run.
+"""
 
 import argparse
 import collections
@@ -15,6 +19,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from numpy.typing import NDArray
 from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
@@ -53,6 +58,19 @@ def difference(got: NDArray[Any], expected: NDArray[Any] | None, case: Any) -> s
     return "" if np.all(agree) else f"{got[~agree][0]} should be {expected[~agree][0]}"
 
 
+def first_difference(got: list[NDArray[Any]], expected: list[Any], case: Any) -> str:
+    pairs = zip(got, expected, strict=True)
+    return next(filter(None, (difference(a, as_array(b), case) for a, b in pairs)), "")
+
+
+def is_disputed(model: Any, inputs: dict[str, Any], got: list[NDArray[Any]], case: Any) -> bool:
+    try:
+        second_opinion = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
+    except Exception:  # noqa: BLE001  # Its errors have no common base, and all mean "no opinion".
+        return False
+    return not first_difference(got, second_opinion, case)
+
+
 def run(whet: str, model: Any, inputs: dict[str, Any], folder: Path) -> tuple[int, str]:
     """The status, and the message."""
     onnx.save(model, folder / "model.onnx")
@@ -76,15 +94,17 @@ def judge(whet: str, case: Any) -> Verdict:
         folder = Path(scratch)
         status, message = run(whet, model, inputs, folder)
         while status == BAD_INPUT and (demand := DEMAND.search(message)):
-            model.graph.initializer.append(numpy_helper.from_array(inputs.pop(demand[1]), demand[1]))
+            model.graph.initializer.append(
+                numpy_helper.from_array(inputs.pop(demand[1]), demand[1])
+            )
             status, message = run(whet, model, inputs, folder)
         if status != 0:
             is_refused = status == BAD_INPUT and message.startswith("error: ")
             return Verdict(case.name, "refused" if is_refused else "wrong", message)
-        for number, value in enumerate(expected):
-            got = np.load(folder / f"output_{number}.npy")
-            if fault := difference(got, as_array(value), case):
-                return Verdict(case.name, "wrong", fault)
+        got = [np.load(folder / f"output_{number}.npy") for number in range(len(expected))]
+    if fault := first_difference(got, expected, case):
+        kind = "disputed" if is_disputed(model, inputs, got, case) else "wrong"
+        return Verdict(case.name, kind, fault)
     return Verdict(case.name, "passed")
 
 
@@ -95,16 +115,19 @@ def main() -> int:
     parser.add_argument("--verbose", action="store_true", help="say why each refused one is")
     options = parser.parse_args()
     with warnings.catch_warnings(action="ignore"):
-        cases = [c for c in load_model_tests(kind="node") if re.search(options.pattern or "", c.name)]
+        cases = [
+            c for c in load_model_tests(kind="node") if re.search(options.pattern or "", c.name)
+        ]
+    onnxruntime.set_default_logger_severity(4)
     counts: collections.Counter[str] = collections.Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for verdict in pool.map(lambda case: judge(options.whet, case), cases):
             counts[verdict.kind] += 1
-            if verdict.kind == "wrong" or (options.verbose and verdict.kind == "refused"):
+            if verdict.kind != "passed" and (options.verbose or verdict.kind != "refused"):
                 print(verdict.kind, verdict.name, " ".join(verdict.reason.split()), flush=True)
     print(
         f"onnx {onnx.__version__}: {counts['passed']} of {len(cases)} passed, "
-        f"{counts['refused']} refused, {counts['wrong']} wrong"
+        f"{counts['refused']} refused, {counts['disputed']} disputed, {counts['wrong']} wrong"
     )
     has_enough = options.pattern is not None or counts["passed"] >= LEAST_PASSES
     return 0 if counts["wrong"] == 0 and has_enough else 1

@@ -27,8 +27,9 @@ std::string text_of(const Value& value) {
 void require_alike(const Value& current, const Value& next, std::string_view thing) {
   if (current.dtype() != next.dtype() || current.sizes() != next.sizes() ||
       current.quantization != next.quantization) {
-    throw UserError("{} is {}, but becomes {}\n  both ends must have one type and one shape", thing,
-                    text_of(current), text_of(next));
+    throw UserError(
+        "{} is {}, but becomes {}\n  both ends must have one type, shape and quantization", thing,
+        text_of(current), text_of(next));
   }
 }
 

@@ -69,7 +69,8 @@ static void check_margins(const unsigned char* buffer, size_t bytes) {
 }
 
 /// Returns the start of the next set. Buffers are no better aligned than the model's header asks.
-static const unsigned char* run_set(const unsigned char* set, [[maybe_unused]] void* state, unsigned char* memory) {
+static const unsigned char* run_set(const unsigned char* set, [[maybe_unused]] void* state,
+                                    unsigned char* memory) {
   const void* inputs[MODEL_INPUT_COUNT];
   for (int i = 0; i < MODEL_INPUT_COUNT; ++i) {
     unsigned char* input = take(&memory, input_ports[i].bytes, input_ports[i].element_bytes);

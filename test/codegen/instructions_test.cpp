@@ -79,7 +79,7 @@ TEST_CASE("Kernels are fetched before their calls if the weights outgrow the cac
   const Task task = task_of(dense(4, 8, 8));
   const Target parsed = parse_target(target);
   Module module = module_of(lower(propose(task.workload, parsed).schedule, task.constants, parsed));
-  module.calls.push_back(module.calls.front());
+  module.steps.push_back(module.steps.front());
   module.constants.pad(bytes);
   CAPTURE(target, bytes);
   CHECK((emit_llvm(module, parsed).find("llvm.prefetch") != std::string::npos) == warms);

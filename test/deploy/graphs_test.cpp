@@ -1,27 +1,12 @@
 // Whole libraries against the evaluator, on every instruction set that can be executed here.
 #include <fmt/format.h>
 
-#include "machines.h"
+#include "libraries.h"
 #include "models.h"
 #include "random_graph.h"
-#include "testing.h"
-#include "whet/deploy/check.h"
-#include "whet/search/space.h"
 
 namespace whet::testing {
 namespace {
-
-/// With the schedules of `database`, none of which may have to give way.
-void check_library(Machine& machine, const Graph& graph, const Database& database = {}) {
-  const Model model(graph);
-  const Source source{database, machine.target};
-  const CheckResult result = check_model(graph, model, source, {}, machine.worker);
-  CHECK(result.failure == "");
-  CHECK(result.rejected == 0);
-  for (const Difference& difference : result.outputs) {
-    CHECK(difference.fault == "");
-  }
-}
 
 TEST_CASE("Random graphs agree with the evaluator on every instruction set") {
   const size_t place = GENERATE(range<size_t>(0, platforms().size()));
@@ -31,13 +16,9 @@ TEST_CASE("Random graphs agree with the evaluator on every instruction set") {
     const std::string text = random_graph(random);
     const Graph graph = graph_of(text);
     machine->target.threads = platforms()[place].runner.empty() ? 1 + (i / 4) : 1;
-    Database database;
-    for (const Task& task : i % 2 == 1 ? extract_tasks(graph) : std::vector<Task>()) {
-      database.add({hashes_of(task.key), std::make_shared<Target>(machine->target),
-                    to_string(propose(task.workload, machine->target, {}, &random).trace)});
-    }
     CAPTURE(to_string(machine->target), text);
-    check_library(*machine, graph, database);
+    check_library(*machine, graph,
+                  i % 2 == 1 ? sampled_schedules(graph, machine->target, random) : Database());
   }
 }
 

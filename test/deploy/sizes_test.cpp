@@ -1,5 +1,6 @@
 // Libraries with run-time sizes, against builds for one size. The worker runs both between guard
 // pages, with inputs and outputs that are just large enough.
+#include "../../lib/deploy/calls.h"
 #include "../../lib/deploy/link_check.h"
 #include "machines.h"
 #include "models.h"
@@ -54,10 +55,13 @@ void check_against_fixed(Machine& machine, const SizedGraph& sized, Schedules ki
   const Program library = program_of(compile_library(module_of(build.plan), machine.target, "m"));
   const Witness* built = &witnesses[random.below(std::ssize(witnesses))];
   for (const Witness& witness : witnesses) {
-    const auto& [inputs, run] = witness.arguments;
+    const auto& [inputs, run, state] = witness.arguments;
     CAPTURE(run);
+    check_linked(model, build.plan, library, witness, machine.worker);
+    const RunOutcome outcome = audit_call(library, model, witness.arguments, machine.worker);
+    REQUIRE(fault_of(outcome) == "");
     const std::vector<Tensor> outputs =
-        check_linked(model, build.plan, library, witness, machine.worker);
+        call_result_of(model, run, std::get<RunResult>(outcome)).outputs;
     const Graph fixed = parse_model(sized.description, {}, fixed_at(model, sized.ranges, run));
     const std::vector<Tensor> expected =
         &witness == built

@@ -6,6 +6,7 @@
 
 #include <onnx/defs/parser.h>
 
+#include "seeds.h"
 #include "testing.h"
 #include "whet/frontend/model.h"
 #include "whet/graph/tasks.h"
@@ -15,17 +16,30 @@ namespace whet::onnx_text {
 
 using testing::contains;
 
+/// The text form cannot leave an input out, so there it is written as `none`.
+inline void leave_out_inputs(onnx::GraphProto& graph) {
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    std::ranges::replace(*node.mutable_input(), "none", "");
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) {
+        leave_out_inputs(*attribute.mutable_g());
+      }
+    }
+  }
+}
+
 inline onnx::ModelProto model_of(const std::string& graph, int opset = 17) {
   const std::string text = fmt::format(
       R"(<ir_version: 8, opset_import: ["" : {}, "com.microsoft" : 1]> model {})", opset, graph);
   onnx::ModelProto model;
   const auto status = onnx::OnnxParser::Parse(model, text.c_str());
   ensure(status.IsOK(), status.ErrorMessage());
+  leave_out_inputs(*model.mutable_graph());
   return model;
 }
 
 inline Graph graph_of(const onnx::ModelProto& model, const SizeBindings& sizes = {}) {
-  return parse_model(model.SerializeAsString(), {}, sizes);
+  return parse_model(testing::kept_as_seed(model.SerializeAsString(), "onnx"), {}, sizes);
 }
 
 inline Graph graph_of(const std::string& graph, const SizeBindings& sizes = {}) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schema_generated.h"
+#include "seeds.h"
 #include "whet/support/tensor.h"
 
 namespace whet::testing {
@@ -104,7 +105,7 @@ class TfliteWriter {
     if (!trailer_.empty()) {
       file.resize(trailer_offset);
     }
-    return file + trailer_;
+    return kept_as_seed(file + trailer_, "tflite");
   }
 
  private:

@@ -59,7 +59,7 @@ TEST_CASE("Elementwise chains with diamonds fuse into few tasks of bounded size"
     CHECK(task.key.text.size() < 10'000);
   }
   check_tasks_agree(graph, model.tasks);
-  CHECK(module_of(build_model(model, {Database(), host_target()}).plan).calls.size() ==
+  CHECK(module_of(build_model(model, {Database(), host_target()}).plan).steps.size() ==
         model.tasks.size());
 }
 

@@ -86,7 +86,7 @@ TEST_CASE("Every step of a random graph finds its buffers alive, and large enoug
       const Lifetime& lifetime = plan.buffers[location.buffer].lifetime;
       CHECK((lifetime.first <= number && number <= lifetime.last));
     }
-    CHECK(step.output.offset + plan.outline.assignments[number].output_extent().bytes() <=
+    CHECK(step.output.offset.most() + plan.outline.assignments[number].output_extent().bytes() <=
           plan.buffers[step.output.buffer].lifetime.bytes);
   }
 }

@@ -28,16 +28,16 @@ static void copy(char* to, const char* from, size_t bytes) {
 }
 
 /// Sums and products are taken in `Wrapping`.
-#define DEFINE_COMBINE(name, Element, Wrapping)                                     \
-  static void name(void* row, const void* update, size_t length, enum Way way) {    \
-    for (size_t i = 0; i < length; ++i) {                                           \
-      const Element old = ((Element*)row)[i];                                       \
-      const Element other = ((const Element*)update)[i];                            \
+#define DEFINE_COMBINE(name, Element, Wrapping)                                           \
+  static void name(void* row, const void* update, size_t length, enum Way way) {          \
+    for (size_t i = 0; i < length; ++i) {                                                 \
+      const Element old = ((Element*)row)[i];                                             \
+      const Element other = ((const Element*)update)[i];                                  \
       const Element extreme = (way == Smaller ? other < old : old < other) ? other : old; \
-      const Wrapping mixed =                                                        \
+      const Wrapping mixed =                                                              \
           way == Add ? (Wrapping)old + (Wrapping)other : (Wrapping)old * (Wrapping)other; \
-      ((Element*)row)[i] = way == Add || way == Multiply ? (Element)mixed : extreme; \
-    }                                                                               \
+      ((Element*)row)[i] = way == Add || way == Multiply ? (Element)mixed : extreme;      \
+    }                                                                                     \
   }
 
 DEFINE_COMBINE(combine_floats, float, float)

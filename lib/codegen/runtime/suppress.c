@@ -75,8 +75,8 @@ static size_t gather_candidates(const float* scores, size_t boxes, const struct 
     }
     for (size_t i = start; i < end; ++i) {
       heap[count] = merit_of(key_of_score(scores[i]), i);
-      count += rule->takes_equal_score ? scores[i] >= rule->least_score
-                                       : scores[i] > rule->least_score;
+      count +=
+          rule->takes_equal_score ? scores[i] >= rule->least_score : scores[i] > rule->least_score;
     }
   }
   make_heap(heap, count);
