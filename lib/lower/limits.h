@@ -20,7 +20,6 @@ struct Slack {
   /// Nothing if a loop that is not open is inside a division.
   static std::optional<Slack> of(const Index& slack, std::span<const Loop> loops);
 
-  bool has_tile() const { return unrolled != 0 || lanes != 0; }
 };
 
 /// Where a loop's iterations stop meeting a condition.

@@ -38,10 +38,12 @@ std::vector<onnx::TensorProto> read_tensors(const fs::path& folder, std::string_
 
 Tensor tensor_of(const onnx::TensorProto& proto) {
   const std::map<int, DType> types = {
-      {onnx::TensorProto::BOOL, DType::Bool}, {onnx::TensorProto::INT8, DType::I8},
-      {onnx::TensorProto::UINT8, DType::U8},  {onnx::TensorProto::INT16, DType::I16},
-      {onnx::TensorProto::INT32, DType::I32}, {onnx::TensorProto::INT64, DType::I64},
-      {onnx::TensorProto::FLOAT, DType::F32}, {onnx::TensorProto::FLOAT16, DType::F16}};
+      {onnx::TensorProto::BOOL, DType::Bool},  {onnx::TensorProto::INT8, DType::I8},
+      {onnx::TensorProto::UINT8, DType::U8},   {onnx::TensorProto::INT16, DType::I16},
+      {onnx::TensorProto::INT32, DType::I32},  {onnx::TensorProto::INT64, DType::I64},
+      {onnx::TensorProto::UINT16, DType::U16}, {onnx::TensorProto::UINT32, DType::U32},
+      {onnx::TensorProto::UINT64, DType::U64}, {onnx::TensorProto::FLOAT, DType::F32},
+      {onnx::TensorProto::FLOAT16, DType::F16}};
   return {{types.at(proto.data_type()), {proto.dims().begin(), proto.dims().end()}},
           proto.raw_data()};
 }
@@ -120,7 +122,7 @@ TEST_CASE("ONNX's node tests pass in the evaluator, or are refused") {
   const Runner run = [](const Graph& graph, std::span<const Tensor> inputs) {
     return evaluate(graph, inputs);
   };
-  CHECK(count_passes("node", run) >= 632);
+  CHECK(count_passes("node", run) >= 714);
   CHECK(count_passes("pytorch-converted", run) >= 69);
   CHECK(count_passes("pytorch-operator", run) >= 28);
 }
@@ -131,7 +133,7 @@ TEST_CASE("ONNX's node tests pass compiled, or are refused") {
     return run_model(Model(graph), {Database(), machine.target}, machine.worker,
                      {{inputs.begin(), inputs.end()}});
   };
-  CHECK(count_passes("node", run) >= 632);
+  CHECK(count_passes("node", run) >= 714);
   CHECK(count_passes("pytorch-converted", run) >= 69);
   CHECK(count_passes("pytorch-operator", run) >= 28);
 }

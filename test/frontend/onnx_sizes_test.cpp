@@ -35,6 +35,7 @@ TEST_CASE("A model that is read with ranges computes what it does when read at e
       R"(half = Div(s, two)  quarter = Div(half, two)  end = Add(quarter, one)
          part = Slice(x, zero, end, one)  four = Add(two, two)  same = Div(s, four)
          rows = Add(same, one)  to = Concat<axis = 0>(b, rows, last, two)  y = Reshape(part, to))",
+      "end = Add(two, two)  y = Slice(x, zero, end, one)",
       "end = Sub(s, one)  y = Slice(x, end, s, one)",
       R"(to = Concat<axis = 0>(s, s)  ones = ConstantOfShape<value = float[1] {1}>(to)
          mask = Trilu<upper = 0>(ones)  y = MatMul(mask, x))",
@@ -53,7 +54,7 @@ TEST_CASE("A model that is read with ranges computes what it does when read at e
 
 TEST_CASE("A use of a size that cannot be followed is refused with its node") {
   const auto [body, op] = GENERATE(table<std::string, std::string>({
-      {"end = Add(two, two)  y = Slice(x, zero, end, one)", "Slice"},
+      {"start = Add(two, two)  y = Slice(x, start, s, one)", "Slice"},
       {"to = Concat<axis = 0>(s, s, last)  y = Reshape(x, to)", "Reshape"},
       {"turned = Transpose<perm = [1, 0, 2]>(x)  y = Add(x, turned)", "Add"},
   }));

@@ -39,11 +39,11 @@ TEST_CASE("ONNX: nodes may be in any order, and dead ones are ignored") {
 
 TEST_CASE("ONNX: every unsupported operator is listed at once") {
   CHECK_THROWS_WITH(graph_of(R"((float[1] x) => (float[1] y) {
-    a = GRU(x)
-    b = GRU(a)
+    a = DFT(x)
+    b = DFT(a)
     y = com.example.Magic(b)
   })"),
-                    contains("GRU (2 uses)") && contains("com.example.Magic (1 use)") &&
+                    contains("DFT (2 uses)") && contains("com.example.Magic (1 use)") &&
                         contains("docs/onnx.md"));
 }
 
@@ -120,7 +120,7 @@ TEST_CASE("ONNX: a broken graph is refused with its cause") {
       {"y = Softmax<axis = 1.5>(x)", "the attribute 'axis' has the wrong type"},
       {"y = Expand(x, huge)", "elements"},
       {"y = Gather(x, huge)", "index"},
-      {"y = Cast<to = 11>(x)", "float64 is not supported"},
+      {"y = Cast<to = 11>(x)", "float64 is supported only for constants and sizes"},
       {"y = Cast<to = 6>(x)", "output 'y': it is declared as float32, but computed as int32"},
       {"n = Cast<to = 7>(x) y = Reshape(x, n)", "it depends on the model's input 'x'"},
   }));
