@@ -8,7 +8,7 @@ namespace whet {
 
 /// How many steps lead from `start` up to `limit`, if these are whole numbers of which one follows
 /// from run-time sizes.
-inline std::optional<Size> varying_range_length(const Graph& graph, const Value& start,
+inline std::optional<Size> varying_range_length(Graph& graph, const Value& start,
                                                 const Value& limit, const Value& step) {
   Sizes numbers;
   for (const Value* value : {&start, &limit, &step}) {
@@ -24,7 +24,7 @@ inline std::optional<Size> varying_range_length(const Graph& graph, const Value&
   }
   const int64_t stride = numbers[2].fixed();
   const Size distance = stride > 0 ? numbers[1] - numbers[0] : numbers[0] - numbers[1];
-  return ceil_div(larger_of(distance, 0), std::abs(stride));
+  return ceil_div(graph.size_table().larger_of(distance, 0), std::abs(stride));
 }
 
 }  // namespace whet

@@ -39,9 +39,9 @@ Size size_from(Graph& graph, const Value& integer, const Size& limit, bool satur
       integer.sizes().count() != 1) {
     throw UserError("a count must be one int32 or int64, not {}", to_string(integer.type));
   }
-  if (const std::optional<Sizes> known = graph.sizes_in(integer);
-      known && known->front().least() >= 0) {
-    const Size& size = known->front();
+  const std::optional<Sizes> known = graph.sizes_in(integer);
+  if (known && (saturates || known->front().least() >= 0)) {
+    const Size size = graph.size_table().larger_of(known->front(), 0);
     if (size.is_fixed() && size.fixed() >= limit.most() && saturates) {
       return limit;
     }
@@ -57,11 +57,10 @@ Size size_from(Graph& graph, const Value& integer, const Size& limit, bool satur
   graph.begin("count");
   const Value checked = graph.compute({}, [&](const Indices&) {
     const Expr most = value_of(DType::I64, limit);
-    const Expr is_valid =
-        saturates ? less_equal(0, wide) : less_equal(0, wide) & less_equal(wide, most);
-    return make(Op::Require, {is_valid, cast(DType::I32, clamp(wide, 0, most))});
+    const Expr count = cast(DType::I32, clamp(wide, 0, most));
+    return saturates ? count
+                     : make(Op::Require, {less_equal(0, wide) & less_equal(wide, most), count});
   });
-  const std::optional<Sizes> known = graph.sizes_in(integer);
   return graph.measure(
       checked,
       {0,

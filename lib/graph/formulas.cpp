@@ -150,16 +150,19 @@ std::optional<Expr> simplest(const Expr& node) {
   return known->denominator == 1 ? numerator : numerator / value_of(node->type, known->denominator);
 }
 
-/// The smaller of two sizes is a size too, if the table may get another.
-Expr with_minimum_named(const Expr& node, SizeTable* table) {
-  if (node->op != Op::Min || is_float(node->type) || table == nullptr) {
+/// The smaller or larger of two sizes is a size too, if the table may get another.
+Expr with_extreme_named(const Expr& node, SizeTable* table) {
+  if ((node->op != Op::Min && node->op != Op::Max) || is_float(node->type) || table == nullptr) {
     return node;
   }
   const std::optional<Size> one = size_in(node->operands[0]);
   const std::optional<Size> other = size_in(node->operands[1]);
-  return one && other && !(one->is_fixed() && other->is_fixed())
-             ? value_of(node->type, table->smaller_of(*one, *other))
-             : node;
+  if (!one || !other || (one->is_fixed() && other->is_fixed()) ||
+      std::min(one->least(), other->least()) < -largest_number) {
+    return node;
+  }
+  return value_of(node->type, node->op == Op::Min ? table->smaller_of(*one, *other)
+                                                  : table->larger_of(*one, *other));
 }
 
 /// The element of a constant or of a formula that a load at a fixed place reads.
@@ -196,7 +199,7 @@ std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& gr
     const std::optional<Expr> value = !is_followed ? std::nullopt
                                       : node->op == Op::Load
                                           ? element_read(node, graph)
-                                          : simplest(with_minimum_named(node, table));
+                                          : simplest(with_extreme_named(node, table));
     is_followed = value.has_value();
     return value.value_or(node);
   };

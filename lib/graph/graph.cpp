@@ -199,7 +199,7 @@ Value Graph::reduce(const Sizes& shape, const Sizes& reduction, Reducer reducer,
                      terms == 0 ? identity_of(reducer, stage.body->type) : stage.body);
   }
   if (!size_table_.variables().empty()) {
-    stage = without_idle_fills(stage);
+    stage = without_idle_fills(with_lone_terms_guarded(stage));
   }
   return add_stage(stage, ordering == Ordering::RowMajor ? row_major(shape.size())
                                                          : order_like_operand(*this, stage));
@@ -207,8 +207,10 @@ Value Graph::reduce(const Sizes& shape, const Sizes& reduction, Reducer reducer,
 
 Value Graph::narrow(const Value& value) {
   const Entry& entry = (*this)[value.tensor];
-  const Sizes stored = entry.stage ? entry.stage->actual_shape() : Sizes(entry.type.shape);
-  Value whole{entry.type, value.tensor, row_major(stored.size())};
+  const Sizes stored = entry.stage             ? entry.stage->actual_shape()
+                       : value.varying.empty() ? Sizes(entry.type.shape)
+                                               : Sizes{value.sizes().count()};
+  Value whole{{value.dtype(), {}}, value.tensor, row_major(stored.size())};
   whole.set_sizes(stored);
   Value result = value;
   result.type.dtype = DType::F16;

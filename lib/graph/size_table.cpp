@@ -68,6 +68,17 @@ Size SizeTable::smaller_of(const Size& one, const Size& other) {
   return Size(Index(variables_.back()));
 }
 
+Size SizeTable::larger_of(const Size& one, const Size& other) {
+  if (is_bounded_by(one, other)) {
+    return other;
+  }
+  if (is_bounded_by(other, one)) {
+    return one;
+  }
+  const Size most = std::max(one.most(), other.most());
+  return most - smaller_of(most - one, most - other);
+}
+
 Sizes SizeTable::operands_of(size_t variable) const {
   const size_t first = given().size();
   return variable >= first && inner_[variable - first].is_smallest ? inner_[variable - first].limits
@@ -96,11 +107,19 @@ std::set<size_t> SizeTable::sources_of(const Index& index) const {
 }
 
 bool SizeTable::is_bounded_by(const Size& size, const Size& limit) const {
+  if (is_at_most(size, limit) == true || size.is_fixed()) {
+    return is_at_most(size, limit) == true;
+  }
   // Each size's limits are of earlier ones, so one pass downward finds all that it is bounded by.
   Sizes bounds{size};
   for (size_t inner = inner_.size(); inner-- > 0;) {
-    if (std::ranges::count(bounds, Size(Index(variables_[given().size() + inner]))) > 0) {
-      std::ranges::copy(inner_[inner].limits, std::back_inserter(bounds));
+    const Size variable{Index(variables_[given().size() + inner])};
+    const auto is_beside_it = [&](const Size& bound) { return (bound - variable).is_fixed(); };
+    if (const auto found = std::ranges::find_if(bounds, is_beside_it); found != bounds.end()) {
+      const Size excess = *found - variable;
+      for (const Size& own : inner_[inner].limits) {
+        bounds.push_back(own + excess);
+      }
     }
   }
   return std::ranges::any_of(bounds,

@@ -1,6 +1,7 @@
 #include "whet/workload/sized.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "whet/workload/rewrite.h"
 
@@ -82,6 +83,32 @@ Indices sized_indices_of(const Stage& stage) {
   return indices;
 }
 
+Stage with_lone_terms_guarded(const Stage& stage) {
+  const size_t rank = stage.shape.size();
+  Sizes sizes = stage.sizes;
+  Size present = 1;
+  for (size_t axis = rank; axis < sizes.size(); ++axis) {
+    if (sizes[axis].most() == 1) {
+      present = present * std::exchange(sizes[axis], 1);
+    }
+  }
+  if (present == 1) {
+    return stage;
+  }
+  const Expr is_present = less(0, value_of(DType::I32, present));
+  const Expr term = rewrite(stage.body, [&](const Expr& node) {
+    if (node->op == Op::Require) {
+      return make(Op::Require, {node->operands[0] | logical_not(is_present), node->operands[1]});
+    }
+    if (node->op != Op::Load || node->access.fill || node->access.is_gather()) {
+      return node;
+    }
+    return load(node->type, {node->access.tensor, node->access.subscripts, literal(node->type, 0)});
+  });
+  return stage_of(sizes, rank, stage.reducer,
+                  select(is_present, term, identity_of(stage.reducer, term->type)));
+}
+
 Stage with_sizes(const Stage& stage, const std::function<Index(const Index&)>& mapping) {
   Sizes sizes;
   for (const Var axis : stage.axes()) {
@@ -98,7 +125,7 @@ Stage with_sizes(const Stage& stage, const std::function<Index(const Index&)>& m
   };
   const Expr body = map_indices(
       stage.body, [&](const Index& index) { return mapping(index).substitute(new_axis); });
-  return stage_of(sizes, rank, stage.reducer, body);
+  return with_lone_terms_guarded(stage_of(sizes, rank, stage.reducer, body));
 }
 
 Stage at_sizes(const Stage& stage, std::span<const int64_t> values) {

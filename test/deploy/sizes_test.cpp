@@ -132,6 +132,17 @@ TEST_CASE("A cache that may be empty is joined to new entries") {
                       random);
 }
 
+TEST_CASE("A reduction over a size that may be 0 gives its identity, also in a class of 0 or 1") {
+  const std::string text = description(R"({"name": "x", "shape": ["rows", 8]})", R"(
+      {"op": "einsum", "name": "pairs", "inputs": ["x", "x"], "equation": "rd,re->de"},
+      {"op": "reduce_sum", "name": "sums", "inputs": "x", "axes": 0},
+      {"op": "add", "name": "y", "inputs": ["pairs", "sums"]})");
+  Machine machine;
+  Random random(0);
+  check_against_fixed(machine, {text, {{{"rows", Interval{0, GENERATE(1, 30)}}}}},
+                      GENERATE(Schedules::Default, Schedules::Sampled), random);
+}
+
 TEST_CASE("The runs that are checked have the ends of each range and each class's borders") {
   const std::string text = description(
       R"({"name": "x", "shape": ["batch", "seq", 16]})",

@@ -137,6 +137,67 @@ inline const std::vector<FlowModel>& flow_models() {
        {-1, 2, 0, 5},
        {5, 2}},
 
+      {"a count that may be negative",
+       R"((float[t] x) => (float[t] y) <int64 three = {3}> {
+  size = Size(x)
+  count = Sub(size, three)
+  y = Loop(count, none, x) <body = b (int64 i, bool go, float[t] a) => (bool on, float[t] twice) {
+    on = Identity(go)
+    twice = Add(a, a)
+  }>
+})",
+       {1, 2},
+       {1, 2}},
+
+      {"a window that moves with the round",
+       R"((float[t] x) => (float[t] y)
+    <int64[1] zero = {0}, int64[1] two = {2}> {
+  count = Size(x)
+  y = Loop(count, none) <body = b (int64 i, bool go) => (bool on, float sum) {
+    on = Identity(go)
+    end = Unsqueeze(i, zero)
+    before = Sub(end, two)
+    start = Max(before, zero)
+    window = Slice(x, start, end)
+    sum = ReduceSum<keepdims = 0>(window)
+  }>
+})",
+       {1, 2, 4, 8},
+       {0, 1, 3, 6}},
+
+      {"a sum of one term or none",
+       R"((float[t] x) => (float y)
+    <int64[1] zero = {0}, int64[1] one = {1}, float low = {-0.5}> {
+  first = Slice(x, zero, one)
+  is_low = Less(first, low)
+  kept = Compress(first, is_low)
+  y = ReduceProd<keepdims = 0>(kept)
+})",
+       {5, 6},
+       {1}},
+
+      {"the place of the largest that is found, if any is",
+       R"((float[t] x) => (int64 y)
+    <float zero = {0}, int64 nothing = {0}> {
+  is_negative = Less(x, zero)
+  kept = Compress(x, is_negative)
+  count = Size(kept)
+  has_any = Greater(count, nothing)
+  y = If(has_any) <then_branch = one () => (int64 a) { a = ArgMax<keepdims = 0>(kept) },
+                   else_branch = other () => (int64 b) { b = Identity(nothing) }>
+})",
+       {-3, 4, -1, -2},
+       {1}},
+
+      {"float16 from a routine",
+       R"((float[t] x) => (float16[t] y) <int64[1, 1] place = {-1}, int64[1] first = {0}> {
+  half = Cast<to = 10>(x)
+  update = Gather(half, first)
+  y = ScatterND<reduction = "add">(half, place, update)
+})",
+       {1, 2},
+       {1, 3}},
+
       {"float64 in arithmetic on a shape",
        R"((float[t] x) => (float[t] y) {
   shape = Shape(x)

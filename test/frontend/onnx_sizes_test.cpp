@@ -52,9 +52,40 @@ TEST_CASE("A model that is read with ranges computes what it does when read at e
   }
 }
 
+TEST_CASE("A slice may pass the ends at some sizes and not at others") {
+  const auto ends = {-99, -3, -1, 0, 1, 3, 99};
+  const int step = GENERATE(-2, -1, 1, 2);
+  for (const int start : ends) {
+    for (const int end : ends) {
+      const std::string text = fmt::format(
+          "(float[n] x) => (float[m] y) <int64[1] start = {{{}}}, int64[1] end = {{{}}}, "
+          "int64[1] axis = {{0}}, int64[1] step = {{{}}}> {{ y = Slice(x, start, end, axis, step) "
+          "}}",
+          start, end, step);
+      CAPTURE(text);
+      const Graph ranged = graph_of(text, {{{"n", Interval{0, 6}}}});
+      for (int64_t size = 0; size <= 6; ++size) {
+        std::vector<float> ramp(size);
+        std::iota(ramp.begin(), ramp.end(), 0.0F);
+        // As ONNX specifies it.
+        const auto clamped = [&](int64_t index, int64_t least, int64_t most) {
+          return std::min(std::max(index < 0 ? index + size : index, least), most);
+        };
+        const int64_t last = step > 0 ? size : size - 1;
+        const int64_t stop = clamped(end, step > 0 ? 0 : -1, last);
+        Numbers taken;
+        for (int64_t i = clamped(start, 0, last); (stop - i) * step > 0; i += step) {
+          taken.push_back(static_cast<double>(i));
+        }
+        CHECK(numbers_in(evaluate(ranged, std::vector{Tensor::of_floats({size}, ramp)},
+                                  {&size, 1})[0]) == taken);
+      }
+    }
+  }
+}
+
 TEST_CASE("A use of a size that cannot be followed is refused with its node") {
   const auto [body, op] = GENERATE(table<std::string, std::string>({
-      {"start = Add(two, two)  y = Slice(x, start, s, one)", "Slice"},
       {"to = Concat<axis = 0>(s, s, last)  y = Reshape(x, to)", "Reshape"},
       {"turned = Transpose<perm = [1, 0, 2]>(x)  y = Add(x, turned)", "Add"},
   }));

@@ -5,8 +5,8 @@
 
 namespace whet {
 
-/// One integer as a size from 0 to `limit`. If it is larger, it is taken as the limit where
-/// `saturates`; otherwise, and if it is negative, the model reports a bad index.
+/// One integer as a size from 0 to `limit`. If it is outside, it is taken as the nearer end where
+/// `saturates`; otherwise the model reports a bad index.
 Size size_from(Graph& graph, const Value& integer, const Size& limit, bool saturates = false);
 
 /// Whether one Bool is true, if that is known before the model runs.

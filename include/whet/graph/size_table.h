@@ -38,6 +38,8 @@ class SizeTable {
   SizeVariable add_inner(const std::string& kind, Interval range, const Sizes& limits);
   /// If that is one operand in some runs and the other in others, it becomes an inner size.
   Size smaller_of(const Size& one, const Size& other);
+  /// This is a number less such a size.
+  Size larger_of(const Size& one, const Size& other);
   /// If the two differ only in how divisions round, as an image does from its half scaled up again,
   /// this becomes a condition on the given sizes. For any other difference it throws UserError,
   /// with `complaint` and a word on --dim.

@@ -12,6 +12,11 @@ namespace whet {
 /// Every Index of the stage that has a size in it: extents, subscripts and positions.
 Indices sized_indices_of(const Stage& stage);
 
+/// An Index has no term for an axis of extent 1, so no loop could leave out the one term of a
+/// reduction over a size of 0 or 1. This makes such an axis 1, and its term the identity where the
+/// size is 0. Every stage with sizes must have gone through it.
+Stage with_lone_terms_guarded(const Stage& stage);
+
 /// The stage with `mapping` applied to every Index, and with the extents that follow from that.
 Stage with_sizes(const Stage& stage, const std::function<Index(const Index&)>& mapping);
 

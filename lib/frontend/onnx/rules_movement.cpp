@@ -98,17 +98,19 @@ Results translate_slice(const Site& site) {
   if (axes.empty()) {
     axes = axes_from(0, std::ssize(starts));
   }
+  const Integers steps = site.list("steps", 4);
+  SizeTable& table = site.graph().size_table();
   // Unlike Python, ONNX moves a start before the first element up to it, even going backwards.
   for (size_t entry = 0; entry < std::min(starts.size(), axes.size()); ++entry) {
     const Size extent = input.size(normalized_axis(axes[entry], input.rank()));
     const Size start = smaller_of(larger_of(starts[entry], -max_elements), max_elements);
-    starts[entry] = start.least() >= 0 ? start : larger_of(start, extent * -1);
+    if (entry < steps.size() && steps[entry] < 0 && start.least() < -1 && start.most() < 0) {
+      starts[entry] = table.larger_of(start, table.larger_of(extent, 1) * -1);
+    }
   }
-  return site.move("slice", {input},
-                   {{"starts", starts},
-                    {"ends", site.size_list("ends", 2)},
-                    {"axes", axes},
-                    {"steps", site.list("steps", 4)}});
+  return site.move(
+      "slice", {input},
+      {{"starts", starts}, {"ends", site.size_list("ends", 2)}, {"axes", axes}, {"steps", steps}});
 }
 
 Results translate_pad(const Site& site) {

@@ -40,10 +40,7 @@ Results translate_suppression(const Site& site) {
     return is_given ? std::optional(site.cast(site.input(index), DType::F32)) : std::nullopt;
   };
   const Size boxes = scores.rank() == 3 ? scores.size(2) : 0;
-  const Size count =
-      site.has(2) ? size_from(graph, site.apply("max", {site.input(2), site.scalar(DType::I64, 0)}),
-                              boxes, /*saturates=*/true)
-                  : 0;
+  const Size count = site.has(2) ? size_from(graph, site.input(2), boxes, /*saturates=*/true) : 0;
   const Value kept =
       site.apply("non_max_suppression",
                  {site.cast(site.input(0), DType::F32), scores, threshold(3), threshold(4)},

@@ -113,7 +113,6 @@ Progression progression_of(SizeTable& table, const Size& start, const Size& end,
   if (step == 0) {
     throw UserError("a step cannot be 0");
   }
-  const int64_t lowest = step > 0 ? 0 : -1;
   const auto place = [&](const Size& given) {
     const Size index = smaller_of(larger_of(given, -2 * max_elements), 2 * max_elements);
     const std::optional<bool> is_from_end = is_at_most(index, -1);
@@ -121,12 +120,15 @@ Progression progression_of(SizeTable& table, const Size& start, const Size& end,
       throw UserError("the index {} counts from the end in some runs, and not in others",
                       to_string(index));
     }
-    return table.smaller_of(larger_of(*is_from_end ? index + extent : index, lowest),
-                            extent + lowest);
+    return *is_from_end ? index + extent : index;
   };
+  // Where the lower end is past the last element, or the upper before the first, nothing is taken.
+  const int64_t lowest = step > 0 ? 0 : -1;
+  const Size lower = table.larger_of(place(step > 0 ? start : end), lowest);
+  const Size upper = table.smaller_of(place(step > 0 ? end : start), extent + lowest);
   step = std::clamp(step, -max_elements, max_elements);
-  const Size distance = step > 0 ? place(end) - place(start) : place(start) - place(end);
-  return {place(start), step, ceil_div(larger_of(distance, 0), std::abs(step))};
+  const Size count = ceil_div(table.larger_of(upper - lower, 0), std::abs(step));
+  return {count == 0 ? 0 : step > 0 ? lower : upper, step, count};
 }
 
 std::vector<Value> define_slice(Graph& graph, const Call& call) {

@@ -88,16 +88,22 @@ std::vector<Value> define_arg(Graph& graph, const Call& call) {
   require_domain(Domain::Numbers, operands_of(call));
   const size_t axis = dimension_in(call.input(0), call.integer("axis"));
   const Rows rows(graph, call.input(0), {call.integer("axis")});
-  if (rows.length().least() == 0) {
+  const Size length = rows.length();
+  if (length.least() == 0 && !graph.size_table().depends_on_data(length)) {
     throw UserError("an empty axis has no extreme");
   }
   const Value extreme = rows.reduce(reducer);
   const Reducer choice = call.flag("last") ? Reducer::Max : Reducer::Min;
-  const Value place = rows.reduce(choice, [&](const Expr& x, const Indices& at) {
+  Value place = rows.reduce(choice, [&](const Expr& x, const Indices& at) {
     const Expr found = equal(x, extreme.broadcast(at));
     return select(x->type == DType::F32 ? found | is_nan(x) : found, position(at[axis]),
                   identity_of(choice, DType::I32));
   });
+  if (length.least() == 0) {
+    place = transformed(graph, place, [&](const Expr& x) {
+      return make(Op::Require, {less(0, value_of(DType::I32, length)), max(x, 0)});
+    });
+  }
   const Value result =
       call.text("index_type") == "int32"
           ? place
