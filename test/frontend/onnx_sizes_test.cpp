@@ -36,6 +36,9 @@ TEST_CASE("A model that is read with ranges computes what it does when read at e
          part = Slice(x, zero, end, one)  four = Add(two, two)  same = Div(s, four)
          rows = Add(same, one)  to = Concat<axis = 0>(b, rows, last, two)  y = Reshape(part, to))",
       "end = Add(two, two)  y = Slice(x, zero, end, one)",
+      R"(count = Add(two, two)  start = Neg(count)  tail = Slice(x, start, s, one)
+         head = Slice(x, zero, count, one)  sum = Add(head, tail)  best = ArgMax<axis = 1>(sum)
+         y = Cast<to = 1>(best))",
       "end = Sub(s, one)  y = Slice(x, end, s, one)",
       R"(to = Concat<axis = 0>(s, s)  ones = ConstantOfShape<value = float[1] {1}>(to)
          mask = Trilu<upper = 0>(ones)  y = MatMul(mask, x))",

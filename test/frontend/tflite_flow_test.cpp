@@ -122,6 +122,32 @@ TEST_CASE("A WHILE needs a counter, and may end before that does") {
              contains("node 0 (WHILE") && contains("the loop has no bound"));
 }
 
+TEST_CASE("A WHILE over a run-time size may slice at its counter") {
+  TfliteWriter writer;
+  const auto carried = [&] {
+    return std::array{writer.tensor({Type::INT32, {1}}), writer.tensor({.shape = {1}}),
+                      writer.tensor({.shape = {1}, .open_shape = {-1}})};
+  };
+  const auto tested = carried();
+  const int32_t length = writer.result(SHAPE, {tested[2]}, {Type::INT32});
+  const int32_t condition = writer.subgraph(
+      {tested.begin(), tested.end()}, {writer.result(LESS, {tested[0], length}, {Type::BOOL})});
+
+  const auto [counter, sum, terms] = carried();
+  const int32_t term = writer.result(SLICE, {terms, counter, writer.integers({1})});
+  const int32_t body = writer.subgraph(
+      {counter, sum, terms}, {writer.result(ADD, {counter, writer.integers({1})}, {Type::INT32}),
+                              writer.result(ADD, {sum, term}), terms});
+
+  const int32_t input = writer.tensor({.shape = {1}, .open_shape = {-1}});
+  const auto [count, output, same] = carried();
+  writer.node(WHILE, {writer.integers({0}), constant(writer, {0}), input}, {count, output, same},
+              format::CreateWhileOptions(writer.builder, condition, body));
+  const Graph graph =
+      parse(writer.finish({input}, {output}), {.shapes = {{fmt::format("t{}", input), {{1, 9}}}}});
+  CHECK(evaluate(graph, Tensors{floats({3}, {1, 10, 100})}, Shape{3})[0] == floats({1}, {111}));
+}
+
 TEST_CASE("An IF gives the result of the branch that is taken, in that one's shape") {
   TfliteWriter writer;
   const int32_t once = writer.tensor({});

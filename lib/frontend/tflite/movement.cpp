@@ -116,7 +116,7 @@ Values slice(const Node& node) {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     ends[axis] = ends[axis] == -1 ? shape[axis] : starts[axis] + ends[axis];
     if (starts[axis].least() < 0 || is_at_most(starts[axis], ends[axis]) != true ||
-        is_at_most(ends[axis], shape[axis]) != true) {
+        !node.graph().size_table().is_bounded_by(ends[axis], shape[axis])) {
       throw UserError("{} to {} is outside axis {} of {}", to_string(starts[axis]),
                       to_string(ends[axis]), axis, to_string(shape));
     }
@@ -125,9 +125,9 @@ Values slice(const Node& node) {
 }
 
 /// An index that counts from the end if it is negative. Throws UserError if it can be outside.
-Size place_in(const Size& index, const Size& extent) {
+Size place_in(const SizeTable& table, const Size& index, const Size& extent) {
   const Size place = index.most() < 0 ? index + extent : index;
-  if (place.least() < 0 || is_at_most(place + 1, extent) != true) {
+  if (place.least() < 0 || !table.is_bounded_by(place + 1, extent)) {
     throw UserError("the index {} is outside an axis of {}", to_string(index), to_string(extent));
   }
   return place;
@@ -168,7 +168,8 @@ Values strided_slice(const Node& node) {
       axis = std::max(input.rank() - named - 1, axis);
     } else if (!whole && has(options.shrink_axis_mask(), entry)) {
       dropped.push_back(axis);
-      starts[entry] = place_in(starts[entry] == -beyond ? 0 : starts[entry], input.size(axis));
+      starts[entry] = place_in(node.graph().size_table(),
+                               starts[entry] == -beyond ? 0 : starts[entry], input.size(axis));
       ends[entry] = starts[entry] + 1;
       steps[entry] = 1;
     }

@@ -124,11 +124,14 @@ Progression progression_of(SizeTable& table, const Size& start, const Size& end,
   };
   // Where the lower end is past the last element, or the upper before the first, nothing is taken.
   const int64_t lowest = step > 0 ? 0 : -1;
-  const Size lower = table.larger_of(place(step > 0 ? start : end), lowest);
+  const Size lower = place(step > 0 ? start : end);
   const Size upper = table.smaller_of(place(step > 0 ? end : start), extent + lowest);
   step = std::clamp(step, -max_elements, max_elements);
-  const Size count = ceil_div(table.larger_of(upper - lower, 0), std::abs(step));
-  return {count == 0 ? 0 : step > 0 ? lower : upper, step, count};
+  const Size distance = table.larger_of(table.smaller_of(upper - lower, upper - lowest), 0);
+  if (distance == 0) {
+    return {};
+  }
+  return {step > 0 ? table.larger_of(lower, 0) : upper, step, ceil_div(distance, std::abs(step))};
 }
 
 std::vector<Value> define_slice(Graph& graph, const Call& call) {
