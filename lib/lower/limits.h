@@ -19,7 +19,6 @@ struct Slack {
 
   /// Nothing if a loop that is not open is inside a division.
   static std::optional<Slack> of(const Index& slack, std::span<const Loop> loops);
-
 };
 
 /// Where a loop's iterations stop meeting a condition.
