@@ -189,7 +189,7 @@ Results translate_doubles(const Site& site) {
   if (casts_to_double(site)) {
     return cast_to_double(site);
   }
-  const Results rough = translate(site);
+  Results rough = translate(site);
   if (const std::optional<Results> exact = exactly(site, rough.front())) {
     return *exact;
   }
