@@ -93,7 +93,7 @@ Json json_of(const Plan& plan) {
           {"constants", constants},
           {"weight_bytes", plan.weights().size()},
           {"workspace_bytes", plan.workspace_bytes},
-          {"state_bytes", plan.state_bytes}};
+          {"state_bytes", plan.state_bytes()}};
 }
 
 }  // namespace whet::cli

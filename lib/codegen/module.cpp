@@ -5,7 +5,6 @@
 
 #include "whet/codegen/codegen.h"
 #include "whet/plan/plan.h"
-#include "whet/support/arithmetic.h"
 #include "whet/support/cases.h"
 
 namespace whet {
@@ -48,13 +47,14 @@ namespace {
 
 std::vector<Module::Filling> initial_state_of(const Plan& plan) {
   std::vector<Module::Filling> fillings;
-  for (const State& state : plan.flow.states) {
+  for (size_t i = 0; i < plan.flow.states.size(); ++i) {
+    const State& state = plan.flow.states[i];
     const std::string_view all = state.initial.bytes();
     const int64_t bytes = state.current.largest().bytes();
     fillings.push_back(
         {std::string(is_uniform(state.initial) ? all.substr(0, size_of(state.current.dtype)) : all),
          bytes});
-    if (const int64_t gap = round_up(bytes, buffer_alignment) - bytes; gap > 0) {
+    if (const int64_t gap = plan.state_offsets[i + 1] - plan.state_offsets[i] - bytes; gap > 0) {
       fillings.push_back({std::string(1, '\0'), gap});
     }
   }

@@ -26,6 +26,7 @@ Tensor image_of_state(const Model& model, const Arguments& arguments) {
 }  // namespace
 
 Problem problem_with(const Model& model, Arguments arguments) {
+  arguments.run = model.sizes.settled(arguments.run);
   Problem problem{std::move(arguments.inputs)};
   const auto add_filled = [&](Tensor start) {
     problem.outputs.push_back(start.type());
@@ -37,17 +38,15 @@ Problem problem_with(const Model& model, Arguments arguments) {
       // What the call leaves unwritten must be the same in each of an audit's runs.
       add_filled({port.type, std::string(port.type.bytes(), '\0')});
     } else {
-      problem.outputs.push_back(port.type_in(model.sizes.settled(arguments.run)));
+      problem.outputs.push_back(port.type_in(arguments.run));
     }
   }
   if (const size_t count = model.listed_sizes().size(); count > 0) {
-    arguments.run.resize(model.sizes.given().size());
-    Shape sizes = arguments.run;
-    sizes.resize(count);
+    Shape sizes(count);
+    std::copy_n(arguments.run.begin(), model.sizes.given().size(), sizes.begin());
     add_filled(as_input(sizes));
   }
   if (!model.flow.states.empty()) {
-    arguments.run = model.sizes.settled(arguments.run);
     add_filled(image_of_state(model, arguments));
   }
   return problem;

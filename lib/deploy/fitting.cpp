@@ -58,14 +58,17 @@ std::vector<Way> ways_of(const Assignment& assignment, const Model& model, const
 
 /// The bytes of the tensors in the workspace that are alive in each step.
 std::vector<int64_t> tensor_bytes_in(const Plan& plan) {
+  std::vector<int64_t> alive(plan.course.size());
+  for (const Plan::Buffer& buffer : plan.buffers) {
+    const auto& [size, first, last] = buffer.lifetime;
+    for (size_t moment = first; buffer.kind == Plan::Buffer::Kind::Tensor && moment <= last;
+         ++moment) {
+      alive[moment] += size;
+    }
+  }
   std::vector<int64_t> bytes;
   for (const size_t moment : plan.moments_of_steps()) {
-    int64_t& sum = bytes.emplace_back();
-    for (const Plan::Buffer& buffer : plan.buffers) {
-      const auto& [size, first, last] = buffer.lifetime;
-      sum +=
-          buffer.kind == Plan::Buffer::Kind::Tensor && first <= moment && moment <= last ? size : 0;
-    }
+    bytes.push_back(alive[moment]);
   }
   return bytes;
 }

@@ -89,21 +89,21 @@ std::vector<Shape> runs_to_check(const Model& model) {
 }
 
 bool has_inner_sizes(const Task& task, const SizeTable& table) {
-  const std::span inner = std::span(table.variables()).subspan(table.given().size());
-  return std::ranges::any_of(inner, [&](const SizeVariable& variable) {
+  return std::ranges::any_of(table.inner(), [&](const SizeVariable& variable) {
     return std::ranges::any_of(task.sizes, [&](const Size& size) { return size.uses(variable); }) ||
            (task.size_class && task.size_class->size.uses(variable));
   });
 }
 
 std::vector<Shape> runs_over_all_sizes(const SizeTable& table) {
+  const Shape least = table.least_allowed();
   std::vector<Shape> runs;
   for (int64_t step = 0; step <= most_steps; ++step) {
     Shape values;
     for (const SizeVariable& size : table.variables()) {
       values.push_back(along(size.range, static_cast<double>(step) / most_steps));
     }
-    runs.push_back(table.allowed_near(values).value_or(table.least_allowed()));
+    runs.push_back(table.allowed_near(values).value_or(least));
   }
   return runs;
 }

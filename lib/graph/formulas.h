@@ -10,7 +10,7 @@
 namespace whet {
 
 /// The elements of a stage's result, if it is small and each is a literal or a fraction of sizes.
-/// With the graph's `table`, the smaller of two sizes is followed too.
+/// With the graph's `table`, the smaller or larger of two sizes is followed too.
 std::optional<std::vector<Expr>> formulas_of(const Stage& stage, const Graph& graph,
                                              SizeTable* table = nullptr);
 

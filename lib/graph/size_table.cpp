@@ -107,17 +107,17 @@ std::set<size_t> SizeTable::sources_of(const Index& index) const {
 }
 
 bool SizeTable::is_bounded_by(const Size& size, const Size& limit) const {
-  if (is_at_most(size, limit) == true || size.is_fixed()) {
-    return is_at_most(size, limit) == true;
+  if (const bool by_ranges = is_at_most(size, limit) == true; by_ranges || size.is_fixed()) {
+    return by_ranges;
   }
   // Each size's limits are of earlier ones, so one pass downward finds all that it is bounded by.
   Sizes bounds{size};
-  for (size_t inner = inner_.size(); inner-- > 0;) {
-    const Size variable{Index(variables_[given().size() + inner])};
+  for (size_t place = inner_.size(); place-- > 0;) {
+    const Size variable{Index(inner()[place])};
     const auto is_beside_it = [&](const Size& bound) { return (bound - variable).is_fixed(); };
     if (const auto found = std::ranges::find_if(bounds, is_beside_it); found != bounds.end()) {
       const Size excess = *found - variable;
-      for (const Size& own : inner_[inner].limits) {
+      for (const Size& own : inner_[place].limits) {
         bounds.push_back(own + excess);
       }
     }
@@ -174,8 +174,7 @@ void SizeTable::require_equal(const Size& one, const Size& other,
         "{}\n  sizes that depend on data count as equal only if they come from one operator",
         complaint());
   }
-  if (!may_divide_evenly ||
-      std::ranges::any_of(std::span(variables_).last(inner_.size()), is_in_it)) {
+  if (!may_divide_evenly || std::ranges::any_of(inner(), is_in_it)) {
     throw UserError("{}{}", complaint(), advice());
   }
   const auto is_the_same = [&](const Condition& known) {

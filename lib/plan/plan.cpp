@@ -68,7 +68,7 @@ class Planner {
       : plan_{.outline = std::move(outline),
               .flow = model.flow,
               .course = course_of(plan_.outline, model.flow),
-              .state_bytes = model.state_bytes(),
+              .state_offsets = model.state_offsets(),
               .size_table = model.sizes,
               .listed_sizes = model.listed_sizes()},
         buffers_(model, plan_.outline, plan_.course.size()) {

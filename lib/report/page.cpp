@@ -15,8 +15,13 @@ namespace {
 
 using Entry = Report::Entry;
 
+/// How often a call of the model runs it.
+double runs_of(const Entry& entry) {
+  return static_cast<double>(entry.count) * entry.task->typical_repeats();
+}
+
 double total(const Entry& entry, double Entry::* time) {
-  return static_cast<double>(entry.count) * entry.task->typical_repeats() * entry.*time;
+  return runs_of(entry) * entry.*time;
 }
 
 double total(const Report& report, double Entry::* time) {
@@ -253,8 +258,7 @@ Markup machines_section(const Report& report) {
     for (size_t i = 0; i < best.size(); ++i) {
       table.rows[i].emplace_back("-");
       if (const Record* record = best[i]) {
-        const double time = static_cast<double>(report.entries[i].count) *
-                            report.entries[i].task->typical_repeats() * record->latency_us;
+        const double time = runs_of(report.entries[i]) * record->latency_us;
         table.rows[i].back() =
             fmt::format("{}, {}", format_latency(time), format_speed_up(1 / record->ratio));
         sums.before += time / record->ratio;

@@ -137,8 +137,8 @@ std::string to_string(const Plan& plan) {
                             format_count(std::ssize(plan.course), "step"),
                             format_count(std::ssize(plan.functions), "kernel"),
                             format_bytes(plan.weights().size()), format_bytes(plan.workspace_bytes),
-                            plan.state_bytes > 0
-                                ? ", " + format_bytes(plan.state_bytes) + " of state"
+                            plan.state_bytes() > 0
+                                ? ", " + format_bytes(plan.state_bytes()) + " of state"
                                 : "");
 }
 

@@ -1,12 +1,19 @@
-// Holds a whole library to the evaluator.
+// Runs a whole model, or holds its library to the evaluator.
 #pragma once
 
 #include "machines.h"
 #include "testing.h"
 #include "whet/deploy/check.h"
+#include "whet/deploy/execute.h"
 #include "whet/search/space.h"
 
 namespace whet::testing {
+
+/// The outputs of a first call.
+inline std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
+                                     Arguments arguments) {
+  return run_calls(model, source, worker, {std::move(arguments)}).front();
+}
 
 /// With the schedules of `database`, none of which may have to give way.
 inline void check_library(Machine& machine, const Graph& graph, const Database& database = {}) {

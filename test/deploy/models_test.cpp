@@ -1,6 +1,7 @@
 // Whole models, from tuning to the outputs.
 #include "models.h"
 
+#include "libraries.h"
 #include "machines.h"
 #include "random_trace.h"
 #include "testing.h"

@@ -7,6 +7,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "libraries.h"
 #include "machines.h"
 #include "testing.h"
 #include "whet/deploy/execute.h"
@@ -130,8 +131,8 @@ TEST_CASE("ONNX's node tests pass in the evaluator, or are refused") {
 TEST_CASE("ONNX's node tests pass compiled, or are refused") {
   testing::Machine machine;
   const Runner run = [&](const Graph& graph, std::span<const Tensor> inputs) {
-    return run_model(Model(graph), {Database(), machine.target}, machine.worker,
-                     {{inputs.begin(), inputs.end()}});
+    return testing::run_model(Model(graph), {Database(), machine.target}, machine.worker,
+                              {{inputs.begin(), inputs.end()}});
   };
   CHECK(count_passes("node", run) >= 714);
   CHECK(count_passes("pytorch-converted", run) >= 69);

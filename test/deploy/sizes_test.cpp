@@ -2,6 +2,7 @@
 // pages, with inputs and outputs that are just large enough.
 #include "../../lib/deploy/calls.h"
 #include "../../lib/deploy/link_check.h"
+#include "libraries.h"
 #include "machines.h"
 #include "models.h"
 #include "random_sized_graph.h"

@@ -20,11 +20,6 @@ UserError bad_index_error();
 std::vector<std::vector<Tensor>> run_calls(const Model& model, const Source& source, Worker& worker,
                                            std::vector<Arguments> calls);
 
-inline std::vector<Tensor> run_model(const Model& model, const Source& source, Worker& worker,
-                                     Arguments arguments) {
-  return run_calls(model, source, worker, {std::move(arguments)}).front();
-}
-
 struct Benchmark {
   /// One of the model's, inside the whole. Its times are 0 if it has no kernel, or shares
   /// another's. The floor is that of all its work, of which an alternative may skip some. Both

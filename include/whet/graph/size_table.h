@@ -52,6 +52,8 @@ class SizeTable {
   std::span<const SizeVariable> given() const {
     return {variables_.data(), variables_.size() - inner_.size()};
   }
+  /// The others.
+  std::span<const SizeVariable> inner() const { return std::span(variables_).last(inner_.size()); }
   const std::vector<NamedSize>& named() const { return named_; }
   const std::vector<Condition>& conditions() const { return conditions_; }
   /// Whether the caller gives any.

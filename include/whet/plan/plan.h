@@ -89,10 +89,11 @@ struct Plan {
   /// The model's inputs, outputs and states, the flow's constants, and what is in the workspace.
   std::vector<Buffer> buffers;
   int64_t workspace_bytes = 0;
-  int64_t state_bytes = 0;
+  std::vector<int64_t> state_offsets;  ///< As the model has them.
   SizeTable size_table;
   std::vector<NamedSize> listed_sizes;  ///< As the model has them.
 
+  int64_t state_bytes() const { return state_offsets.back(); }
   /// All the constants, each at its offset.
   Rope weights() const;
   /// For each step, its place in the course.

@@ -23,7 +23,7 @@ llvm::Value* is_in(Builder& builder, llvm::Value* value, const Interval& range) 
 
 SizeStore SizeStore::open(Builder& builder, const SizeTable& table, llvm::Value* given) {
   SizeStore store{table, given};
-  const std::span inner = std::span(table.variables()).subspan(table.given().size());
+  const std::span inner = table.inner();
   if (!inner.empty()) {
     store.inner = local_variable(builder, llvm::ArrayType::get(builder.getInt64Ty(), inner.size()));
   }

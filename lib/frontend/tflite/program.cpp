@@ -50,11 +50,10 @@ const Translation* translation_of(const format::OperatorCode& code) {
   }();
   static const std::map<std::string, Translation> customs{
       {"custom TFLite_Detection_PostProcess", detection_post_process}};
-  const auto builtin = builtins.find(builtin_of(code));
-  const auto custom = customs.find(name_of(code));
-  if (builtin != builtins.end()) {
+  if (const auto builtin = builtins.find(builtin_of(code)); builtin != builtins.end()) {
     return &builtin->second;
   }
+  const auto custom = customs.find(name_of(code));
   return custom == customs.end() ? nullptr : &custom->second;
 }
 

@@ -50,7 +50,6 @@ class Program {
   /// Throws UserError unless the file is sound as far as its structure goes.
   explicit Program(Bytes file);
 
-  const Bytes& file() const { return file_; }
   const format::Model& model() const { return model_; }
   const format::Subgraph& subgraph(int64_t number) const;
   Variables& variables() { return variables_; }

@@ -70,6 +70,11 @@ class IntegerLstm {
           "a quantized LSTM needs an int8 hidden state, and an int16 cell whose scale is a power "
           "of two from 2^-15 to 2^-9");
     }
+    if (call.has_input(Peepholes)) {
+      peephole_scaler_.emplace(graph, call.input(Peepholes), [&](float scale) {
+        return std::ldexp(scale, cell_integer_bits_ - fraction_bits) / gate_scale;
+      });
+    }
   }
 
   std::vector<Value> build() const {
@@ -115,12 +120,9 @@ class IntegerLstm {
     if (gate == Gate::Cell) {
       return fixed_tanh(sum, gate_integer_bits);
     }
-    if (call_.has_input(Peepholes)) {
-      const Value& peepholes = call_.input(Peepholes);
-      const RowScaler scaled(graph_, peepholes, [&](float scale) {
-        return std::ldexp(scale, cell_integer_bits_ - fraction_bits) / gate_scale;
-      });
-      sum = in_16_bits(sum + scaled(wide(peepholes({row})) * wide(cell(at)), row));
+    if (peephole_scaler_) {
+      const Expr product = wide(call_.input(Peepholes)({row})) * wide(cell(at));
+      sum = in_16_bits(sum + (*peephole_scaler_)(product, row));
     }
     return fixed_sigmoid(sum);
   }
@@ -189,6 +191,7 @@ class IntegerLstm {
   Encoding output_;
   Encoding cell_;
   int cell_integer_bits_;
+  std::optional<RowScaler> peephole_scaler_;
 };
 
 }  // namespace
@@ -205,9 +208,8 @@ std::vector<Value> integer_lstm(Graph& graph, const Call& call, const Definition
       !call.has_input(Cell) || call.has_input(Lengths) || call.has_input(Gains)) {
     throw UserError(
         "a quantized LSTM must have int8 inputs, both states and the usual activations, and no "
-        "layer "
-        "normalization or lengths\n  convert the model with int8 activations, or leave this layer "
-        "in float32");
+        "layer normalization or lengths\n  convert the model with int8 activations, or leave this "
+        "layer in float32");
   }
   return IntegerLstm(graph, call).build();
 }

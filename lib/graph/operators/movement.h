@@ -45,6 +45,12 @@ Value narrowed(Graph& graph, const Value& value, size_t dimension, const Size& s
 /// is outside is an error: now if it is constant, and otherwise when the model runs.
 Value offsets_into(Graph& graph, const Value& indices, const Size& extent);
 
+/// A sequence's length as an i32. One outside 0 to `steps` is an error when the model runs.
+Expr checked_length(const Expr& length, const Size& steps);
+
+/// Whether the shapes have one rank, and no dimension of the first is ever the larger.
+bool fits_inside(const Sizes& shape, const Sizes& room);
+
 /// Throws UserError unless each of the indices has a place in the input, but for one axis.
 void require_room_for_indices(const Value& input, const Value& indices, size_t axis);
 

@@ -121,10 +121,7 @@ std::vector<Value> define_reverse_sequence(Graph& graph, const Call& call) {
   require_sizes(graph, lengths.sizes(), {input.size(axes[1])},
                 [] { return "it needs a length for each sequence"; });
   return {graph.compute(input.sizes(), [&](Indices at) {
-    const Expr given = cast(DType::I64, lengths({at[axes[1]]}));
-    const Expr is_valid =
-        less_equal(0, given) & less_equal(given, value_of(DType::I64, input.size(axes[0])));
-    const Expr length = make(Op::Require, {is_valid, cast(DType::I32, given)});
+    const Expr length = checked_length(lengths({at[axes[1]]}), input.size(axes[0]));
     const Expr step = position(std::exchange(at[axes[0]], 0));
     Offsets moves(input.rank());
     moves[axes[0]] = select(less(step, length), length - 1 - step, step);
@@ -153,12 +150,20 @@ Value offsets_into(Graph& graph, const Value& indices, const Size& extent) {
   });
 }
 
-void require_room_for_indices(const Value& input, const Value& indices, size_t axis) {
-  const Sizes room = spliced(input.sizes(), axis, 1, {max_elements});
-  const auto fits = [](const Size& one, const Size& other) {
+Expr checked_length(const Expr& length, const Size& steps) {
+  const Expr wide = cast(DType::I64, length);
+  const Expr is_valid = less_equal(0, wide) & less_equal(wide, value_of(DType::I64, steps));
+  return make(Op::Require, {is_valid, cast(DType::I32, wide)});
+}
+
+bool fits_inside(const Sizes& shape, const Sizes& room) {
+  return std::ranges::equal(shape, room, [](const Size& one, const Size& other) {
     return is_at_most(one, other) == true;
-  };
-  if (!std::ranges::equal(indices.sizes(), room, fits)) {
+  });
+}
+
+void require_room_for_indices(const Value& input, const Value& indices, size_t axis) {
+  if (!fits_inside(indices.sizes(), spliced(input.sizes(), axis, 1, {max_elements}))) {
     throw UserError("indices of shape {} do not fit an input of shape {}",
                     to_string(indices.sizes()), to_string(input.sizes()));
   }

@@ -191,10 +191,7 @@ Value active_steps(Graph& graph, const Call& call) {
   return graph.compute(
       {shape[0], shape[1], 1},
       [&](const Indices& at) {
-        const Expr length = cast(DType::I64, lengths({at[1]}));
-        const Expr is_valid =
-            less_equal(0, length) & less_equal(length, value_of(DType::I64, shape[0]));
-        return make(Op::Require, {is_valid, less(cast(DType::I64, position(at[0])), length)});
+        return less(position(at[0]), checked_length(lengths({at[1]}), shape[0]));
       },
       Ordering::RowMajor);
 }

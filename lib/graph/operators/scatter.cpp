@@ -107,11 +107,7 @@ std::vector<Value> define_update_slice(Graph& graph, const Call& call) {
   const Value& starts = call.input(2);
   require_domain(Domain::Any, std::array{input, update});
   require_domain(Domain::Integers, {&starts, 1});
-  const auto fits = [](const Size& one, const Size& other) {
-    return is_at_most(one, other) == true;
-  };
-  if (!std::ranges::equal(update.sizes(), input.sizes(), fits) ||
-      starts.sizes() != Sizes{input.rank()}) {
+  if (!fits_inside(update.sizes(), input.sizes()) || starts.sizes() != Sizes{input.rank()}) {
     throw UserError("{} cannot be put into {} by {} starts", to_string(update.sizes()),
                     to_string(input.sizes()), to_string(starts.sizes()));
   }
