@@ -28,8 +28,6 @@ LEAST_PASSES = 1320
 BAD_INPUT = 2
 # The tests give as inputs what real models have as constants, such as the shape of a Reshape.
 DEMAND = re.compile(r"must be known when compiling.* input '([^']*)'")
-# ONNX's own runner allows 1e-7, which is less than float32 rounds a sum of ordinary terms by.
-ABSOLUTE_TOLERANCE = 1e-6
 
 
 @dataclass
@@ -51,8 +49,7 @@ def difference(got: NDArray[Any], expected: NDArray[Any] | None, case: Any) -> s
     if expected is None or (got.dtype, got.shape) != (expected.dtype, expected.shape):
         return f"an output is {got.dtype}{got.shape}"
     if got.dtype.kind == "f":
-        absolute = max(case.atol, ABSOLUTE_TOLERANCE)
-        agree = np.isclose(got, expected, rtol=case.rtol, atol=absolute, equal_nan=True)
+        agree = np.isclose(got, expected, rtol=case.rtol, atol=case.atol, equal_nan=True)
     else:
         agree = got == expected
     return "" if np.all(agree) else f"{got[~agree][0]} should be {expected[~agree][0]}"

@@ -69,7 +69,7 @@ Graph read_binding_constants(onnx::ModelProto model, std::vector<onnx::TensorPro
   }
 }
 
-/// By the tolerances of ONNX's own runner, with room for float32's rounding near 0.
+/// By the tolerances of ONNX's own runner.
 bool agrees(const Tensor& actual, const Tensor& expected) {
   if (actual.type() != expected.type() || actual.dtype() != DType::F32) {
     return actual == expected;
@@ -78,7 +78,7 @@ bool agrees(const Tensor& actual, const Tensor& expected) {
     const double got = actual.number(offset);
     const double wanted = expected.number(offset);
     const bool same = got == wanted || (std::isnan(got) && std::isnan(wanted));
-    if (!same && !(std::abs(got - wanted) <= 1e-6 + (1e-3 * std::abs(wanted)))) {
+    if (!same && !(std::abs(got - wanted) <= 1e-7 + (1e-3 * std::abs(wanted)))) {
       return false;
     }
   }

@@ -51,6 +51,45 @@ TEST_CASE("Elementary functions are good to a few units in the last place") {
   }
 }
 
+TEST_CASE("The error function's tail is good to two units in the last place") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  std::vector<float> samples(3000);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    samples[i] = -2 - (static_cast<float>(i) / 1000);
+  }
+  const Tensor input = Tensor::of_floats({std::ssize(samples)}, samples);
+  const Tensor got = run(*machine, task_of(unary("erf", input.shape())), input);
+  double worst = 0;
+  for (int64_t i = 0; i < input.size(); ++i) {
+    worst = std::max(worst, std::abs(got.number(i) - std::erf(input.number(i))));
+  }
+  CAPTURE(to_string(machine->target));
+  CHECK(worst <= 0x1p-23);
+}
+
+TEST_CASE("Functions that level off reach their limits, so that large inputs scale no error") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  if (!machine) {
+    return;
+  }
+  const Tensor input = Tensor::of_floats({4}, std::vector{-1e30F, -1e6F, 1e6F, 1e30F});
+  for (const auto& [op, attributes] :
+       std::vector<std::pair<std::string, std::string>>{{"tanh", ""},
+                                                        {"erf", ""},
+                                                        {"sigmoid", ""},
+                                                        {"swish", ""},
+                                                        {"mish", ""},
+                                                        {"gelu", ""},
+                                                        {"gelu", R"("approximate": true)"}}) {
+    const Task task = task_of(unary(op, input.shape(), attributes));
+    CAPTURE(to_string(machine->target), op, attributes);
+    CHECK(run(*machine, task, input) == evaluate(task.workload, {&input, 1}, task.constants));
+  }
+}
+
 TEST_CASE("Floats become integers toward zero, and saturate") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   if (!machine) {

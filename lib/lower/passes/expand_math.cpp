@@ -108,27 +108,32 @@ Expr logarithm(const Expr& x) {
   return select(less(0, x), finite, select(equal(x, 0), literal(f32, -infinity), not_a_number));
 }
 
-/// An odd function that levels off at 1 before `limit`, as x P(x^2) / Q(x^2).
-Expr sigmoidal(const Expr& x, double limit, std::initializer_list<double> numerator,
-               std::initializer_list<double> denominator) {
+/// As x P(x^2) / Q(x^2).
+Expr hyperbolic_tangent(const Expr& x) {
+  // Here the quotient is past 1, however it rounds. A GELU would scale any shortfall by its input.
+  constexpr double limit = 10;
   const Expr bounded = clamp(x, -limit, limit);
   const Expr square = bounded * bounded;
-  return clamp(bounded * polynomial(square, numerator) / polynomial(square, denominator), -1, 1);
+  const Expr numerator =
+      polynomial(square, {0.999999979, 0.133810246, 0.0034955869, 2.0609064e-05, 1.33546391e-08});
+  const Expr denominator =
+      polynomial(square, {1, 0.467143402, 0.0258769774, 0.00032856329, 7.77654852e-07});
+  return clamp(bounded * numerator / denominator, -1, 1);
 }
 
-Expr hyperbolic_tangent(const Expr& x) {
-  constexpr double limit = 9;
-  return sigmoidal(x, limit,
-                   {0.999999979, 0.133810246, 0.0034955869, 2.0609064e-05, 1.33546391e-08},
-                   {1, 0.467143402, 0.0258769774, 0.00032856329, 7.77654852e-07});
-}
-
+/// As w / (w + 1), with w + 1 = (1 + |x| P(|x|))^8. Near 1 that damps all roundings but the last,
+/// which matters to a GELU: its negative tail is what the result lacks of 1.
 Expr error_function(const Expr& x) {
-  constexpr double limit = 4;
-  return sigmoidal(
-      x, limit,
-      {1.12837914, 0.193545989, 0.0531018749, 0.00388338641, 0.000284567319, 1.98678083e-06},
-      {1, 0.504858222, 0.115350389, 0.0152073344, 0.00118558237, 3.74202344e-05});
+  constexpr double limit = 4.2;  // Here, w + 1 rounds to w.
+  constexpr int squarings = 3;
+  const Expr bounded = min(magnitude(x), limit);
+  Expr w = bounded * polynomial(bounded, {0.141047403, 0.0895241722, 0.0245454516, 0.00335808028,
+                                          0.00136460899, 0.000219636917, 5.88174225e-05,
+                                          -1.1796139e-05, 5.71660485e-06});
+  for (int i = 0; i < squarings; ++i) {
+    w = w * (w + 2);  // Squares w + 1, and keeps the digits of a small w.
+  }
+  return from_bits(bits_of(w / (w + 1)) | (bits_of(x) & sign_bit));
 }
 
 /// |x| as a fraction of a turn, in units of 2^-64, for |x| >= 1/2 of any size. |x| is an integer
