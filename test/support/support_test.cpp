@@ -53,6 +53,12 @@ TEST_CASE("text is split, parsed, matched and made printable") {
   CHECK(printable("a\x1b[0m\n") == "a\\x1b[0m\n");
 }
 
+TEST_CASE("a zero byte in a name does not cut an error short") {
+  const std::string name("a\0b", 3);
+  CHECK_THROWS_WITH(in_context(name, [&] { throw UserError("'{}' is unknown", name); }),
+                    R"(a\x00b: 'a\x00b' is unknown)");
+}
+
 TEST_CASE("shapes and tensors of impossible sizes are refused") {
   CHECK(element_count({}) == 1);
   CHECK(element_count({3, 0}) == 0);

@@ -8,13 +8,16 @@
 
 #include <fmt/core.h>
 
+#include "whet/support/text.h"
+
 namespace whet {
 
 class Error : public std::runtime_error {
  public:
+  /// Control characters are escaped, since a zero byte in a name would end what().
   template <typename... Args>
   explicit Error(fmt::format_string<Args...> format, Args&&... args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+      : std::runtime_error(printable(fmt::format(format, std::forward<Args>(args)...))) {}
 };
 
 /// Bad usage or input: exit status 2.
