@@ -41,7 +41,8 @@ void translate_node(Scope& scope, const Node& node) {
       check_shape(results[index].type.shape);
       scope.define(node.outputs[index], results[index]);
     } else if (site.uses_output(index)) {
-      throw UserError("its output {}, '{}', is not supported", index, node.outputs[index]);
+      throw UserError("its output {}, '{}', is not supported\n  export the model without it", index,
+                      node.outputs[index]);
     }
   }
 }

@@ -110,7 +110,8 @@ Value quantized(Value value, const Parameters& parameters, DType fallback,
 
 Parameters linear_parameters(const Site& site) {
   if (site.integer("block_size", 0) != 0) {
-    throw UserError("quantization in blocks is not supported");
+    throw UserError(
+        "quantization in blocks is not supported\n  quantize with one scale for each channel");
   }
   return {site, 1, site.integer("axis", 1)};
 }

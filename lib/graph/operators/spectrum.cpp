@@ -43,10 +43,14 @@ std::vector<Value> define_stft(Graph& graph, const Call& call) {
                     to_string(signal.sizes()));
   }
   const int64_t frame = call.integer("frame");
-  if (frame < 1 || frame > longest_frame ||
-      (call.has_input(1) && call.input(1).sizes() != Sizes{frame})) {
-    throw UserError("a frame has {} samples, but must have 1 to {}, and as many as its window",
-                    frame, longest_frame);
+  if (frame < 1 || (call.has_input(1) && call.input(1).sizes() != Sizes{frame})) {
+    throw UserError("a frame has {} samples, but must have some, and as many as its window", frame);
+  }
+  if (frame > longest_frame) {
+    throw UserError(
+        "a frame has {} samples, and the limit is {}\n  compute the spectrum outside the model, "
+        "and give it as an input",
+        frame, longest_frame);
   }
   const int64_t parts = signal.size(2).fixed();
   const int64_t bins = call.flag("one_sided") ? (frame / 2) + 1 : frame;
