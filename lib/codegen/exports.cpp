@@ -73,7 +73,7 @@ LibraryExports read_exports(std::string_view library) {
   }
   if (names.size() > 1) {
     throw UserError("it holds several models: {}\n  check each one's own library",
-                    printable(join(names, ", ")));
+                    join(names, ", "));
   }
   return {names.front(), llvm::Triple::getArchTypeName(elf->getArch()).str(),
           defined.contains(names.front() + "_run_on_device"),

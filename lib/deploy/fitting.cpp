@@ -60,9 +60,11 @@ std::vector<Way> ways_of(const Assignment& assignment, const Model& model, const
 std::vector<int64_t> tensor_bytes_in(const Plan& plan) {
   std::vector<int64_t> alive(plan.course.size());
   for (const Plan::Buffer& buffer : plan.buffers) {
+    if (buffer.kind != Plan::Buffer::Kind::Tensor) {
+      continue;
+    }
     const auto& [size, first, last] = buffer.lifetime;
-    for (size_t moment = first; buffer.kind == Plan::Buffer::Kind::Tensor && moment <= last;
-         ++moment) {
+    for (size_t moment = first; moment <= last; ++moment) {
       alive[moment] += size;
     }
   }

@@ -14,7 +14,7 @@ Connection::Connection(std::vector<std::string> command, const WorkerOptions& op
   read_greeting();
   const protocol::Reply first = receive();
   if (const auto* refused = std::get_if<protocol::Refused>(&first)) {
-    throw EnvironmentError("{}", printable(refused->reason));
+    throw EnvironmentError("{}", refused->reason);
   }
   if (!std::holds_alternative<WorkerInfo>(first)) {
     throw LinkLost("it did not describe its machine");
@@ -31,14 +31,14 @@ void Connection::read_greeting() {
     throw LinkLost(
         "it printed \"{}\" instead of whet-worker's greeting\n"
         "  the runner must start whet-worker, and print nothing else to stdout",
-        printable(line));
+        line);
   }
   const std::string version = line.substr(protocol::greeting.size());
   if (parse_integer(version) != protocol::version) {
     throw LinkLost(
         "it speaks protocol {}, and this whet speaks {}\n"
         "  build whet-worker from the same release as whet",
-        printable(version), protocol::version);
+        version, protocol::version);
   }
 }
 

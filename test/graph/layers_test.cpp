@@ -181,10 +181,6 @@ TEST_CASE("Matrix products broadcast their batches, whichever operand is constan
   }
 }
 
-Given floats(const Shape& shape, const std::vector<float>& values) {
-  return {Tensor::of_floats(shape, values)};
-}
-
 TEST_CASE("A vector loses its dimension in a product, and dense takes outputs x inputs") {
   const Given vector = floats({2}, {1, -10});
   const Given matrix = floats({2, 2}, {1, 2, 3, 4});
@@ -201,7 +197,6 @@ TEST_CASE("Pools treat padding, dilation and a last partial window as asked") {
     return numbers_in(result_of(name, {floats({1, 5, 1}, {-2, -4, 6, 8, -10})},
                                 {.attributes = std::move(attributes)}));
   };
-  using Numbers = std::vector<double>;
   const Attributes::value_type by_two{"strides", Shape{2}};
   CHECK(pooled("max_pool", {by_two}) == Numbers{-2, 8});
   CHECK(pooled("max_pool", {by_two, {"padding", "same"}}) == Numbers{-2, 8, -10});

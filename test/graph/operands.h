@@ -21,6 +21,10 @@ struct Given {
   }
 };
 
+inline Given floats(const Shape& shape, const std::vector<float>& values) {
+  return {Tensor::of_floats(shape, values)};
+}
+
 /// Floats are small integers, so that sums are exact in any order.
 inline Tensor random_elements(Random& random, const TensorType& type) {
   std::vector<Word> words(type.elements());
@@ -47,8 +51,10 @@ inline Tensor result_of(std::string_view name, const std::vector<Given>& operand
   return evaluate(graph, inputs)[0];
 }
 
-inline std::vector<double> numbers_in(const Tensor& tensor) {
-  std::vector<double> numbers(tensor.size());
+using Numbers = std::vector<double>;
+
+inline Numbers numbers_in(const Tensor& tensor) {
+  Numbers numbers(tensor.size());
   for (int64_t offset = 0; offset < tensor.size(); ++offset) {
     numbers[offset] = tensor.number(offset);
   }

@@ -7,12 +7,6 @@
 namespace whet::testing {
 namespace {
 
-using Numbers = std::vector<double>;
-
-Given floats(const Shape& shape, const std::vector<float>& values) {
-  return {Tensor::of_floats(shape, values)};
-}
-
 Numbers places_of_top(const std::vector<float>& values, int64_t count, bool largest) {
   Graph graph;
   const Tensor input = Tensor::of_floats({std::ssize(values)}, values);

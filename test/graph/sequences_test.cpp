@@ -5,11 +5,9 @@
 namespace whet::testing {
 namespace {
 
-using Numbers = std::vector<double>;
-
 /// Three steps of two sequences.
 Given steps() {
-  return {Tensor::of_floats({3, 2, 1}, std::vector<float>{1, 10, 2, 20, 4, 40})};
+  return floats({3, 2, 1}, {1, 10, 2, 20, 4, 40});
 }
 
 Given lengths(Word first, Word second) {
