@@ -35,3 +35,15 @@ find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 add_library(whet_llvm INTERFACE)
 target_include_directories(whet_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(whet_llvm INTERFACE LLVM)
+
+# Code for other machines is compiled by LLVM's own Clang, whichever compiler builds whet. Only that
+# one writes bitcode that LLVM is sure to read.
+find_program(WHET_CROSS_CLANG clang-${LLVM_VERSION_MAJOR} HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+
+# whet_embed(TARGET FUNCTION file...) gives a target a function that returns the files' bytes.
+function(whet_embed target function)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${function}.cpp DEPENDS ${script} ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} "-DFILES=${ARGN}" -P ${script} VERBATIM)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+endfunction()

@@ -16,7 +16,7 @@ Pointer unless_null(Pointer found) {
 }
 
 template <typename Function>
-void bind(Function& function, void* handle, const std::string& name) {
+void look_up(Function& function, void* handle, const std::string& name) {
   function = reinterpret_cast<Function>(unless_null(::dlsym(handle, name.c_str())));
 }
 
@@ -25,14 +25,14 @@ void bind(Function& function, void* handle, const std::string& name) {
 Library::Library(const MemoryFile& file, const protocol::Code& code)
     : handle_(unless_null(::dlopen(file.path().c_str(), RTLD_NOW)), ::dlclose),
       how_(code.library_call) {
-  bind(workspace_size_, handle_.get(), code.library_name + "_workspace_size");
+  look_up(workspace_size_, handle_.get(), code.library_name + "_workspace_size");
   if (how_.entry.empty()) {
-    bind(run_, handle_.get(), code.library_name + "_run");
+    look_up(run_, handle_.get(), code.library_name + "_run");
   } else {
-    bind(call_, handle_.get(), how_.entry);
+    look_up(call_, handle_.get(), how_.entry);
   }
   if (how_.resets) {
-    bind(reset_, handle_.get(), code.library_name + "_reset");
+    look_up(reset_, handle_.get(), code.library_name + "_reset");
   }
 }
 

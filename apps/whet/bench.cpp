@@ -20,11 +20,24 @@ constexpr double default_max_regression = 0.05;
 
 struct Result {
   Benchmark benchmark;  ///< The last, if there were several.
-  bool emulated = false;
+  WorkerInfo machine;
   std::optional<Baseline> baseline;
   Judgement judgement;  ///< If there is a baseline.
   double limit = 0;
 };
+
+/// What a board counts. Empty for a machine that tells the time.
+std::string unit_of(const WorkerInfo& machine) {
+  switch (machine.counts) {
+    case Counted::Cycles: return "cycles";
+    case Counted::Instructions: return "instructions";
+    default: return "";
+  }
+}
+
+int64_t count_in(double us, const WorkerInfo& machine) {
+  return std::llround(us * machine.counts_per_us);
+}
 
 /// Those that --at names.
 std::vector<Shape> runs_of(const Model& model, const Options& options) {
@@ -59,6 +72,11 @@ Json json_of(const Shape& run, const Model& model) {
 Json json_of(const Model& model, const Result& result) {
   const Benchmark& benchmark = result.benchmark;
   const Limits& limits = benchmark.limits;
+  const auto add_count = [&](Json& object, double us) {
+    if (const std::string unit = unit_of(result.machine); !unit.empty()) {
+      object[unit] = count_in(us, result.machine);
+    }
+  };
   Json tasks = Json::array();
   for (size_t i = 0; i < model.tasks.size(); ++i) {
     if (!model.tasks[i].is_for(benchmark.run)) {
@@ -68,17 +86,19 @@ Json json_of(const Model& model, const Result& result) {
                      {"us", benchmark.tasks[i].us},
                      {"floor_us", benchmark.tasks[i].floor_us},
                      {"match", to_string(benchmark.tasks[i].selection.candidate.match)}});
+    add_count(tasks.back(), benchmark.tasks[i].us);
   }
   Json object{{"median_us", benchmark.whole.median_us},
               {"min_us", benchmark.whole.min_us},
               {"floor_us", result.benchmark.sum_of(&Benchmark::Row::floor_us)},
-              {"emulated", result.emulated},
+              {"emulated", result.machine.emulated},
               {"limits",
                {{"float_gops", limits.float_gops},
                 {"integer_gops", limits.integer_gops},
                 {"cache_gbps", limits.cache_gbps},
                 {"weights_gbps", limits.weights_gbps}}},
               {"tasks", tasks}};
+  add_count(object, benchmark.whole.median_us);
   for (const auto& [name, routine, us] : benchmark.routines) {
     object["routines"].push_back({{"name", name}, {"routine", routine}, {"us", us}});
   }
@@ -108,11 +128,16 @@ Summary summary_of(const Model& model, const Result& result, const Options& opti
       {fmt::format("whole model{}: {} median, {} at best{}",
                    model.sizes.varies() ? " at " + model.sizes.text_of(result.benchmark.run) : "",
                    format_latency(whole.median_us), format_latency(whole.min_us),
-                   result.emulated ? ", under emulation" : ""),
+                   result.machine.emulated ? ", under emulation" : ""),
        fmt::format("floor: {}, at {} GOP/s in float, {} in int8, and {} GB/s of weights",
                    format_latency(result.benchmark.sum_of(&Benchmark::Row::floor_us)),
                    format_number(limits.float_gops), format_number(limits.integer_gops),
                    format_number(limits.weights_gbps))}};
+  if (const std::string unit = unit_of(result.machine); !unit.empty()) {
+    summary.lines.push_back(fmt::format("{}: {}, at {:g} for each microsecond above", unit,
+                                        count_in(whole.median_us, result.machine),
+                                        result.machine.counts_per_us));
+  }
   if (std::ranges::any_of(rows, [&](const TaskGroup& row) {
         return is_under_floor(model, result.benchmark, row);
       })) {
@@ -154,7 +179,7 @@ Status run_bench(const Options& options) {
   const Conditions conditions =
       conditions_of(setting.model, runs.empty() ? middle_run(setting.model) : runs.front(),
                     worker.info(), setting.target.threads);
-  Result result{.emulated = worker.info().emulated,
+  Result result{.machine = worker.info(),
                 .limit = options.max_regression.value_or(default_max_regression)};
   if (options.baseline) {
     result.baseline = read_baseline(*options.baseline, conditions);

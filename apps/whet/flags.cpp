@@ -214,7 +214,7 @@ const Flag target{"--target", "TARGET", "host, a preset, JSON or 'llvm -mcpu=...
 const Flag threads{"--threads", "N|all", "How many threads the model uses", store_threads};
 const Flag task{"--task", "NAME", "A task, as 'whet tasks' names it", append<&Options::tasks>};
 const Flag runner{"--runner", "CMD",
-                  "A command that starts whet-worker elsewhere, or 'emulate' for a GPU",
+                  "A command that starts whet-worker elsewhere, serial:PORT, or 'emulate'",
                   append<&Options::runners>};
 
 const Flag time{"--time", "TIME", "A limit on the whole command, like 90s or 5m", store_time};

@@ -5,9 +5,7 @@ find_package(ZLIB REQUIRED)
 whet_layer(codegen LAYERS plan
   PRIVATE ${LLD_ELF_LIBRARY} ${LLD_COMMON_LIBRARY} whet_llvm ${ZSTD_LIBRARY} ZLIB::ZLIB)
 
-# The routines in C, as bitcode: see routines.h. Only LLVM's own Clang writes bitcode that LLVM is
-# sure to read, whichever compiler builds whet.
-find_program(WHET_BITCODE_CLANG clang-${LLVM_VERSION_MAJOR} HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+# The routines in C, as bitcode: see routines.h.
 set(runtime ${CMAKE_CURRENT_SOURCE_DIR}/runtime)
 file(GLOB routine_files CONFIGURE_DEPENDS RELATIVE ${runtime} runtime/*.c)
 file(GLOB routine_headers CONFIGURE_DEPENDS runtime/*.h)
@@ -22,13 +20,10 @@ foreach(file IN LISTS routine_files)
     # RISC-V stands in for all processors: it lays out structs as the others do, and it is the
     # strictest about how an integer argument fills its register.
     add_custom_command(OUTPUT ${bitcode} DEPENDS runtime/${file} ${routine_headers}
-      COMMAND ${WHET_BITCODE_CLANG} --target=riscv${bits}-unknown-elf ${routine_options}
+      COMMAND ${WHET_CROSS_CLANG} --target=riscv${bits}-unknown-elf ${routine_options}
               -emit-llvm -c ${file} -o ${bitcode}
       WORKING_DIRECTORY ${runtime} VERBATIM)
     list(APPEND all_bitcode ${bitcode})
   endforeach()
 endforeach()
-add_custom_command(OUTPUT bitcode.cpp DEPENDS runtime/embed.cmake ${all_bitcode}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=bitcode.cpp "-DBITCODE=${all_bitcode}" -P ${runtime}/embed.cmake
-  VERBATIM)
-target_sources(whet_codegen PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/bitcode.cpp)
+whet_embed(whet_codegen embedded_bitcode ${all_bitcode})

@@ -53,6 +53,9 @@ struct InstructionSet {
   /// Whether LLVM must be given a load in pieces that are no longer than their alignment.
   bool splits_unaligned_loads = false;
 
+  /// What a microcontroller needs beside runtime/helpers.c, and C cannot say.
+  std::string_view helper_assembly;
+
   /// Emits instructions that LLVM would not find by itself. Gives null if the operation needs none.
   llvm::Value* (*emit_special)(Builder& builder, const Operation& operation, const Target& target) =
       [](Builder&, const Operation&, const Target&) -> llvm::Value* { return nullptr; };

@@ -1,46 +1,27 @@
-#include <mutex>
-
 #include <fmt/format.h>
-#include <lld/Common/Driver.h>
 #include <llvm/Object/ArchiveWriter.h>
 
+#include "linker.h"
 #include "weights.h"
 #include "whet/codegen/library.h"
 #include "whet/support/error.h"
 #include "whet/support/file.h"
 
-LLD_HAS_DRIVER(elf)
-
 namespace whet {
 namespace {
 
-void run_linker(const std::vector<std::string>& arguments) {
-  std::vector<const char*> words{"ld.lld",      "-shared",     "-z",
-                                 "noexecstack", "--threads=1", "--no-undefined"};
-  for (const std::string& argument : arguments) {
-    words.push_back(argument.c_str());
-  }
-  static std::mutex one_at_a_time;
-  const std::scoped_lock lock(one_at_a_time);
-  std::string messages;
-  llvm::raw_string_ostream stream(messages);
-  if (lld::lldMain(words, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode != 0) {
-    throw EnvironmentError("the shared library cannot be linked: {}", messages);
-  }
-}
-
 std::string link_shared(const LibraryObject& object) {
   const TemporaryFolder folder;
-  std::vector<std::string> arguments{folder / "model.o", "-o", folder / "model.so", "-T",
-                                     folder / "weights.ld"};
+  std::vector<std::string> arguments{"-shared", folder / "model.o",   "-o", folder / "model.so",
+                                     "-T",      folder / "weights.ld"};
   write_file(folder / "weights.ld", codegen::weights_linker_script);
   write_file(folder / "model.o", object.bytes);
   for (const auto& [soname, stand_in] : object.imports) {
     write_file(folder / "import.o", stand_in);
-    run_linker({folder / "import.o", "-soname", soname, "-o", folder / soname});
+    codegen::run_linker({"-shared", folder / "import.o", "-soname", soname, "-o", folder / soname});
     arguments.push_back(folder / soname);
   }
-  run_linker(arguments);
+  codegen::run_linker(arguments);
   return read_file(folder / "model.so");
 }
 

@@ -31,6 +31,7 @@ Program compile_program(Module module, const Target& target, Profiling profiling
   Program program = translation.back_end.make_image(*translation.output, target);
   program.constants = std::move(module.constants);
   program.workspace_bytes = workspace_bytes_on(target, module);
+  program.marked_steps = profiling == Profiling::MarkCalls ? module.steps.size() : 0;
   program.launches = std::move(translation.launches);
   return program;
 }

@@ -6,11 +6,16 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
-#include "bitcode.h"
 #include "runtime/status.h"
 #include "symbols.h"
 #include "whet/codegen/program.h"
+#include "whet/support/embedded.h"
 #include "whet/support/error.h"
+
+namespace whet {
+/// The files of runtime/, compiled.
+EmbeddedFiles embedded_bitcode();
+}  // namespace whet
 
 namespace whet::codegen {
 namespace {
@@ -21,19 +26,18 @@ static_assert(static_cast<Status>(StatusGpuFailure) == Status::GpuFailure);
 static_assert(static_cast<Status>(StatusMisaligned) == Status::Misaligned);
 
 std::unique_ptr<llvm::Module> read_bitcode(std::string_view file, const llvm::Module& output) {
-  const unsigned pointer_bits = output.getDataLayout().getPointerSizeInBits();
-  for (const Bitcode& bitcode : embedded_bitcode()) {
-    if (bitcode.file == file && bitcode.pointer_bits == pointer_bits) {
-      const llvm::StringRef bytes = llvm::toStringRef({bitcode.bytes.data(), bitcode.bytes.size()});
-      auto module = llvm::parseBitcodeFile({bytes, file}, output.getContext());
-      if (!module) {
-        throw InternalError("the bitcode of {}.c cannot be read: {}", file,
-                            llvm::toString(module.takeError()));
-      }
-      return std::move(*module);
-    }
+  const EmbeddedFiles files = embedded_bitcode();
+  const std::string name =
+      fmt::format("{}.{}.bc", file, output.getDataLayout().getPointerSizeInBits());
+  if (!files.contains(name)) {
+    throw InternalError("there is no bitcode of {}.c", file);
   }
-  throw InternalError("there is no bitcode of {}.c for {}-bit pointers", file, pointer_bits);
+  auto module = llvm::parseBitcodeFile({files.at(name), file}, output.getContext());
+  if (!module) {
+    throw InternalError("the bitcode of {}.c cannot be read: {}", file,
+                        llvm::toString(module.takeError()));
+  }
+  return std::move(*module);
 }
 
 /// Clang had to be told of some machine. This forgets which.
@@ -111,6 +115,15 @@ void Routines::export_as(std::string_view name, const std::string& exported_name
   llvm::GlobalValue* symbol = find(name);
   symbol->setName(exported_name);
   symbol->setLinkage(llvm::GlobalValue::ExternalLinkage);
+}
+
+void Routines::export_all() const {
+  for (llvm::Function& function : output_) {
+    if (llvm::StringRef name = function.getName(); name.consume_front(prefix_)) {
+      function.setSection(".text." + name.str());
+      export_as(name, name.str());
+    }
+  }
 }
 
 void Routines::define(std::string_view name, const Scalar& value) {

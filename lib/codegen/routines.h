@@ -44,6 +44,8 @@ class Routines {
   /// A function or a variable that is not `static`.
   llvm::GlobalValue* find(std::string_view name) const;
   void export_as(std::string_view name, const std::string& exported_name) const;
+  /// Every function by its own name, and in a section that a linker can drop.
+  void export_all() const;
 
   /// Gives a value to an `extern` scalar, or to an `extern` array of structs.
   void define(std::string_view name, const Scalar& value);

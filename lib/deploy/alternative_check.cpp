@@ -3,7 +3,7 @@
 #include <set>
 
 #include "samples.h"
-#include "whet/deploy/compare.h"
+#include "whet/measure/compare.h"
 #include "whet/support/error.h"
 
 namespace whet {

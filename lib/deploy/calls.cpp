@@ -95,7 +95,8 @@ RunOutcome audit_call(Program library, const Model& model, const Arguments& argu
   if (how.resets) {
     problem.starts.erase(problem.outputs.size() - 1);
   }
-  return worker.audit(problem, library, std::move(excerpts));
+  return naming_if_too_large("the whole model",
+                             [&] { return worker.audit(problem, library, std::move(excerpts)); });
 }
 
 }  // namespace whet

@@ -174,7 +174,8 @@ CheckResult judge_fresh_build(const Model& model, const Source& source, std::spa
   if (witnesses.empty()) {
     throw bad_index_error();
   }
-  const Program linked = program_of(compile_library(module_of(build.plan), source.target, "model"));
+  const Program linked =
+      program_of(compile_library(module_of(build.plan), source.target, "model"), source.target);
   for (const Witness& witness : witnesses) {
     check_linked(build.variant->model, build.plan, linked, witness, worker);
   }

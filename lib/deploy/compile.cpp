@@ -147,7 +147,7 @@ class Job {
     if (std::ranges::none_of(inspectors_, &Inspector::is_checking)) {
       return {};
     }
-    Program program = program_of(object);
+    Program program = program_of(object, sources_.front().target);
     for (size_t i = 0; i < inspectors_.size(); ++i) {
       if (inspectors_.size() > 1) {
         program.library_call.entry = entry_of_edition(object.name, i);

@@ -25,7 +25,8 @@ std::vector<std::vector<Tensor>> run_calls(const Model& model, const Source& sou
   CallResult last;
   for (Arguments& call : calls) {
     call.state = std::move(last.state);
-    const RunResult result = worker.run(problem_with(model, call), program);
+    const RunResult result = naming_if_too_large(
+        "the whole model", [&] { return worker.run(problem_with(model, call), program); });
     require_unchanged_mappings();
     if (result.status != Status::Done) {
       throw bad_index_error();
@@ -67,7 +68,8 @@ Benchmark bench_model(const Model& model, const Source& source, Worker& worker, 
   };
   Benchmark benchmark{runs.empty() ? middle_run(model) : runs.front()};
   const Problem problem = problem_in(benchmark.run);
-  benchmark.whole = worker.race(problem, {&plain, 1}, duration / 2).front();
+  benchmark.whole = naming_if_too_large(
+      "the whole model", [&] { return worker.race(problem, {&plain, 1}, duration / 2).front(); });
   if (model.sizes.varies()) {
     const std::vector<Shape> along =
         runs.empty() ? runs_to_time(model) : std::vector(runs.begin(), runs.end());

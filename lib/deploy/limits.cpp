@@ -44,9 +44,27 @@ double probe_us(DType type, int64_t rows, int64_t columns, int64_t depth, const 
   return worker.race(problem, {&program, 1}, probe_time).front().min_us;
 }
 
+/// Its probes fit any board, and all its memory is equally near.
+Limits limits_of_board(const Target& target, Worker& worker) {
+  constexpr int64_t rows = 12;
+  constexpr int64_t columns = 24;
+  constexpr int64_t row_bytes = 128;
+  const auto gops = [&](DType type) {
+    const int64_t depth = row_bytes / size_of(type);
+    return giga_per_second(2 * rows * columns * depth,
+                           probe_us(type, rows, columns, depth, target, worker));
+  };
+  const double gbps = giga_per_second(columns * row_bytes,
+                                      probe_us(DType::I8, 1, columns, row_bytes, target, worker));
+  return {gops(DType::F32), gops(DType::I8), gbps, gbps};
+}
+
 }  // namespace
 
 Limits measure_limits(const Model& model, const Target& target, Worker& worker) {
+  if (capabilities_of(target).has_little_memory) {
+    return limits_of_board(target, worker);
+  }
   // A grid needs two blocks for each multiprocessor to keep it busy.
   const int64_t units =
       capabilities_of(target).launches_grids ? 2 * worker.info().cores : target.threads;

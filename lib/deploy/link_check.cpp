@@ -1,6 +1,7 @@
 #include "link_check.h"
 
 #include "calls.h"
+#include "whet/codegen/board.h"
 #include "whet/deploy/check.h"
 #include "whet/deploy/execute.h"
 #include "whet/measure/machines.h"
@@ -9,7 +10,10 @@
 
 namespace whet {
 
-Program program_of(const LibraryObject& object) {
+Program program_of(const LibraryObject& object, const Target& target) {
+  if (is_microcontroller(target)) {
+    return program_for_board(package(object, LibraryFormat::Object).joined(), target, object.name);
+  }
   if (object.stand_in) {
     return *object.stand_in;
   }
@@ -17,7 +21,7 @@ Program program_of(const LibraryObject& object) {
 }
 
 void require_checkable(const Target& target, const WorkerInfo& worker) {
-  if (!has_operating_system(target)) {
+  if (!has_operating_system(target) && !is_microcontroller(target)) {
     throw UserError(
         "whet-worker cannot run code for a target with no operating system\n"
         "  on the board, compare the outputs with those of 'whet run' for this machine");
@@ -29,7 +33,7 @@ void check_linked(const Model& model, const Plan& plan, const Program& linked,
                   const Witness& witness, Worker& worker) {
   // What a back end needs for itself comes first. A library's has room for its largest edition.
   const uint64_t reserved =
-      linked.library.empty() ? linked.workspace_bytes - plan.workspace_bytes : 0;
+      linked.library_name.empty() ? linked.workspace_bytes - plan.workspace_bytes : 0;
   std::vector<TensorId> left_behind;
   std::vector<Excerpt> excerpts;
   for (const Plan::Buffer& buffer : plan.buffers) {

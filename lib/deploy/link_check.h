@@ -9,7 +9,7 @@ namespace whet {
 
 /// What a worker runs to check an object: the shared library that it links into, unless its back
 /// end has given it a stand-in.
-Program program_of(const LibraryObject& object);
+Program program_of(const LibraryObject& object, const Target& target);
 
 /// Throws UserError, with the way out, unless the worker can run such a program of the target.
 void require_checkable(const Target& target, const WorkerInfo& worker);

@@ -60,8 +60,9 @@ StepResult StepRunner::attempt(const Problem& problem, const Program& program) {
 }
 
 StepResult StepRunner::run(const Assignment& assignment, size_t step, const Arguments& arguments) {
-  StepResult result =
-      attempt(laid_out({arguments.inputs}, assignment, arguments.run), steps_[step].program);
+  StepResult result = naming_if_too_large(assignment.task.name, [&] {
+    return attempt(laid_out({arguments.inputs}, assignment, arguments.run), steps_[step].program);
+  });
   if (auto* output = std::get_if<Tensor>(&result)) {
     *output = as_meant(*output, assignment.output(), assignment.interface)
                   .reshaped(assignment.task.output_type_in(arguments.run).shape);
@@ -76,7 +77,8 @@ StepResult StepRunner::run(const RoutineCall& call, const RoutineArguments& argu
   }
   Problem problem{arguments.inputs, {arguments.output}};
   problem.inputs.push_back(as_input(arguments.numbers));
-  return attempt(problem, routines_.at(key));
+  return naming_if_too_large(call.routine->name,
+                             [&] { return attempt(problem, routines_.at(key)); });
 }
 
 }  // namespace whet

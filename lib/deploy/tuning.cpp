@@ -81,8 +81,10 @@ Agenda Tuning::agenda_by_the_log() const {
 }
 
 void Tuning::choose_alternatives(const Laboratory& laboratory, const TuneOptions& options) {
-  // Runs that share the tasks must agree on what those are, and an emulator's times say nothing.
-  if (!choice_.is_everything() || is_emulated() || options.trials == 0) {
+  // Runs that share the tasks must agree on what those are, and an emulator's times say nothing,
+  // unless they are counts of instructions.
+  const bool times_mean_nothing = is_emulated() && workers_.front().info().counts == Counted::Time;
+  if (!choice_.is_everything() || times_mean_nothing || options.trials == 0) {
     return;
   }
   const Deadline deadline = options.deadline_of_share(most_for_alternatives);
@@ -95,6 +97,8 @@ void Tuning::choose_alternatives(const Laboratory& laboratory, const TuneOptions
         }
       } catch (const OutOfTime&) {
         log::detail("there is no time to try '{}'", alternative.kind);
+      } catch (const TooLarge&) {
+        log::detail("the board has no room to try '{}'", alternative.kind);
       }
       return is_chosen(alternative, source());
     };
@@ -157,6 +161,10 @@ std::optional<Comparison> Tuning::compare(size_t model, const Progress& progress
     }
     return whole;
   } catch (const OutOfTime&) {
+    return estimate(model, progress);
+  } catch (const TooLarge& error) {
+    log::note("{} is too large to run on the board as a whole: {}", batch_.names[model],
+              error.what());
     return estimate(model, progress);
   }
 }

@@ -4,15 +4,36 @@
 
 #include "whet/support/error.h"
 #include "whet/support/log.h"
+#include "whet/target/platform.h"
 
 namespace whet {
 namespace {
+
+std::optional<Target> board_of(const MachineRequest& request) {
+  if (!request.target || names_gpu(*request.target)) {
+    return std::nullopt;
+  }
+  Target target = parse_target(*request.target);
+  return is_microcontroller(target) ? std::optional(std::move(target)) : std::nullopt;
+}
+
+std::string_view way_to_run(const Target& target) {
+  if (is_microcontroller(target)) {
+    return "give --runner emulate, or --runner serial:PORT for such a board with whet's firmware";
+  }
+  return target.is_gpu() ? "give --runner a command that starts 'whet-worker --gpu' beside such a "
+                           "GPU, or --runner emulate"
+                         : "give --runner a command that starts whet-worker on such a machine, or "
+                           "under an emulator";
+}
 
 std::vector<WorkerOptions> runners_of(const MachineRequest& request) {
   std::vector<WorkerOptions> places;
   places.reserve(request.runners.size());
   for (const std::string& runner : request.runners) {
-    places.push_back({.runner = runner, .executable = request.executable});
+    places.push_back({.runner = runner,
+                      .emulated_board = runner == "emulate" ? board_of(request) : std::nullopt,
+                      .executable = request.executable});
   }
   return places;
 }
@@ -56,11 +77,7 @@ Target target_of(const WorkerInfo& worker, std::optional<int> threads) {
 }
 
 void require_runnable(const Target& target, const WorkerInfo& worker) {
-  const std::string_view way_out = target.is_gpu()
-                                       ? "give --runner a command that starts 'whet-worker --gpu' "
-                                         "beside such a GPU, or --runner emulate"
-                                       : "give --runner a command that starts whet-worker on such "
-                                         "a machine, or under an emulator";
+  const std::string_view way_out = way_to_run(target);
   if (target.architecture() != worker.architecture) {
     throw UserError("the target is {}, but code would run on {}\n  {}", target.architecture(),
                     worker.architecture, way_out);

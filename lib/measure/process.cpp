@@ -52,7 +52,7 @@ pid_t spawn(std::vector<std::string>& command, const Descriptor& link, const Des
 
   pid_t id = 0;
   const int error =
-      posix_spawn(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
@@ -62,7 +62,7 @@ pid_t spawn(std::vector<std::string>& command, const Descriptor& link, const Des
 }
 
 /// Whether any of `watched` became ready before `deadline`.
-bool wait_for(std::span<pollfd> watched, Clock::time_point deadline) {
+bool wait_until(std::span<pollfd> watched, Clock::time_point deadline) {
   int ready = 0;
   do {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
@@ -93,8 +93,13 @@ std::string describe_ending(int status) {
 
 }  // namespace
 
-Process::Process(std::vector<std::string> command, Seconds longest_silence)
-    : longest_silence_(longest_silence) {
+bool wait_for(std::span<pollfd> watched, Seconds patience) {
+  constexpr Seconds longest{3600};  // What poll() counts in must not overflow.
+  return wait_until(watched, after(std::min(patience, longest)));
+}
+
+Process::Process(std::vector<std::string> command, Seconds longest_silence, Ending ending)
+    : longest_silence_(longest_silence), ending_(ending) {
   auto [link, childs_link] = socket_pair();
   auto [errors, childs_errors] = socket_pair();
   id_ = spawn(command, childs_link, childs_errors);
@@ -104,6 +109,9 @@ Process::Process(std::vector<std::string> command, Seconds longest_silence)
 
 Process::~Process() {
   if (id_ != 0) {
+    if (ending_ == Ending::AtOnce) {
+      ::kill(-id_, SIGKILL);
+    }
     stop();
   }
 }
@@ -127,6 +135,14 @@ std::string Process::read(uint64_t count) {
   return bytes;
 }
 
+std::string Process::read_some(Seconds patience) {
+  if (pollfd link{link_.get(), POLLIN, 0}; incoming_.empty() && wait_for({&link, 1}, patience)) {
+    std::string_view nothing;
+    exchange(nothing);
+  }
+  return std::exchange(incoming_, {});
+}
+
 std::string Process::read_line(size_t limit) {
   std::string line;
   while (!line.ends_with('\n') && line.size() < limit) {
@@ -142,7 +158,7 @@ void Process::exchange(std::string_view& outgoing) {
   pollfd link{};
   while (link.revents == 0) {
     std::array<pollfd, 2> watched{{{link_.get(), events, 0}, {errors_.get(), POLLIN, 0}}};
-    const bool ready = wait_for(watched, deadline);
+    const bool ready = wait_until(watched, deadline);
     link = watched[0];
     if (!ready || (link.revents == 0 && Clock::now() > deadline)) {
       deadline_.enforce();
@@ -182,7 +198,7 @@ int Process::stop() {
   const Clock::time_point deadline = after(Seconds(1));
   while (errors_.get() >= 0 && Clock::now() < deadline) {
     pollfd errors{errors_.get(), POLLIN, 0};
-    if (wait_for({&errors, 1}, deadline)) {
+    if (wait_until({&errors, 1}, deadline)) {
       receive_errors();
     }
   }

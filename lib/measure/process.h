@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <poll.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -40,11 +41,17 @@ class Descriptor {
   int number_;
 };
 
+/// Whether any of `watched` becomes ready in time.
+bool wait_for(std::span<pollfd> watched, Seconds patience);
+
 /// A child in a session of its own, spoken to through its stdin and stdout. Whatever waits for it
 /// throws LinkLost, quoting its stderr, if it ends or if no byte moves for `longest_silence`.
 class Process {
  public:
-  Process(std::vector<std::string> command, Seconds longest_silence);
+  enum class Ending : bool { AfterAMoment, AtOnce };
+
+  Process(std::vector<std::string> command, Seconds longest_silence,
+          Ending ending = Ending::AfterAMoment);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   /// Closes the child's stdin, and kills its process group if that does not end it.
@@ -55,6 +62,8 @@ class Process {
 
   void write(std::string_view bytes);
   std::string read(uint64_t count);
+  /// Whatever comes first, or nothing if the child says nothing for so long.
+  std::string read_some(Seconds patience);
   /// Up to and including the next newline, but at most `limit` bytes.
   std::string read_line(size_t limit);
 
@@ -67,6 +76,7 @@ class Process {
   [[noreturn]] void lose(std::string_view what) const;
 
   Seconds longest_silence_;
+  Ending ending_;
   Deadline deadline_;
   Descriptor link_;
   Descriptor errors_;

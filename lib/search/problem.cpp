@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "whet/codegen/codegen.h"
+#include "whet/measure/compare.h"
 #include "whet/plan/layouts.h"
 #include "whet/support/rope.h"
 #include "whet/workload/evaluate.h"
@@ -38,17 +39,6 @@ std::optional<int64_t> rows_allowed_by(const Expr& node) {
 }
 
 }  // namespace
-
-double largest_magnitude(const Tensor& tensor) {
-  double largest = 0;
-  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
-    const double magnitude = std::abs(tensor.number(i));
-    if (std::isfinite(magnitude)) {
-      largest = std::max(largest, magnitude);
-    }
-  }
-  return largest;
-}
 
 int64_t largest_index(const Workload& workload) {
   int64_t rows = most_rows_tried;

@@ -4,14 +4,29 @@
 #include <future>
 #include <mutex>
 
+#include "pricing.h"
+#include "whet/support/log.h"
+
 namespace whet {
 namespace {
 
 /// Timing stops early for a candidate this much slower than the best.
 constexpr double clear_loss = 1.2;
 
+/// A board counts the same each time.
+TrialResult try_on_board(Worker& worker, const Problem& problem, const Program& program) {
+  TrialResult result = worker.trial(problem, program);
+  if (auto* timing = std::get_if<Timing>(&result)) {
+    timing->ratio *= handicap_of(program, problem.yardstick);
+  }
+  return result;
+}
+
 TrialResult try_against(double best_ratio, Worker& worker, const Problem& problem,
                         const Program& program) {
+  if (worker.info().counts != Counted::Time) {
+    return try_on_board(worker, problem, program);
+  }
   TrialResult result = worker.trial(problem, program, {.give_up_above = clear_loss * best_ratio});
   const auto* first = std::get_if<Timing>(&result);
   if (first == nullptr || first->ratio >= best_ratio) {
@@ -35,9 +50,16 @@ void run_trials(const Programs& programs, const Problem& problem, std::span<Work
       if (const std::optional<Program>& program = programs[place]) {
         const double best = referee.best_ratio();
         lock.unlock();
-        const TrialResult result = try_against(best, worker, problem, *program);
+        std::optional<TrialResult> result;
+        try {
+          result = try_against(best, worker, problem, *program);
+        } catch (const TooLarge& error) {
+          log::detail("a candidate was dropped: {}", error.what());
+        }
         lock.lock();
-        referee.take(place, result);
+        if (result) {
+          referee.take(place, *result);
+        }
       }
     }
   };

@@ -7,6 +7,7 @@
 #include "task_tuner.h"
 #include "whet/measure/machines.h"
 #include "whet/support/error.h"
+#include "whet/support/log.h"
 #include "whet/support/text.h"
 
 namespace whet {
@@ -92,7 +93,12 @@ class Tuner {
 
   void measure_default(size_t task, const Deadline& deadline) {
     if (!is_stopped() && budget_.allows_default()) {
-      finishes_by(deadline, [&](const Deadline& end) { tuners_[task].start(end); });
+      try {
+        finishes_by(deadline, [&](const Deadline& end) { tuners_[task].start(end); });
+      } catch (const TooLarge& error) {
+        log::warning("{} is too large for the board, and is not tuned: {}",
+                     run_.progress.tasks[task].task->name, error.what());
+      }
       observe();
     }
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "pricing.h"
 #include "whet/search/tuner.h"
 #include "whet/support/error.h"
 #include "whet/support/log.h"
@@ -47,8 +48,12 @@ Verdict race_finalists(const Field& field, Workshop& workshop, Worker& worker,
   Programs compiled = workshop.make_again(finalists, deadline);
   // A finalist from the log has not been checked by this run.
   const auto is_right = [&](const Program& program) {
-    return std::holds_alternative<Timing>(
-        worker.trial(field.problem, program, {.give_up_above = 0}));
+    try {
+      return std::holds_alternative<Timing>(
+          worker.trial(field.problem, program, {.give_up_above = 0}));
+    } catch (const TooLarge&) {
+      return false;
+    }
   };
   std::vector<const Proposal*> runners{&field.standard};
   std::vector<Program> programs{field.problem.yardstick};
@@ -63,7 +68,12 @@ Verdict race_finalists(const Field& field, Workshop& workshop, Worker& worker,
     return {field.standard, field.default_us};
   }
   const std::vector<Standing> standings = worker.race(field.problem, programs, duration);
-  const size_t winner = clear_winner(standings);
+  std::vector<Standing> handicapped = standings;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    handicapped[i].ratio *= handicap_of(programs[i], programs.front());
+    handicapped[i].ratio_high *= handicap_of(programs[i], programs.front());
+  }
+  const size_t winner = clear_winner(handicapped);
   return {*runners[winner], standings.front().median_us, standings[winner].ratio};
 }
 

@@ -5,13 +5,14 @@
 
 #include "whet/support/text.h"
 #include "whet/target/gpu.h"
+#include "whet/target/platform.h"
 
 namespace whet {
 namespace {
 
 /// What a target can do if it has all the `signs`.
 struct Row {
-  std::string_view signs;  ///< Features or an architecture, separated by spaces.
+  std::string_view signs;  ///< Features, an architecture or "microcontroller", with spaces.
   void (*grant)(Capabilities& can);
 };
 
@@ -38,6 +39,14 @@ constexpr auto rows = std::to_array<Row>({
 
     {"riscv64", [](Capabilities& can) { can.index_type = DType::I64; }},
 
+    {"microcontroller",
+     [](Capabilities& can) {
+       can.has_data_cache = false;
+       can.has_little_memory = true;
+       can.avoids_floats = true;
+       can.runs_in_order = true;
+     }},
+
     // Its pointers are long, but its registers are short, and so its indices stay so.
     {"nvptx64",
      [](Capabilities& can) {
@@ -56,8 +65,9 @@ constexpr auto rows = std::to_array<Row>({
 
 Capabilities capabilities_of(const Target& target) {
   const std::string architecture = target.architecture();
+  const std::string_view kind = is_microcontroller(target) ? "microcontroller" : "";
   const auto is_shown = [&](const std::string& sign) {
-    return sign == architecture || target.has(sign);
+    return sign == architecture || sign == kind || target.has(sign);
   };
   Capabilities capabilities;
   for (const Row& row : rows) {

@@ -19,17 +19,21 @@ void check_arm(const Target& target) {
   }
 }
 
+bool is_riscv(const Target& target) {
+  return target.architecture().starts_with("riscv");
+}
+
 void settle_riscv(Target& target) {
-  const std::string soft_abi = "lp64";
+  const std::string soft_abi = target.architecture() == "riscv32" ? "ilp32" : "lp64";
   const bool is_hard = target.float_abi == "hard";
   if (!target.float_abi.empty() && !target.abi.empty() && is_hard == (target.abi == soft_abi)) {
     throw UserError("-mfloat-abi={} contradicts -mabi={}\n  give -mabi={}", target.float_abi,
-                    target.abi, is_hard ? "lp64d" : soft_abi);
+                    target.abi, is_hard ? soft_abi + "d" : soft_abi);
   }
   if (!target.float_abi.empty() && !is_hard) {
     target.abi = soft_abi;
   }
-  const std::string_view needed = target.abi == "lp64d" ? "d" : "f";
+  const std::string_view needed = target.abi.ends_with('d') ? "d" : "f";
   if ((is_hard || (!target.abi.empty() && target.abi != soft_abi)) && !target.has(needed)) {
     throw UserError(
         "the ABI passes floats in the registers of the feature '{0}', which this target lacks\n"
@@ -47,7 +51,7 @@ std::vector<std::string> float_abi_changes(const Target& target) {
   if (arm::is_arm(target.triple)) {
     return {"-fpregs"};
   }
-  if (target.architecture() == "riscv64") {
+  if (is_riscv(target)) {
     return {"-f"};
   }
   throw UserError("code for {} always uses the FPU\n  leave out -mfloat-abi=soft",
@@ -57,7 +61,7 @@ std::vector<std::string> float_abi_changes(const Target& target) {
 void settle_float_abi(Target& target) {
   if (arm::is_arm(target.triple)) {
     check_arm(target);
-  } else if (target.architecture() == "riscv64") {
+  } else if (is_riscv(target)) {
     settle_riscv(target);
   }
 }

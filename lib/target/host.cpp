@@ -93,6 +93,20 @@ Target reported_gpu(const std::string& architecture, const std::string& brand,
   return target;
 }
 
+/// Floats are passed in integer registers, which suits any firmware's worker.
+Target reported_board(const std::string& architecture, std::span<const std::string> features,
+                      const std::string& name, std::optional<int> threads) {
+  const bool is_riscv = architecture == "riscv32";
+  std::string text = fmt::format("llvm -mtriple={}-none-{}", architecture,
+                                 is_riscv ? "elf -mabi=ilp32 -mattr=-m,-c" : "eabi");
+  for (const std::string& feature : features) {
+    text += " -mattr=+" + feature;
+  }
+  Target target = parse_target(text, threads);
+  target.model = model_label(name, architecture);
+  return target;
+}
+
 }  // namespace
 
 const Host& host() {
@@ -108,6 +122,9 @@ Target reported_target(const std::string& architecture, std::span<const std::str
                        const std::string& brand, std::optional<int> threads) {
   if (architecture == "nvptx64") {
     return reported_gpu(features.empty() ? "" : features.front(), brand, threads);
+  }
+  if (architecture.starts_with("thumb") || architecture == "riscv32") {
+    return reported_board(architecture, features, brand, threads);
   }
   const std::string triple = normalize_triple(architecture == "arm" ? "armv7a-linux-gnueabihf"
                                                                     : architecture + "-linux-gnu");

@@ -12,6 +12,11 @@ bool has_operating_system(const Target& target) {
   return llvm::Triple(target.triple).getOS() != llvm::Triple::UnknownOS;
 }
 
+bool is_microcontroller(const Target& target) {
+  return arm::is_m_profile_triple(target.triple) ||
+         (target.architecture() == "riscv32" && !has_operating_system(target));
+}
+
 std::string llvm_features(const Target& target) {
   std::vector<std::string> changes;
   if (arm::is_arm(target.triple)) {

@@ -32,6 +32,10 @@ std::span<const Preset> presets() {
        "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a72 -model=bcm2711 -keys=arm_cpu,cpu"},
       {"raspberry-pi-5", "Raspberry Pi 5",
        "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a76 -model=bcm2712 -keys=arm_cpu,cpu"},
+      {"raspberry-pi-os-32", "32-bit Raspberry Pi OS, any Pi",
+       "llvm -mtriple=armv6-linux-gnueabihf -mcpu=arm1176jzf-s -keys=arm_cpu,cpu"},
+      {"raspberry-pi-os-32-neon", "32-bit Raspberry Pi OS, Pi 2 or later",
+       "llvm -mtriple=armv7a-linux-gnueabihf -mcpu=cortex-a7 -keys=arm_cpu,cpu"},
       {"rk3588", "Rockchip RK3588, big cores",
        "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a76 -model=rk3588 -keys=arm_cpu,cpu"},
       {"jetson-orin", "Jetson Orin's CPU",
@@ -51,12 +55,40 @@ std::span<const Preset> presets() {
        "llvm -mtriple=riscv64-linux-gnu -mcpu=spacemit-x60 -mabi=lp64d -model=spacemit-k1 "
        "-keys=riscv_cpu,cpu"},
 
+      {"rv32imc", "32-bit RISC-V, no FPU, bare metal",
+       "llvm -mtriple=riscv32-none-elf -mabi=ilp32 -model=rv32imc -keys=riscv_cpu,cpu"},
+      {"rv32imafc", "32-bit RISC-V, bare metal",
+       "llvm -mtriple=riscv32-none-elf -mattr=+a,+f -mabi=ilp32f -model=rv32imafc "
+       "-keys=riscv_cpu,cpu"},
+      {"rv32imc-zve32x", "rv32imc, 128-bit vectors of integers",
+       "llvm -mtriple=riscv32-none-elf -mattr=+zve32x,+zvl128b -mabi=ilp32 -model=rv32imc-zve32x "
+       "-keys=riscv_cpu,cpu"},
+      {"rv32imafc-zve32f", "rv32imafc, 128-bit vectors",
+       "llvm -mtriple=riscv32-none-elf -mattr=+a,+zve32f,+zvl128b -mabi=ilp32f "
+       "-model=rv32imafc-zve32f -keys=riscv_cpu,cpu"},
+      {"esp32-c3", "Espressif ESP32-C3",
+       "llvm -mtriple=riscv32-none-elf -mabi=ilp32 -model=esp32-c3 -keys=riscv_cpu,cpu"},
+      {"cortex-m0plus", "Cortex-M0+ or M0, bare metal",
+       "llvm -mtriple=thumbv6m-none-eabi -mcpu=cortex-m0plus -mfloat-abi=soft "
+       "-model=cortex-m0plus -keys=arm_cpu,cpu"},
+      {"cortex-m3", "Cortex-M3, bare metal",
+       "llvm -mtriple=thumbv7m-none-eabi -mcpu=cortex-m3 -mfloat-abi=soft -model=cortex-m3 "
+       "-keys=arm_cpu,cpu"},
       {"cortex-m4", "Cortex-M4F, bare metal",
        "llvm -mtriple=thumbv7em-none-eabihf -mcpu=cortex-m4 -mfloat-abi=hard -model=cortex-m4 "
        "-keys=arm_cpu,cpu"},
+      {"cortex-m7", "Cortex-M7 with an FPU, bare metal",
+       "llvm -mtriple=thumbv7em-none-eabihf -mcpu=cortex-m7 -mattr=-fp64 -mfloat-abi=hard "
+       "-model=cortex-m7 -keys=arm_cpu,cpu"},
+      {"cortex-m33", "Cortex-M33 with DSP and an FPU, bare metal",
+       "llvm -mtriple=thumbv8m.main-none-eabihf -mcpu=cortex-m33 -mfloat-abi=hard "
+       "-model=cortex-m33 -keys=arm_cpu,cpu"},
       {"cortex-m55", "Cortex-M55, bare metal",
        "llvm -mtriple=thumbv8.1m.main-none-eabihf -mcpu=cortex-m55 -mfloat-abi=hard "
        "-model=cortex-m55 -keys=arm_cpu,cpu"},
+      {"cortex-m85", "Cortex-M85, bare metal",
+       "llvm -mtriple=thumbv8.1m.main-none-eabihf -mcpu=cortex-m85 -mfloat-abi=hard "
+       "-model=cortex-m85 -keys=arm_cpu,cpu"},
 
       {"nvidia/nvidia-t4", "NVIDIA T4", "cuda -arch=sm_75 -model=t4"},
       {"nvidia/nvidia-a100", "NVIDIA A100", "cuda -arch=sm_80 -model=a100"},

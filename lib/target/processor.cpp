@@ -48,6 +48,13 @@ constexpr auto architectures = std::to_array<Architecture>({
      .baseline_changes = "+m +a +f +d +c",
      .essential = "64bit",
      .abis = "lp64 lp64f lp64d"},
+    {.type = llvm::Triple::riscv32,
+     .family = CpuFamily::RiscV,
+     .example = "riscv32-none-elf",
+     .baseline_cpu = "generic-rv32",
+     .baseline_changes = "+m +c",
+     .essential = "32bit",
+     .abis = "ilp32 ilp32f ilp32d"},
     {.type = llvm::Triple::thumb,
      .family = CpuFamily::Arm,
      .example = "thumbv7em-none-eabihf",
@@ -194,10 +201,14 @@ Features features_of(const std::string& triple, const std::string& cpu,
                       feature);
     }
   }
+  // The embedded vector extensions are parts of "v", and are named only on a core that lacks it.
+  const bool has_embedded_vectors = has("32bit") && has("zve32x") && has("zvl128b") && !has("v");
   Features features;
   for (const CpuFeature& feature : known_features(triple)) {
     // A vector length is of no use without the vector instructions.
-    const bool is_useless = std::holds_alternative<VectorLength>(feature.sign) && !has("v");
+    const bool is_useless = !has_embedded_vectors &&
+                            (feature.name.starts_with("zve") ||
+                             (std::holds_alternative<VectorLength>(feature.sign) && !has("v")));
     if (has(feature.name) && !is_useless) {
       features.emplace(feature.name);
     }

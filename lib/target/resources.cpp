@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "arm.h"
 #include "whet/support/text.h"
 #include "whet/target/gpu.h"
+#include "whet/target/platform.h"
 #include "whet/target/target.h"
 
 namespace whet {
@@ -28,7 +28,7 @@ constexpr auto register_files = std::to_array<Registers>({
     {"zvl1024b", 128, 32},
     {"zvl512b", 64, 32},
     {"zvl256b", 32, 32},
-    {"v", 16, 32},
+    {"zvl128b", 16, 32},
     {"riscv", 4, 20},  // It has twice as many ordinary registers as 32-bit Arm.
 });
 
@@ -73,7 +73,7 @@ const Caches& caches_of(const Target& target) {
   if (found != known_caches.end()) {
     return *found;
   }
-  return arm::is_m_profile_triple(target.triple) ? microcontroller_caches : usual_caches;
+  return is_microcontroller(target) ? microcontroller_caches : usual_caches;
 }
 
 }  // namespace

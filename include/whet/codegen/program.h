@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "whet/support/bytes.h"
@@ -63,8 +66,17 @@ struct LibraryCall {
   bool resets = false;  ///< Whether NAME_reset comes first.
 };
 
+/// Code and read-only data, linked to run at one address of a microcontroller.
+struct BoardImage {
+  std::string bytes;
+  std::map<std::string, uint32_t> symbols;
+};
+
 struct Program {
-  /// Code and read-only data, linked to run at any page-aligned address. For a GPU, PTX.
+  static constexpr std::string_view entry_name = "entry";
+
+  /// Code and read-only data, linked to run at any page-aligned address. For a GPU, PTX, and for a
+  /// microcontroller, an object that is yet to be linked.
   std::string image;
   uint64_t entry_offset = 0;
   Rope constants;
@@ -75,6 +87,12 @@ struct Program {
   Rope library;
   std::string library_name;
   LibraryCall library_call;
+
+  /// Only for a microcontroller. If there is a `library_name`, the image is that of a library.
+  std::function<BoardImage(uint32_t address)> link;
+  uint64_t code_bytes = 0;  ///< The same, and only for an EntryPoint.
+
+  size_t marked_steps = 0;  ///< How many Runtime::mark is told of.
 };
 
 }  // namespace whet

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "whet/deploy/build.h"
-#include "whet/deploy/compare.h"
 #include "whet/deploy/port_files.h"
+#include "whet/measure/compare.h"
 #include "whet/measure/worker.h"
 #include "whet/support/error.h"
 

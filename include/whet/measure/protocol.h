@@ -19,7 +19,7 @@
 
 namespace whet::protocol {
 
-/// Raise this with any change to this header, to wire.h, to results.h or to program.h.
+/// Raise this with any change to what is sent: here, or in wire.h, results.h or program.h.
 inline constexpr uint32_t version = 6;
 /// The version and a newline follow.
 inline constexpr std::string_view greeting = "whet-worker protocol ";

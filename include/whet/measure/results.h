@@ -8,6 +8,9 @@
 
 namespace whet {
 
+/// What a worker's times are made from.
+enum class Counted : uint8_t { Time, Cycles, Instructions };
+
 /// The machine that a worker runs on.
 struct WorkerInfo {
   uint32_t protocol = 0;
@@ -17,6 +20,11 @@ struct WorkerInfo {
   int cores = 1;                      ///< Those that it may use; a GPU's multiprocessors.
   uint64_t memory_bytes = 0;
   bool emulated = false;
+
+  // Only a board has others than these, which whet-worker does not send.
+
+  Counted counts = Counted::Time;
+  double counts_per_us = 1000;  ///< Where no rate is known, each stands for a nanosecond.
 };
 
 /// What the bytes of an output hold after a single run, where the program did not write.

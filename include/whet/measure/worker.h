@@ -1,4 +1,5 @@
-// Runs, checks and times programs in a whet-worker process, on this machine or another.
+// Runs, checks and times programs: in a whet-worker process, on this machine or another, or on a
+// board with no operating system.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,9 @@
 #include "whet/codegen/program.h"
 #include "whet/measure/results.h"
 #include "whet/support/deadline.h"
+#include "whet/support/error.h"
 #include "whet/support/tensor.h"
+#include "whet/target/target.h"
 
 namespace whet {
 
@@ -55,9 +58,10 @@ struct TrialOptions {
 };
 
 struct WorkerOptions {
-  /// A shell command that starts a worker, as "ssh board whet-worker"; or "emulate", for an
-  /// emulated GPU on this machine.
+  /// A shell command that starts a worker, as "ssh board whet-worker"; a board's port, as
+  /// "serial:/dev/ttyACM0@115200"; or "emulate", for an emulated board or else GPU.
   std::string runner;
+  std::optional<Target> emulated_board;  ///< The microcontroller that "emulate" stands for.
   /// What is started if there is no runner. If empty, whet-worker beside this process's executable.
   std::filesystem::path executable;
   bool on_gpu = false;  ///< Whether, without a runner, programs are for this machine's GPU.
@@ -74,6 +78,24 @@ struct WorkerOptions {
   uint64_t cache_bytes = uint64_t{128} << 20;
 };
 
+/// A program and its data do not fit a board's memory. The worker is still good for others.
+class TooLarge : public EnvironmentError {
+ public:
+  using EnvironmentError::EnvironmentError;
+};
+
+/// Runs `action`, and puts `name` before the message of a TooLarge that it throws.
+template <typename Action>
+decltype(auto) naming_if_too_large(std::string_view name, Action&& action) {
+  try {
+    return std::forward<Action>(action)();
+  } catch (const TooLarge& error) {
+    throw TooLarge("{} is too large for the board: {}", name, error.what());
+  }
+}
+
+class Session;
+
 /// A worker process, replaced whenever a program brings it down. It is deaf to the terminal's
 /// Ctrl-C, and ends with this object or this process. For one thread at a time.
 ///
@@ -82,7 +104,7 @@ struct WorkerOptions {
 /// except where a Fault can be returned.
 class Worker {
  public:
-  explicit Worker(WorkerOptions options = {});
+  explicit Worker(const WorkerOptions& options = {});
   Worker(Worker&&) noexcept;
   Worker& operator=(Worker&&) noexcept;
   ~Worker();
@@ -119,7 +141,6 @@ class Worker {
   std::vector<double> profile(const Problem& problem, const Program& program, Seconds duration);
 
  private:
-  class Session;
   std::unique_ptr<Session> session_;
 };
 

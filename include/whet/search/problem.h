@@ -13,9 +13,6 @@ namespace whet {
 Tensor random_tensor(const TensorType& type, Random& random, int64_t largest,
                      const Deadline& deadline = {});
 
-/// Among the finite elements. The tolerance for floats is a share of this.
-double largest_magnitude(const Tensor& tensor);
-
 /// The largest integer that is an index into each of the workload's tables.
 int64_t largest_index(const Workload& workload);
 

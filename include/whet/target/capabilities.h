@@ -42,6 +42,16 @@ struct Capabilities {
   /// only one.
   std::optional<DType> multiplied_bytes;
 
+  /// There is a cache for data, which a prefetch could fill.
+  bool has_data_cache = true;
+  /// Every kilobyte is paid for: of code, of weights and of workspace.
+  bool has_little_memory = false;
+  /// Floats are slow or switched off, so integers are computed without them.
+  bool avoids_floats = false;
+  /// The core runs instructions in their order, and has no registers to spare for another. So
+  /// only their number matters, and code is best left in the order in which it was emitted.
+  bool runs_in_order = false;
+
   /// Each outermost nest is started as a grid of blocks of threads, rather than called.
   bool launches_grids = false;
   /// Threads run in step, so one that leaves out an iteration only waits for the others.

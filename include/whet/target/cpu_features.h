@@ -108,6 +108,8 @@ inline constexpr auto cpu_features = [] {
       {RiscV,   "d",             riscv_extension('d'),           Unchecked},
       {RiscV,   "c",             riscv_extension('c'),           Unchecked},
       {RiscV,   "v",             riscv_extension('v')},
+      {RiscV,   "zve32x",        NoSign{},                       Unchecked},
+      {RiscV,   "zve32f",        NoSign{},                       Unchecked},
       {RiscV,   "zvl128b",       VectorLength{128},              Unchecked},
       {RiscV,   "zvl256b",       VectorLength{256}},
       {RiscV,   "zvl512b",       VectorLength{512}},

@@ -12,6 +12,9 @@ namespace whet {
 /// False on bare metal, which has neither threads nor shared libraries. A GPU has its host's.
 bool has_operating_system(const Target& target);
 
+/// A Cortex-M, or 32-bit RISC-V with no operating system.
+bool is_microcontroller(const Target& target);
+
 /// As "+avx2,+fma": what gives LLVM, with the triple, the target's features and no others.
 std::string llvm_features(const Target& target);
 

@@ -7,6 +7,25 @@ namespace {
 
 constexpr ir::Type register_of_i32{DType::I32, 4};
 
+/// These return the quotient and the remainder in four registers.
+constexpr std::string_view long_divisions = R"(
+  .macro with_remainder name, division
+  .section .text.\name, "ax", %progbits
+  .global \name
+  .thumb_func
+\name:
+  push {r4, lr}
+  sub sp, #16
+  add r4, sp, #8
+  str r4, [sp]
+  bl \division
+  add sp, #8
+  pop {r2, r3, r4, pc}
+  .endm
+  with_remainder __aeabi_ldivmod, __divmoddi4
+  with_remainder __aeabi_uldivmod, __udivmoddi4
+)";
+
 /// LLVM 19 joins a conversion and a scaling by 2^n into Helium's fixed-point vcvt, and where n is
 /// also wanted in a register, it encodes that register in place of n. A fence keeps the two apart.
 llvm::Value* fenced_conversion(Builder& builder, Operation conversion) {
@@ -59,6 +78,7 @@ std::optional<ModeRegister> mode_register(const Target& target) {
 
 constexpr InstructionSet isa::arm{
     .llvm_prefix = "arm",
+    .helper_assembly = long_divisions,
     .emit_special = emit_special,
     .mode_register = mode_register,
 };

@@ -9,11 +9,11 @@
 #include "machine.h"
 #include "sequence.h"
 #include "symbols.h"
+#include "whet/codegen/board.h"
+#include "whet/target/platform.h"
 
 namespace whet::codegen {
 namespace {
-
-constexpr std::string_view entry_name = "entry";
 
 /// Defines an EntryPoint.
 void define_entry(llvm::Module& output, const Module& module, const Target& target,
@@ -22,7 +22,7 @@ void define_entry(llvm::Module& output, const Module& module, const Target& targ
   llvm::Type* pointer = builder.getPtrTy();
   auto* type =
       llvm::FunctionType::get(builder.getInt32Ty(), {pointer, pointer}, /*isVarArg=*/false);
-  llvm::Function* entry = new_function(output, type, target, std::string(entry_name));
+  llvm::Function* entry = new_function(output, type, target, std::string(Program::entry_name));
   entry->setLinkage(llvm::Function::ExternalLinkage);
   builder.SetInsertPoint(&entry->getEntryBlock());
   const Values buffers = load_pointers(builder, entry->getArg(0), module.workspace_buffer() + 1);
@@ -41,7 +41,13 @@ class ProcessorBackEnd final : public BackEnd {
   }
 
   Program make_image(llvm::Module& output, const Target& target) const override {
-    return link_image(machine_code(output, target, Output::Object), entry_name);
+    const std::string object = machine_code(output, target, Output::Object);
+    if (!is_microcontroller(target)) {
+      return link_image(object, Program::entry_name);
+    }
+    Program program = program_for_board(object, target);
+    program.code_bytes = loaded_bytes_of({.bytes = object});
+    return program;
   }
 
   Target caller_of(const Target& target) const override { return target; }

@@ -1,4 +1,4 @@
-#include "whet/deploy/compare.h"
+#include "whet/measure/compare.h"
 
 #include <array>
 #include <cmath>
@@ -7,7 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "whet/search/problem.h"
 #include "whet/support/error.h"
 #include "whet/workload/slack.h"
 
@@ -76,6 +75,17 @@ double ordinary_magnitude(const Tensor& tensor) {
 }
 
 }  // namespace
+
+double largest_magnitude(const Tensor& tensor) {
+  double largest = 0;
+  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
+    const double magnitude = std::abs(tensor.number(i));
+    if (std::isfinite(magnitude)) {
+      largest = std::max(largest, magnitude);
+    }
+  }
+  return largest;
+}
 
 Difference compare(const Tensor& got, const Tensor& expected, const Tolerance& tolerance) {
   const DType type = expected.dtype();

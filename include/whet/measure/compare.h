@@ -10,6 +10,9 @@ namespace whet {
 /// The share of a tensor's largest magnitude by which a float may be off.
 inline constexpr double default_tolerance = 1e-4;
 
+/// Among the finite elements.
+double largest_magnitude(const Tensor& tensor);
+
 struct Tolerance {
   double share = default_tolerance;
   /// Whether ordinary elements are measured against the largest of their own kind, where others

@@ -1,0 +1,20 @@
+// Arm's MPS2 boards, which have a Cortex-M3, M4 or M7, and the MPS3 with a Cortex-M55.
+#include "qemu.h"
+
+#if __ARM_ARCH >= 8
+enum { Memory = 0x60000000, Counter = 0x49302018, CountsPerSecond = 32'000'000 };
+#else
+enum { Memory = 0x21000000, Counter = 0x40028018, CountsPerSecond = 25'000'000 };
+#endif
+
+uint32_t whet_board_count(void) {
+  return WORD_AT(Counter);
+}
+
+void start(void) {
+  static const struct WhetBoard board = {.memory = (void*)Memory,
+                                         .memory_bytes = MemoryBytes,
+                                         .counts_per_second = CountsPerSecond,
+                                         .nanoseconds_per_instruction = NanosecondsPerInstruction};
+  whet_firmware_serve(&board);
+}

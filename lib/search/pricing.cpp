@@ -1,0 +1,25 @@
+#include "pricing.h"
+
+#include <cmath>
+
+namespace whet {
+namespace {
+
+/// What a kibibyte must save of its kernel's time.
+constexpr double price_of_code = 0.03;
+constexpr double price_of_scratch = 0.02;
+constexpr double kibibyte = 1024;
+
+double price_of(const Program& program) {
+  return ((price_of_code * static_cast<double>(program.code_bytes)) +
+          (price_of_scratch * static_cast<double>(program.workspace_bytes))) /
+         kibibyte;
+}
+
+}  // namespace
+
+double handicap_of(const Program& program, const Program& yardstick) {
+  return program.link && yardstick.link ? std::exp(price_of(program) - price_of(yardstick)) : 1;
+}
+
+}  // namespace whet
