@@ -14,6 +14,9 @@ void whet_core_describe(void (*say)(const char* text));
 /// Switches on the units that compute with floats and vectors.
 void whet_core_prepare(void);
 
+/// Runs two instructions for each round, and a few more.
+void whet_core_spin(uint32_t rounds);
+
 /// Calls `function` on the call's stack, with the board's interrupts off. It returns even if the
 /// function faults or hangs, after telling whet_firmware_abandon().
 void whet_core_guard(const struct WhetBoard* board, const struct WhetCall* call,

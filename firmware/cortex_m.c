@@ -64,6 +64,10 @@ void whet_core_prepare(void) {
   }
 }
 
+void whet_core_spin(uint32_t rounds) {
+  __asm__ volatile(".syntax unified\n1: subs %0, #1\n bne 1b" : "+l"(rounds)::"cc");
+}
+
 /// Code has arrived as data, so a core with caches may not see it yet.
 static void publish_code(const struct WhetBoard* board) {
   enum { DataCacheIsOn = 1 << 16, CodeCacheIsOn = 1 << 17, LineBytes = 32 };

@@ -56,7 +56,7 @@ struct WhetDescription {
   uint32_t memory_bytes;
   uint32_t most_frame_bytes;  ///< After the header.
   uint32_t counts_per_second;
-  uint32_t nanoseconds_per_instruction;
+  uint32_t counts_per_thousand_instructions;  ///< 0 unless the board is emulated.
   uint32_t counts_of_empty_call;
   uint32_t mark;  ///< The address of a function that can be whet::Runtime::mark.
 };

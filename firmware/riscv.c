@@ -47,6 +47,10 @@ void whet_core_prepare(void) {
   __asm__ volatile(WITH_EXTENSIONS("csrs mstatus, %0")::"r"(VectorsAreOn | FloatsAreOn));
 }
 
+void whet_core_spin(uint32_t rounds) {
+  __asm__ volatile("1: addi %0, %0, -1\n bnez %0, 1b" : "+r"(rounds));
+}
+
 void whet_core_call_on_stack(void (*function)(void), uint32_t stack_top);
 extern const char whet_core_traps[];
 uint32_t whet_core_own_stack;

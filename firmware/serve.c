@@ -182,17 +182,24 @@ static void run(const struct WhetCall* wanted) {
   whet_core_guard(board, call, count_call);
 }
 
+static uint32_t count_own(uintptr_t function, uint32_t argument) {
+  static struct WhetCall own;
+  own.most_counts = UINT32_MAX;
+  own.function = function;
+  own.arguments[0] = argument;
+  own.stack_top = description.memory + description.memory_bytes;
+  run(&own);  // The first may have to fill a cache.
+  run(&own);
+  return (uint32_t)result.counts;
+}
+
 static void do_nothing(void) {}
 
-/// What a call counts that is not the function's doing.
-static uint32_t count_empty_call(void) {
-  static struct WhetCall empty;
-  empty.most_counts = UINT32_MAX;
-  empty.function = (uintptr_t)do_nothing;
-  empty.stack_top = description.memory + description.memory_bytes;
-  run(&empty);  // The first may have to fill a cache.
-  run(&empty);
-  return (uint32_t)result.counts;
+/// An emulator's timers differ from version to version, so their pace is measured.
+static uint32_t count_thousand_instructions(void) {
+  enum { Thousands = 16, Rounds = Thousands * 1000 / 2 };
+  const uintptr_t spin = (uintptr_t)whet_core_spin;
+  return (count_own(spin, 1 + Rounds) - count_own(spin, 1) + (Thousands / 2)) / Thousands;
 }
 
 // Requests.
@@ -258,10 +265,11 @@ void whet_firmware_serve(const struct WhetBoard* own) {
   description.memory = frame + sizeof(struct WhetHeader) + description.most_frame_bytes + CrcBytes;
   description.memory_bytes = end - description.memory;
   description.counts_per_second = board->counts_per_second;
-  description.nanoseconds_per_instruction = board->nanoseconds_per_instruction;
   description.mark = (uintptr_t)mark;
   whet_core_prepare();
-  description.counts_of_empty_call = count_empty_call();
+  description.counts_of_empty_call = count_own((uintptr_t)do_nothing, 0);
+  description.counts_per_thousand_instructions =
+      board->is_emulated ? count_thousand_instructions() : 0;
 
   answer(WhetBooted, 0, NULL, 0);
   while (true) {

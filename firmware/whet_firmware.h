@@ -5,6 +5,7 @@
 // below, and call whet_firmware_serve() in privileged mode.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -33,8 +34,8 @@ struct WhetBoard {
   const char* name;
   /// The counter's rate. Without it, a cycle is reported as a nanosecond.
   uint32_t counts_per_second;
-  /// Only in an emulator whose clock goes by instructions: 2^N for qemu's `-icount shift=N`.
-  uint32_t nanoseconds_per_instruction;
+  /// In an emulator whose clock goes by instructions, as qemu's does with `-icount`.
+  bool is_emulated;
   /// Only on RISC-V, which has no timer of its own: raises an interrupt after so many counts, or
   /// never for 0. Without it, code that hangs needs a watchdog or a reset.
   void (*alarm)(uint64_t counts);

@@ -18,10 +18,8 @@ uint32_t whet_board_count(void) {
 
 void start(void) {
   enum { Has32Bits = 3 };
-  static const struct WhetBoard board = {.memory = (void*)Memory,
-                                         .memory_bytes = MemoryBytes,
-                                         .counts_per_second = 16'000'000,
-                                         .nanoseconds_per_instruction = NanosecondsPerInstruction};
+  static const struct WhetBoard board = {
+      .memory = (void*)Memory, .memory_bytes = MemoryBytes, .is_emulated = true};
   WORD_AT(TimerWidth) = Has32Bits;
   WORD_AT(TimerPrescaler) = 0;
   WORD_AT(TimerStart) = 1;

@@ -2,9 +2,9 @@
 #include "qemu.h"
 
 #if __ARM_ARCH >= 8
-enum { Memory = 0x60000000, Counter = 0x49302018, CountsPerSecond = 32'000'000 };
+enum { Memory = 0x60000000, Counter = 0x49302018 };
 #else
-enum { Memory = 0x21000000, Counter = 0x40028018, CountsPerSecond = 25'000'000 };
+enum { Memory = 0x21000000, Counter = 0x40028018 };
 #endif
 
 uint32_t whet_board_count(void) {
@@ -12,9 +12,7 @@ uint32_t whet_board_count(void) {
 }
 
 void start(void) {
-  static const struct WhetBoard board = {.memory = (void*)Memory,
-                                         .memory_bytes = MemoryBytes,
-                                         .counts_per_second = CountsPerSecond,
-                                         .nanoseconds_per_instruction = NanosecondsPerInstruction};
+  static const struct WhetBoard board = {
+      .memory = (void*)Memory, .memory_bytes = MemoryBytes, .is_emulated = true};
   whet_firmware_serve(&board);
 }

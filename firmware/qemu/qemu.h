@@ -5,11 +5,7 @@
 
 #define WORD_AT(address) (*(volatile uint32_t*)(address))
 
-enum {
-  MemoryBytes = 16 << 20,
-  /// With `-icount shift=7`. Even a timer of 16 MHz then tells every instruction from the next.
-  NanosecondsPerInstruction = 128,
-};
+enum { MemoryBytes = 16 << 20 };
 
 /// From qemu.ld. qemu clears the RAM, and there is no data that starts as anything else.
 extern unsigned char stack_top[];

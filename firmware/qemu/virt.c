@@ -22,8 +22,7 @@ static void set_alarm(uint64_t counts) {
 [[gnu::used]] static void serve(void) {
   static const struct WhetBoard board = {.memory = (void*)0x81000000,
                                          .memory_bytes = MemoryBytes,
-                                         .counts_per_second = 1'000'000'000,
-                                         .nanoseconds_per_instruction = 1,
+                                         .is_emulated = true,
                                          .alarm = set_alarm};
   whet_firmware_serve(&board);
 }

@@ -17,7 +17,8 @@ llvm::Type* moved_as(Builder& builder, const Access& access, int count) {
   constexpr int word_bytes = sizeof(int32_t);
   const DType element = access.type.element;
   const int bytes = count * size_of(element);
-  if (size_of(element) < word_bytes && access.alignment >= word_bytes && bytes % word_bytes == 0) {
+  if (access.is_in_words && size_of(element) < word_bytes && access.alignment >= word_bytes &&
+      bytes % word_bytes == 0) {
     return type_of(builder, {DType::I32, bytes / word_bytes});
   }
   return type_of(builder, {element, count});
@@ -43,7 +44,7 @@ DType in_memory(DType element) {
   return element == DType::Bool ? DType::U8 : element;
 }
 
-llvm::Value* emit_load(Builder& builder, const Access& access, bool in_aligned_pieces) {
+llvm::Value* emit_load(Builder& builder, const Access& access) {
   llvm::Type* type = type_of(builder, access.type);
   const llvm::Align alignment = alignment_of(access);
   if (lanes_of(access.pointer) > 1) {
@@ -60,7 +61,7 @@ llvm::Value* emit_load(Builder& builder, const Access& access, bool in_aligned_p
                                     llvm::Constant::getNullValue(type));
   }
   const int aligned_lanes = static_cast<int>(alignment.value()) / size_of(access.type.element);
-  const int piece_lanes = in_aligned_pieces ? std::gcd(access.count, aligned_lanes) : access.count;
+  const int piece_lanes = access.is_in_words ? std::gcd(access.count, aligned_lanes) : access.count;
   return slice(builder, load_row(builder, access, piece_lanes), 0, access.type.lanes);
 }
 

@@ -104,12 +104,15 @@ llvm::Value* emit_division(Builder& builder, Op op, bool has_sign, llvm::Value* 
   return builder.CreateSelect(traps, builder.CreateMul(a, b), quotient);
 }
 
-llvm::Value* emit_mul_high(Builder& builder, llvm::Value* a, llvm::Value* b) {
+/// (a * b + addend) >> shift, in twice the bits.
+llvm::Value* emit_wide_product(Builder& builder, llvm::Value* a, llvm::Value* b, int64_t addend,
+                               int shift) {
   llvm::Type* wide = a->getType()->getWithNewBitWidth(bits_of(DType::I64));
   llvm::Value* product =
       builder.CreateMul(builder.CreateSExt(a, wide), builder.CreateSExt(b, wide));
-  llvm::Value* rounded = builder.CreateAdd(product, number(product, mul_high_half));
-  return builder.CreateTrunc(builder.CreateLShr(rounded, mul_high_shift), a->getType());
+  llvm::Value* rounded =
+      addend == 0 ? product : builder.CreateAdd(product, number(product, addend));
+  return builder.CreateTrunc(builder.CreateLShr(rounded, shift), a->getType());
 }
 
 llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& operands) {
@@ -135,7 +138,8 @@ llvm::Value* emit_integer(Builder& builder, Op op, DType type, const Values& ope
     case Op::ShiftLeft: return builder.CreateShl(a, shift());
     case Op::ShiftRight:
       return has_sign ? builder.CreateAShr(a, shift()) : builder.CreateLShr(a, shift());
-    case Op::MulHigh: return emit_mul_high(builder, a, b);
+    case Op::MulHigh: return emit_wide_product(builder, a, b, mul_high_half, mul_high_shift);
+    case Op::HighWord: return emit_wide_product(builder, a, b, 0, bits_of(type));
     case Op::Equal: return builder.CreateICmpEQ(a, b);
     case Op::Less: return has_sign ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b);
     case Op::LessEqual: return has_sign ? builder.CreateICmpSLE(a, b) : builder.CreateICmpULE(a, b);
@@ -188,7 +192,8 @@ llvm::Value* emit_dot(Builder& builder, const Intrinsic& intrinsic, llvm::Value*
       return call_intrinsic(
           builder, intrinsic.llvm_name, type,
           {reinterpreted(builder, left, type), reinterpreted(builder, right, type), sum});
-    case Intrinsic::Call::Warp: throw InternalError("{} takes a warp", intrinsic.name);
+    case Intrinsic::Call::InHalves:
+    case Intrinsic::Call::Warp: throw InternalError("{} is no single call", intrinsic.name);
     case Intrinsic::Call::Packed:
       left = builder.CreateBitCast(left, type);
       right = builder.CreateBitCast(right, type);

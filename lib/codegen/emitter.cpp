@@ -63,7 +63,7 @@ void Emitter::emit(const ir::Block& block) {
 
 void Emitter::finish() {
   remove_unused(*output_);
-  if (instruction_set_.advances_own_pointers) {
+  if (instruction_set_.advances_own_pointers || capabilities_.runs_in_order) {
     std::ranges::for_each(innermost_loops_, advance_pointers);
     remove_unused(*output_);
   }
@@ -101,8 +101,20 @@ void Emitter::emit(const ir::Shuffle& picking, ir::Value result) {
 }
 
 void Emitter::emit(const ir::Dot& dot, ir::Value result) {
-  define(result, emit_dot(builder_, *dot.intrinsic, value_of(dot.sum), value_of(dot.left),
-                          value_of(dot.right)));
+  const Intrinsic& intrinsic = *dot.intrinsic;
+  llvm::Value* sum = value_of(dot.sum);
+  if (intrinsic.call != Intrinsic::Call::InHalves) {
+    define(result, emit_dot(builder_, intrinsic, sum, value_of(dot.left), value_of(dot.right)));
+    return;
+  }
+  // LLVM widens an operand that several products share only once.
+  const auto right = instruction_set_.halves_of(builder_, value_of(dot.right));
+  const auto left = instruction_set_.halves_of(builder_, value_of(dot.left));
+  for (size_t half = 0; half < left.size(); ++half) {
+    sum = call_intrinsic(builder_, intrinsic.llvm_name, sum->getType(),
+                         {left[half], right[half], sum});
+  }
+  define(result, sum);
 }
 
 llvm::Value* Emitter::pointer_to(const ir::Address& address, DType element) {
@@ -140,13 +152,13 @@ Access Emitter::access_to(const ir::Address& address, ir::Type type) {
           .pointer = pointer_to(address, element),
           .mask = mask_for(address, type.lanes),
           .count = address.count,
-          .alignment = address.alignment};
+          .alignment = address.alignment,
+          .is_in_words = instruction_set_.splits_unaligned_loads};
 }
 
 void Emitter::emit(const ir::Load& load, ir::Value result) {
   const ir::Type type = function_[result].type;
-  llvm::Value* value =
-      emit_load(builder_, access_to(load.address, type), instruction_set_.splits_unaligned_loads);
+  llvm::Value* value = emit_load(builder_, access_to(load.address, type));
   define(result, type.element == DType::Bool ? builder_.CreateIsNotNull(value) : value);
 }
 

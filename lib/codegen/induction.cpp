@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "symbols.h"
 #include "vectors.h"
 
 namespace whet::codegen {
@@ -63,11 +64,35 @@ class Advancer {
     }
   }
 
+  /// Takes out of an address's users the displacement that they have in common, and returns it.
+  /// What is left is then short enough for any instruction.
+  static int64_t take_displacement(llvm::Value* address) {
+    std::vector<std::pair<llvm::User*, int64_t>> displacements;
+    for (llvm::User* user : address->users()) {
+      const auto* displaced = llvm::dyn_cast<llvm::GetElementPtrInst>(user);
+      if (displaced == nullptr || !displaced->getSourceElementType()->isIntegerTy(CHAR_BIT) ||
+          !llvm::isa<llvm::ConstantInt>(user->getOperand(1))) {
+        return 0;
+      }
+      displacements.emplace_back(
+          user, llvm::cast<llvm::ConstantInt>(user->getOperand(1))->getSExtValue());
+    }
+    const int64_t least =
+        displacements.empty() ? 0 : std::ranges::min(displacements, {}, [](const auto& each) {
+                                      return each.second;
+                                    }).second;
+    for (const auto& [user, bytes] : displacements) {
+      user->setOperand(1, llvm::ConstantInt::get(user->getOperand(1)->getType(), bytes - least));
+    }
+    return least;
+  }
+
   void advance(llvm::GetElementPtrInst* address, llvm::Value* start, int64_t step) {
     llvm::Type* element = address->getSourceElementType();
     llvm::PHINode* pointer =
         Builder(loop_.counter).CreatePHI(address->getType(), /*NumReservedValues=*/2);
-    pointer->addIncoming(before_.CreateGEP(element, address->getPointerOperand(), start),
+    llvm::Value* first = before_.CreateGEP(element, address->getPointerOperand(), start);
+    pointer->addIncoming(past(before_, first, take_displacement(address)),
                          before_.GetInsertBlock());
     pointer->addIncoming(latch_.CreateConstGEP1_64(element, pointer, step),
                          latch_.GetInsertBlock());

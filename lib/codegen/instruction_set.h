@@ -48,6 +48,8 @@ struct InstructionSet {
   std::span<const LlvmOption> llvm_options;
   std::span<const std::string_view> needless_passes;  ///< By the names that LLVM displays.
 
+  /// What has LLVM select instructions in the order of its IR, for a core that runs in order.
+  std::string_view features_for_order;
   /// Whether advance_pointers() stands in for LLVM's strength reduction.
   bool advances_own_pointers = false;
   /// Whether LLVM must be given a load in pieces that are no longer than their alignment.
@@ -59,6 +61,9 @@ struct InstructionSet {
   /// Emits instructions that LLVM would not find by itself. Gives null if the operation needs none.
   llvm::Value* (*emit_special)(Builder& builder, const Operation& operation, const Target& target) =
       [](Builder&, const Operation&, const Target&) -> llvm::Value* { return nullptr; };
+  /// For an intrinsic that is called InHalves: the two halves of an operand, as words.
+  std::array<llvm::Value*, 2> (*halves_of)(Builder& builder, llvm::Value* operand) = nullptr;
+
   /// The target's best instruction for tables of bytes.
   std::optional<ByteShuffle> (*byte_shuffle)(const Target& target) = [](const Target&) {
     return std::optional<ByteShuffle>();

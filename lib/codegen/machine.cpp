@@ -16,6 +16,7 @@
 #include "instruction_set.h"
 #include "whet/support/error.h"
 #include "whet/support/log.h"
+#include "whet/target/capabilities.h"
 #include "whet/target/platform.h"
 
 namespace whet::codegen {
@@ -23,6 +24,15 @@ namespace {
 
 /// Scheduling again after registers are allocated looks for parallelism that a tile already has.
 constexpr LlvmOption no_second_scheduling{"disable-post-ra", "true"};
+
+/// What a core that runs in order is better off without, since each takes registers from a tile's
+/// sums: to start loads early, to hold constants, and for more pointers than advance_pointers().
+constexpr auto passes_against_order = std::to_array<std::string_view>({
+    "Machine Instruction Scheduler",
+    "Constant Hoisting",
+    "Canonicalize Freeze Instructions in Loops",
+    "Loop Strength Reduction",
+});
 
 std::vector<LlvmOption> llvm_options() {
   std::vector options{no_second_scheduling};
@@ -92,7 +102,11 @@ llvm::TargetMachine& machine_for(const Target& target) {
 class Passes : public llvm::legacy::PassManager {
  public:
   Passes(const Target& target, Output output, llvm::raw_pwrite_stream& file)
-      : needless_(instruction_set_of(target).needless_passes) {
+      : needless_(instruction_set_of(target).needless_passes.begin(),
+                  instruction_set_of(target).needless_passes.end()) {
+    if (capabilities_of(target).runs_in_order) {
+      std::ranges::copy(passes_against_order, std::back_inserter(needless_));
+    }
     const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
     const bool has_failed = machine_for(target).addPassesToEmitFile(*this, file, nullptr, type);
@@ -112,7 +126,7 @@ class Passes : public llvm::legacy::PassManager {
   }
 
  private:
-  std::span<const std::string_view> needless_;
+  std::vector<std::string_view> needless_;
   std::vector<std::string> left_out_;
 };
 

@@ -5,7 +5,9 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
+#include "instruction_set.h"
 #include "whet/lower/lower.h"
+#include "whet/target/capabilities.h"
 #include "whet/target/platform.h"
 
 namespace whet::codegen {
@@ -50,7 +52,11 @@ llvm::Function* new_function(llvm::Module& output, llvm::FunctionType* type, con
 }
 
 void compile_for(llvm::Function& function, const Target& target) {
-  function.addFnAttr("target-features", llvm_features(target));
+  std::string features = llvm_features(target);
+  if (capabilities_of(target).runs_in_order) {
+    features += instruction_set_of(target).features_for_order;
+  }
+  function.addFnAttr("target-features", features);
   function.addFnAttr("tune-cpu", target.cpu);
   // Unless both say so, some processors' tuning splits the widest vectors, and fails on intrinsics.
   const std::string width = std::to_string(CHAR_BIT * resources_of(target).vector_bytes);

@@ -93,7 +93,7 @@ Build give_way(const Build& build, size_t step, const Model& model, const Source
   std::vector<Implementation> implementations;
   implementations.reserve(plan.steps.size());
   for (size_t i = 0; i < plan.steps.size(); ++i) {
-    implementations.push_back({plan.steps[i].trace, plan.kernel_of(i)});
+    implementations.push_back({plan.steps[i].trace, plan.kernel_of(i), plan.steps[i].leads});
   }
   implementations[step] = std::move(chooser).implementation();
   return {build.variant, make_plan(build.variant->model, plan.outline, std::move(implementations)),

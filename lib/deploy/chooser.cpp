@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "whet/lower/lead.h"
 #include "whet/search/space.h"
 #include "whet/support/log.h"
 
@@ -30,7 +31,11 @@ Implementation Chooser::implementation() && {
   if (!kernel_) {
     kernel_ = in_context(task().name, [&] { return lower_trace(selection_.trace); });
   }
-  return {selection_.trace, *std::move(kernel_)};
+  const bool saves_workspace =
+      source_.ceilings.workspace || capabilities_of(source_.target).has_little_memory;
+  std::vector<int64_t> leads =
+      saves_workspace ? ir::leads_of(kernel_->function) : std::vector<int64_t>();
+  return {selection_.trace, *std::move(kernel_), std::move(leads)};
 }
 
 std::vector<Candidate> Chooser::records_of(const Task& any) const {

@@ -25,7 +25,16 @@ struct Way {
   Implementation implementation;
   double us = 0;
 
-  int64_t scratch() const { return implementation.kernel.workspace_bytes; }
+  int64_t output_bytes = 0;
+
+  /// What it needs beside its inputs, if they all die.
+  int64_t scratch() const {
+    int64_t bytes = implementation.kernel.workspace_bytes;
+    for (const int64_t lead : implementation.leads) {
+      bytes += std::min(lead, output_bytes);
+    }
+    return bytes;
+  }
 
   double size() const {
     const Kernel& kernel = implementation.kernel;
@@ -51,7 +60,8 @@ std::vector<Way> ways_of(const Assignment& assignment, const Model& model, const
       default_us = ways.empty() ? record->latency_us / record->ratio : default_us;
       ratio = record->ratio;
     }
-    ways.push_back({selection, std::move(chooser).implementation(), ratio * default_us});
+    ways.push_back({selection, std::move(chooser).implementation(), ratio * default_us,
+                    assignment.output_extent().bytes()});
   }
   return ways;
 }
@@ -210,15 +220,21 @@ std::pair<Build, Footprint> fitted(Build build, const Model& model, const Source
 /// From the quickest variant on. The last, which is nothing, stands for the model's own tasks: an
 /// alternative may be what needs the memory, for a tensor between its passes.
 std::vector<std::optional<Wishes>> wishes_to_try(const Model& model, const Source& source) {
-  const Wishes usual = wishes_for(source.target);
+  Wishes usual = wishes_for(source.target);
   std::vector<std::optional<Wishes>> all{usual};
+  if (source.ceilings.size) {
+    usual.needs_small_weights = true;
+    all.emplace_back(usual);
+  }
   int64_t largest = 0;
   for (const Task& task : model.tasks) {
     largest = std::max(largest, task.workload.output_type().bytes());
   }
   if (source.ceilings.workspace && usual.large_bytes != Wishes().large_bytes) {
     for (const int64_t share : {1, 2, 4, 16}) {
-      all.emplace_back(Wishes{.large_bytes = largest / share, .needs_memory = true});
+      all.emplace_back(Wishes{.large_bytes = largest / share,
+                              .needs_memory = true,
+                              .needs_small_weights = usual.needs_small_weights});
     }
   }
   all.emplace_back();

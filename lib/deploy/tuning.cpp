@@ -103,6 +103,16 @@ void Tuning::choose_alternatives(const Laboratory& laboratory, const TuneOptions
       return is_chosen(alternative, source());
     };
     variants.push_back(vary(model, wishes_for(target_), arbiter));
+    // A limit on memory may need others, and it is their kernels that will ship.
+    try {
+      if (ceilings_.exist()) {
+        variants.back() = *build_model(model, source(), deadline).variant;
+      }
+    } catch (const DoesNotFit&) {
+      log::detail("no plan fits the limits before the search");
+    } catch (const OutOfTime&) {
+      log::detail("there is no time to see which plan fits the limits");
+    }
   }
   agenda_ = {batch_, variants, target_, choice_};
 }

@@ -193,8 +193,7 @@ Kernel emit_kernel(const Constants& constants, const Target& target, const Inter
   ir::Builder builder(static_cast<int>(inputs), most_values);
   Frame frame(builder, schedule, capabilities.index_type);
   Placements placements(builder, constants, interface);
-  Memory memory(frame, placements, resources_of(target).vector_bytes,
-                capabilities.argument_alignment);
+  Memory memory(frame, placements, resources_of(target).vector_bytes, capabilities);
   Grid grid(frame, placements, memory, schedule);
   const Context context{schedule,   constants, capabilities, target.threads, builder, frame,
                         placements, memory,    grid};

@@ -86,6 +86,15 @@ void Frame::assuming(const Indices& facts, const std::function<void()>& body) {
   facts_.resize(before);
 }
 
+void Frame::in_both_cases(const Bound& bound, const std::function<void()>& body) {
+  const ir::Value holds = mask_of(restricted(Lanes::scalar(), bound));
+  for (const bool is_case : {true, false}) {
+    cases_.emplace_back(Bound{resolve(bound.index), bound.extent}, is_case);
+    builder_.when(is_case ? holds : builder_.logical_not(holds), body);
+    cases_.pop_back();
+  }
+}
+
 Interval Frame::range_of(const Index& index) const {
   Interval range = tight_bounds(index);
   for (const Index& fact : facts_) {
@@ -228,6 +237,12 @@ Lanes Frame::where_holds(Lanes lanes, const Index& slack) const {
 
 Lanes Frame::restricted(Lanes lanes, const Bound& bound) const {
   const Index index = resolve(bound.index);
+  for (const auto& [known, holds] : cases_) {
+    if (known == Bound{index, bound.extent, bound.size}) {
+      lanes.active = holds ? lanes.active : std::vector(lanes.active.size(), false);
+      return lanes;
+    }
+  }
   if (!sizes_.empty()) {
     return where_holds(where_holds(std::move(lanes), index), resolve(bound.slack()));
   }

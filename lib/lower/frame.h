@@ -38,6 +38,9 @@ class Frame {
   void with_sizes(const std::function<void()>& body);
   /// Emits `body` where none of the `facts` is negative.
   void assuming(const Indices& facts, const std::function<void()>& body);
+  /// Emits `body` twice, and runs the one for whether the bound holds. Neither then has to test it.
+  /// It must use only loops that are open.
+  void in_both_cases(const Bound& bound, const std::function<void()>& body);
   /// Of a resolved index, given the facts.
   Interval range_of(const Index& index) const;
   /// Whether no one of these resolved indices is negative.
@@ -66,7 +69,8 @@ class Frame {
   std::vector<std::optional<Index>> bindings_;  ///< By the loop's VarId.
   std::vector<ir::Value> counters_;             ///< Their VarIds follow those of the loops.
   std::vector<ir::Value> sizes_;
-  Indices facts_;  ///< Resolved.
+  Indices facts_;                              ///< Resolved.
+  std::vector<std::pair<Bound, bool>> cases_;  ///< Resolved, each with whether it holds here.
 };
 
 }  // namespace whet::lowering

@@ -10,6 +10,7 @@
 #include "passes/flip_signs.h"
 #include "passes/fold_uniform_constants.h"
 #include "passes/hoist_bias.h"
+#include "passes/integer_means.h"
 #include "passes/pack_constants.h"
 #include "passes/shorten_sums.h"
 #include "passes/unfold_gathers.h"
@@ -33,7 +34,7 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
     throw UserError("the trace needs {}, which the target lacks", fmt::join(missing, " and "));
   }
   const Capabilities capabilities = capabilities_of(target);
-  const bool rounds_toward_zero = may_round_toward_zero(schedule, capabilities);
+  const Rescaling rescaling = rescaling_for(schedule, capabilities);
 
   Schedule specialized = schedule;
   Constants values(specialized, constants, deadline);
@@ -47,7 +48,10 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
     shorten_sums(nest, specialized);
 
     // Its proofs need the range of the plain sum, and the bias still beside it.
-    expand_rescales(nest, values, rounds_toward_zero);
+    expand_rescales(nest, values, rescaling);
+    if (capabilities.avoids_floats) {
+      divide_means_as_integers(nest, values);
+    }
 
     // Both add constants to the initial value, which packing then joins into one table.
     complete_dot(nest, values);

@@ -52,12 +52,14 @@ bool is_readable(const Placement& placement, const std::optional<Spread>& places
 
 }  // namespace
 
-Memory::Memory(Frame& frame, Placements& placements, int vector_bytes, int argument_alignment)
+Memory::Memory(Frame& frame, Placements& placements, int vector_bytes,
+               const Capabilities& capabilities)
     : frame_(frame),
       builder_(frame.builder()),
       placements_(placements),
       vector_bytes_(vector_bytes),
-      argument_alignment_(argument_alignment) {}
+      argument_alignment_(capabilities.argument_alignment),
+      own_alignment_(std::max(capabilities.own_alignment, argument_alignment_)) {}
 
 int Memory::register_lanes(DType type) const {
   return std::max(vector_bytes_ / size_of(type), 1);
@@ -280,8 +282,9 @@ ir::Address Memory::address_of(const Placement& placement, ir::Value index, int6
                                int count) const {
   const int64_t size = size_of(placement.type);
   const int64_t bytes = placement.bytes + (delta * size);
-  const int64_t alignment =
-      std::gcd(std::gcd(bytes, size * builder_.factor_of(index)), argument_alignment_);
+  const bool is_own = placement.argument > builder_.signature().output();
+  const int64_t alignment = std::gcd(std::gcd(bytes, size * builder_.factor_of(index)),
+                                     is_own ? own_alignment_ : argument_alignment_);
   return {.argument = placement.argument,
           .bytes = bytes,
           .index = index,

@@ -5,6 +5,7 @@
 
 #include "frame.h"
 #include "placements.h"
+#include "whet/target/capabilities.h"
 
 namespace whet::lowering {
 
@@ -15,7 +16,7 @@ enum class Inside : bool { Perhaps, Surely };
 /// Offsets are row-major, and over the schedule's loops.
 class Memory {
  public:
-  Memory(Frame& frame, Placements& placements, int vector_bytes, int argument_alignment);
+  Memory(Frame& frame, Placements& placements, int vector_bytes, const Capabilities& capabilities);
 
   /// How many elements fit one register.
   int register_lanes(DType type) const;
@@ -57,6 +58,7 @@ class Memory {
   Placements& placements_;
   int vector_bytes_;
   int argument_alignment_;
+  int own_alignment_;
 };
 
 }  // namespace whet::lowering

@@ -50,10 +50,10 @@ Shares shares_of(int64_t bytes, std::span<const Loop> loops, const Nest& nest) {
 
 Prefetcher::Prefetcher(const Context& context, const Nest& nest) : context_(context), nest_(nest) {
   for (const Loop& loop : nest.loops) {
-    if (loop.prefetches) {
+    if (loop.prefetches && context.capabilities.has_data_cache) {
       fetch_weights(loop);
     }
-    if (loop.streams) {
+    if (loop.streams && context.capabilities.has_data_cache) {
       fetch_inputs_and_output(loop);
       fetch_for_neighbours();
     }

@@ -60,14 +60,14 @@ void Walker::fork(const Body& body) {
   const std::vector<Bound> of_terms = nest_.reduction_bounds();
   std::erase_if(cutting,
                 [&](const Bound& bound) { return std::ranges::count(of_terms, bound) > 0; });
-  const auto in_each_case = [&] { split_tile(cutting, {}, body); };
+  const auto each_way = [&] { split_tile(cutting, {}, body); };
 
   const std::vector<Loop> loops = nest_.loops_of(Loop::Kind::Parallel);
   const auto threads = static_cast<int>(std::min<int64_t>(context_.threads, iterations(loops)));
   if (threads == 1) {
-    in_each_case();
+    each_way();
   } else {
-    share_out(loops, threads, in_each_case);
+    share_out(loops, threads, each_way);
   }
 }
 
@@ -181,7 +181,30 @@ std::vector<Segment> Walker::segments(const Loop& loop) const {
   if (loop.peeling == Loop::Peeling::Tails) {
     return segments_of(loop.var, resolved(nest_.bounds), {});
   }
-  return segments_of(loop.var, resolved(nest_.bounds), resolved(borders_));
+  std::vector<Bound> borders = borders_;
+  std::erase_if(borders, [&](const Bound& border) { return is_tested_once(border, loop); });
+  return segments_of(loop.var, resolved(nest_.bounds), resolved(borders));
+}
+
+/// A row of a copy is all padding or none. A test for the row is less code than peeling the loop,
+/// and where the row's place depends on the host, spares a test for each element.
+bool Walker::is_tested_once(const Bound& border, const Loop& loop) const {
+  if (!context_.capabilities.runs_in_order || !nest_.is_cache || border.size ||
+      loop.kind != Loop::Kind::Serial || !border.index.uses(loop.var.id)) {
+    return false;
+  }
+  const std::span inner = std::span(nest_.loops).subspan(nest_.position_of(loop.name) + 1);
+  return std::ranges::count(inner, Loop::Kind::Serial, &Loop::kind) > 0 &&
+         std::ranges::none_of(inner,
+                              [&](const Loop& any) { return border.index.uses(any.var.id); });
+}
+
+void Walker::in_each_case(std::span<const Bound> borders, const Body& body) {
+  if (borders.empty()) {
+    body();
+  } else {
+    frame_.in_both_cases(borders.front(), [&] { in_each_case(borders.subspan(1), body); });
+  }
 }
 
 /// Runs the iterations that the host's current one adds to those so far.
@@ -207,7 +230,10 @@ void Walker::slide_through(const Loop& loop, const Loop::Slide& slide, const Bod
 /// Emits `body` for the iteration that is `counter` into the segment.
 void Walker::run_at(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body) {
   frame_.bind(loop.var, Index(frame_.new_counter(segment.length(), counter)) + segment.begin);
-  body();
+  std::vector<Bound> tested;
+  std::ranges::copy_if(borders_, std::back_inserter(tested),
+                       [&](const Bound& border) { return is_tested_once(border, loop); });
+  in_each_case(tested, body);
   frame_.unbind(loop.var);
 }
 

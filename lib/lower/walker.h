@@ -43,6 +43,8 @@ class Walker {
   };
 
   void share_out(const std::vector<Loop>& loops, int threads, const Body& body);
+  bool is_tested_once(const Bound& border, const Loop& loop) const;
+  void in_each_case(std::span<const Bound> borders, const Body& body);
   std::vector<Segment> segments(const Loop& loop) const;
   void slide_through(const Loop& loop, const Loop::Slide& slide, const Body& body);
   void run_at(const Loop& loop, const Segment& segment, ir::Value counter, const Body& body);

@@ -82,6 +82,28 @@ size_t Buffers::add_scratch(const std::string& name, int64_t bytes, size_t momen
   return buffers_.size() - 1;
 }
 
+void Buffers::allow_overlap(const Plan::Step& step, size_t moment) {
+  for (size_t i = 0; i < step.inputs.size() && !step.leads.empty(); ++i) {
+    // Where an input starts further into its buffer, the lead is only the safer.
+    const int64_t lead = step.leads[i] + step.output.offset.most();
+    overlaps_.push_back({moment, step.output.buffer, step.inputs[i].buffer, lead});
+  }
+}
+
+/// Buffers are counted from the first that is in the workspace.
+Leads Buffers::leads_from(size_t first_buffer) const {
+  Leads leads;
+  for (const auto& [moment, output, input, lead] : overlaps_) {
+    if (std::min(output, input) >= first_buffer && output != input &&
+        buffers_[output].lifetime.first == moment && buffers_[input].lifetime.last == moment) {
+      // A kernel may be handed one buffer twice.
+      int64_t& longest = leads[{output - first_buffer, input - first_buffer}];
+      longest = std::max(longest, lead);
+    }
+  }
+  return leads;
+}
+
 void Buffers::end_loop(size_t moment) {
   loops_.emplace_back(open_loops_.back(), moment);
   open_loops_.pop_back();
@@ -102,7 +124,8 @@ void Buffers::finish(Plan& plan) && {
                          buffers_.end());
   std::vector<Lifetime> lifetimes(inside.size());
   std::ranges::transform(inside, lifetimes.begin(), &Plan::Buffer::lifetime);
-  const Workspace workspace = pack_workspace(lifetimes);
+  const Workspace workspace =
+      pack_workspace(lifetimes, leads_from(buffers_.size() - inside.size()));
   for (size_t i = 0; i < inside.size(); ++i) {
     inside[i].offset = workspace.offsets[i];
   }

@@ -95,7 +95,7 @@ class Planner {
 
  private:
   void add_step(const Task& task, Implementation implementation, size_t moment) {
-    auto& [trace, kernel] = implementation;
+    auto& [trace, kernel, leads] = implementation;
     Plan::Step& step = plan_.steps.emplace_back(Plan::Step{std::move(trace)});
     const Hash code = ir::hash_of(kernel.function);
     step.function = functions_.add(code, std::move(kernel.function));
@@ -103,6 +103,8 @@ class Planner {
       step.inputs.push_back(buffers_.locate(input, moment));
     }
     step.output = buffers_.locate(task.output, moment);
+    step.leads = std::move(leads);
+    buffers_.allow_overlap(step, moment);
     step.scratch = buffers_.add_scratch(task.name, kernel.workspace_bytes, moment);
     step.constants = add_constant(constants_, std::move(kernel.constants));
     for (Rope& table : kernel.tables) {
@@ -181,7 +183,9 @@ Kernel Plan::kernel_of(size_t step) const {
 
 bool Plan::lasts_to_the_end(const Buffer& buffer) const {
   const auto overwrites = [&](const Buffer& other) {
-    return other.is_in_workspace() && other.lifetime.first > buffer.lifetime.last &&
+    return other.is_in_workspace() && &other != &buffer &&
+           other.lifetime.first >= buffer.lifetime.last &&
+           other.lifetime.first > buffer.lifetime.first &&
            other.offset < buffer.offset + buffer.lifetime.bytes &&
            buffer.offset < other.offset + other.lifetime.bytes;
   };

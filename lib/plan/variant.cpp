@@ -27,6 +27,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"running sum in blocks", ".blocks", block_running_sums},
     {"channels last", ".last", keep_channels_last},
     {"separable window", ".separable", separate_windows},
+    {"narrow weights", ".narrow", keep_weights_narrow},
     {"line buffers", ".lines", chain_layers},
 });
 
@@ -155,8 +156,12 @@ std::vector<Task> all_tasks(const Model& model, const Variant& variant) {
 
 Wishes wishes_for(const Target& target) {
   // A line buffer's rows are computed in order, by one thread.
-  const bool is_serial = target.threads == 1 && !capabilities_of(target).launches_grids;
-  return is_serial ? Wishes{.large_bytes = resources_of(target).l2_bytes} : Wishes();
+  const Capabilities capabilities = capabilities_of(target);
+  Wishes wishes{.needs_small_weights = capabilities.has_little_memory};
+  if (target.threads == 1 && !capabilities.launches_grids) {
+    wishes.large_bytes = resources_of(target).l2_bytes;
+  }
+  return wishes;
 }
 
 Variant vary(const Model& model, const Wishes& wishes, const Arbiter& arbiter,

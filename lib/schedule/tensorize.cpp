@@ -51,6 +51,9 @@ std::optional<Dot> match_in_order(const Schedule& schedule, const Expr& left, co
     return may_shift && size_of(value->type) == 1 && size_of(type) == 1 &&
            !schedule.is_constant(value) && schedule.is_constant(other);
   };
+  if (intrinsic.interleaves_right() && !schedule.is_constant(right)) {
+    return std::nullopt;
+  }
   const bool left_fits = fits(left, intrinsic.left);
   const bool right_fits = fits(right, intrinsic.right);
   if (left_fits && right_fits) {

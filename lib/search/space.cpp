@@ -34,7 +34,8 @@ void schedule_stage(Sketch& sketch, const StageHandle& stage) {
 
 void apply_processor_rules(Sketch& sketch) {
   shift_signedness(sketch);
-  if (!use_line_buffers(sketch) && !use_winograd(sketch)) {
+  if (!use_line_buffers(sketch) &&
+      (sketch.capabilities().has_little_memory || !use_winograd(sketch))) {
     fuse_rows(sketch);
   }
   for (const StageHandle& stage : sketch.readers_first()) {

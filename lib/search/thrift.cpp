@@ -18,6 +18,7 @@ constexpr auto savings = std::to_array<Saving>({
     {Thrift::Strips, "line_buffers", {1, 1}},
     {Thrift::Strips, "depth", {1, max_elements}},
     {Thrift::Copies, "caching", {0, 0}},
+    {Thrift::Copies, "wide_input", {0, 0}},
     {Thrift::Copies, "slices", {1, 1}},
     {Thrift::Copies, "collected", {0, 0}},
     {Thrift::Code, "padded", {1, 1}},

@@ -45,7 +45,12 @@ constexpr auto rows = std::to_array<Row>({
        can.has_little_memory = true;
        can.avoids_floats = true;
        can.runs_in_order = true;
+       can.has_float_registers = false;
      }},
+    {"vfp4d16sp", [](Capabilities& can) { can.has_float_registers = true; }},
+    {"f", [](Capabilities& can) { can.has_float_registers = true; }},
+    // Aligned words are loaded in pairs, and aligned vectors from further past their pointer.
+    {"microcontroller dsp", [](Capabilities& can) { can.own_alignment = sizeof(int32_t); }},
 
     // Its pointers are long, but its registers are short, and so its indices stay so.
     {"nvptx64",

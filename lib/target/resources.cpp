@@ -40,6 +40,16 @@ const Registers& registers_of(const Target& target) {
   return found == register_files.end() ? scalar_registers : *found;
 }
 
+int scalar_registers_of(const Target& target) {
+  constexpr int of_first_thumb = 8;
+  constexpr int of_riscv = 27;  // Less one for a product, which it cannot add in the same step.
+  const std::string architecture = target.architecture();
+  if (architecture == "thumbv6m" || architecture == "thumbv8m.base") {
+    return of_first_thumb;
+  }
+  return architecture.starts_with("riscv") ? of_riscv : Resources().scalar_registers;
+}
+
 struct Caches {
   std::string_view signs;  ///< CPUs, or features that give them away, separated by spaces.
   int64_t l1_kib;
@@ -87,6 +97,7 @@ Resources resources_of(const Target& target) {
   const Caches& caches = caches_of(target);
   return {.vector_bytes = registers.bytes,
           .vector_registers = registers.count,
+          .scalar_registers = scalar_registers_of(target),
           .l1_bytes = caches.l1_kib * kib,
           .l2_bytes = caches.l2_kib * kib};
 }

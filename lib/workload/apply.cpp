@@ -1,6 +1,7 @@
 // The meaning of each operation on single values.
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cmath>
 #include <utility>
 
@@ -110,6 +111,7 @@ float mul_add_toward_zero(float a, float b, float c) {
     case Op::ShiftLeft: return wrap(type, bits << (b & (width - 1)));
     case Op::ShiftRight: return a >> (b & (width - 1));
     case Op::MulHigh: return mul_high(a, b);
+    case Op::HighWord: return (a * b) >> (CHAR_BIT * sizeof(int32_t));
     case Op::Rescale: return rescale(a, b, c);
     default: throw InternalError("{} has no meaning for integers", name_of(op));
   }
@@ -203,7 +205,7 @@ constexpr auto table_of_loops(std::index_sequence<numbers...> /*all*/) {
 
 void apply_to_each(Op op, DType type, DType operand_type,
                    const std::array<const Word*, 3>& operands, std::span<Word> results) {
-  constexpr size_t operations = static_cast<size_t>(Op::MulAddTowardZero) + 1;
+  constexpr size_t operations = static_cast<size_t>(Op::HighWord) + 1;
   static constexpr auto loops = table_of_loops(std::make_index_sequence<operations>());
   loops.at(static_cast<size_t>(op))(type, operand_type, operands, results);
 }

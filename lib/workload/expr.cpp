@@ -63,8 +63,9 @@ constexpr auto op_rows = std::to_array<OpRow>({
     {"require", 2},
     {"truncate", 1, Domain::Float},
     {"mul_add_toward_zero", 3, Domain::Float},
+    {"high_word", 2, Domain::Int32},
 });
-static_assert(op_rows.size() == static_cast<size_t>(Op::MulAddTowardZero) + 1);
+static_assert(op_rows.size() == static_cast<size_t>(Op::HighWord) + 1);
 
 const OpRow& row_of(Op op) {
   return op_rows[static_cast<size_t>(op)];

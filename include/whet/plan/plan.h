@@ -61,6 +61,7 @@ struct Plan {
     size_t constants = 0;
     size_t scratch = 0;
     std::vector<size_t> tables;
+    std::vector<int64_t> leads;  ///< As its Implementation had them.
 
     /// Its own constants, and then its tables.
     std::vector<size_t> all_constants() const;
@@ -108,6 +109,8 @@ struct Plan {
 struct Implementation {
   Trace trace;
   Kernel kernel;
+  /// If these are given, the output may overwrite inputs that die: see ir::leads_of().
+  std::vector<int64_t> leads;
 };
 
 /// `implementations` has one for each assignment of the model's outline.

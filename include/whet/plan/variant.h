@@ -44,9 +44,10 @@ struct Wishes {
   int64_t large_bytes = std::numeric_limits<int64_t>::max();
   /// If so, they are sure, whatever time they cost.
   bool needs_memory = false;
+  bool needs_small_weights = false;
 };
 
-/// For speed alone.
+/// Where no limit asks for more.
 Wishes wishes_for(const Target& target);
 
 /// Says whether to take an alternative that is not sure.

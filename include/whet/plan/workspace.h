@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Workspace {
   int64_t bytes = 0;
 };
 
-Workspace pack_workspace(std::span<const Lifetime> lifetimes);
+/// By the places of a step's output and of an input that dies there: see ir::leads_of().
+using Leads = std::map<std::pair<size_t, size_t>, int64_t>;
+
+Workspace pack_workspace(std::span<const Lifetime> lifetimes, const Leads& leads = {});
 
 }  // namespace whet

@@ -28,6 +28,11 @@ struct Capabilities {
   /// In bytes: what a kernel may assume of its inputs and its output, beyond their elements' own.
   int argument_alignment = 1;
 
+  /// The same of its constants and its scratch memory, where knowing more would help.
+  int own_alignment = 1;
+
+  /// Floats have registers of their own.
+  bool has_float_registers = true;
   /// There are instructions for floor, ceiling and rounding to the nearest integer.
   bool rounds_floats = false;
   /// There are instructions that convert between float16 and float32.

@@ -18,8 +18,11 @@ struct Intrinsic {
     Packed,        ///< The same, with each group passed as one i32.
     Products,      ///< sum + f(left, right)
     SumLast,       ///< f(left, right, sum), packed.
-    Plain,         ///< There is no function: LLVM recognizes the arithmetic.
-    Warp,          ///< The 32 threads of a warp call it together, each with a part of the lanes.
+    /// The same for each half of a group. Bytes are widened by sxtb16, which takes every second
+    /// one.
+    InHalves,
+    Plain,  ///< There is no function: LLVM recognizes the arithmetic.
+    Warp,   ///< The 32 threads of a warp call it together, each with a part of the lanes.
   };
 
   std::string_view name;  ///< Traces hold it, so it never changes.
@@ -33,6 +36,10 @@ struct Intrinsic {
   /// If more than one, the lanes are a matrix. The left operand has a group for each of its rows,
   /// and the right one for each of its columns.
   int rows = 1;
+
+  /// Whether the right operand's groups must lie with their halves interleaved, as only a
+  /// constant's can. Widening then leaves them in order, as the left one's are.
+  bool interleaves_right() const { return call == Call::InHalves && left != right; }
 
   DType sum() const { return is_float(left) ? DType::F32 : DType::I32; }
 };

@@ -43,7 +43,8 @@ inline constexpr int64_t cache_line_bytes = 64;
 struct Resources {
   int vector_bytes = 16;
   int vector_registers = 16;
-  int64_t l1_bytes = 0;  ///< Data cache of one core.
+  int scalar_registers = 14;  ///< That most instructions can use.
+  int64_t l1_bytes = 0;       ///< Data cache of one core.
   int64_t l2_bytes = 0;
   int multiprocessors = 0;   ///< Of a GPU.
   int64_t shared_bytes = 0;  ///< The most that a block of its threads can have.

@@ -69,6 +69,7 @@ enum class Op : uint8_t {
   // Only lowering makes these.
   Truncate,          ///< f32 to i32, for a value that is known to fit.
   MulAddTowardZero,  ///< f32: a * b + c, rounded once and toward zero.
+  HighWord,          ///< i32: (a * b) >> 32.
 };
 
 std::string_view name_of(Op op);

@@ -57,6 +57,20 @@ llvm::Value* emit_special(Builder& builder, const Operation& operation, const Ta
   return nullptr;
 }
 
+std::array<llvm::Value*, 2> halves_of(Builder& builder, llvm::Value* operand) {
+  llvm::Type* word = builder.getInt32Ty();
+  if (operand->getType()->getScalarSizeInBits() > CHAR_BIT) {
+    llvm::Value* words = builder.CreateBitCast(operand, with_lanes(word, 2));
+    return {builder.CreateExtractElement(words, uint64_t{0}),
+            builder.CreateExtractElement(words, 1)};
+  }
+  llvm::Value* even = builder.CreateBitCast(operand, word);
+  llvm::Value* odd = builder.CreateIntrinsic(word, llvm::Intrinsic::fshr,
+                                             {even, even, builder.getInt32(CHAR_BIT)});
+  return {call_intrinsic(builder, "llvm.arm.sxtb16", word, {even}),
+          call_intrinsic(builder, "llvm.arm.sxtb16", word, {odd})};
+}
+
 std::optional<ModeRegister> mode_register(const Target& target) {
   const bool has_fpu = target.has("vfp2") || target.has("vfp3d16") || target.has("vfp4d16sp");
   if (!has_fpu) {
@@ -78,8 +92,10 @@ std::optional<ModeRegister> mode_register(const Target& target) {
 
 constexpr InstructionSet isa::arm{
     .llvm_prefix = "arm",
+    .features_for_order = ",+use-misched",
     .helper_assembly = long_divisions,
     .emit_special = emit_special,
+    .halves_of = halves_of,
     .mode_register = mode_register,
 };
 

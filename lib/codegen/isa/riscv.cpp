@@ -40,10 +40,10 @@ llvm::Value* lane_by_lane(Builder& builder, const Operation& operation) {
 }
 
 llvm::Value* emit_special(Builder& builder, const Operation& operation, const Target& target) {
-  if (operation.lanes() == 1 || !target.has("v")) {
+  if (operation.lanes() == 1 || !target.has("zvl128b")) {
     return nullptr;
   }
-  if (operation.op == Op::Truncate) {
+  if (operation.op == Op::Truncate && (target.has("v") || target.has("zve32f"))) {
     return truncate(builder, operation.operands[0]);
   }
   const bool makes_integer = operation.op == Op::Cast && operation.operand_type == DType::F32 &&

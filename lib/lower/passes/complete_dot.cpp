@@ -4,6 +4,7 @@
 
 #include "constants.h"
 #include "loops.h"
+#include "whet/workload/rewrite.h"
 
 namespace whet::lowering {
 namespace {
@@ -29,6 +30,12 @@ Expr zero_outside(Expr value, std::span<const Bound> bounds) {
   return cast(type, value);
 }
 
+/// The group's two halves, with their elements taking turns.
+Expr interleaved(const Expr& value, Var group) {
+  const Index place = ((Index(group) % 2) * (group.extent / 2)) + (Index(group) / 2);
+  return substitute(value, [&](Var var) { return var == group ? place : Index(var); });
+}
+
 /// For each result, the sum of the weights that go into it.
 Expr sum_of_weights(const Expr& weights, const Nest& nest, Constants& constants) {
   const std::vector<Var> summed = vars_of(loops_where(nest.loops, std::not_fn(&Loop::is_spatial)));
@@ -49,6 +56,9 @@ void complete_dot(Nest& nest, Constants& constants) {
     if (is_zeroed(*dot, i, schedule)) {
       dot->operands[i] = zero_outside(dot->operands[i], nest.reduction_bounds());
     }
+  }
+  if (dot->intrinsic->interleaves_right()) {
+    dot->operands[1] = interleaved(dot->operands[1], nest.loops.back().var);
   }
   if (dot->shift != 0) {
     // The sum of (x + shift) * w is too large by shift times the sum of w.

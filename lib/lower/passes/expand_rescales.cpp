@@ -9,6 +9,7 @@
 #include "passes/range.h"
 #include "whet/lower/interface.h"
 #include "whet/workload/rewrite.h"
+#include "word_rescale.h"
 
 namespace whet::lowering {
 namespace {
@@ -71,10 +72,17 @@ std::optional<Requantization> as_requantization(Expr expr) {
   return Requantization{expr, type, zero_point, floor};
 }
 
+/// A form for each value of the loops that the rescale's constants go by.
+template <typename Form>
+struct Channels {
+  std::vector<Var> vars;
+  std::vector<Form> forms;
+};
+
 class Expander {
  public:
-  Expander(const Nest& nest, Constants& constants, bool rounds_toward_zero)
-      : nest_(nest), constants_(constants), rounds_toward_zero_(rounds_toward_zero) {}
+  Expander(const Nest& nest, Constants& constants, Rescaling rescaling)
+      : nest_(nest), constants_(constants), rescaling_(rescaling) {}
 
   Expr expand(const Expr& expr) {
     return replace(expr, [&](const Expr& node) -> std::optional<Expr> {
@@ -85,7 +93,11 @@ class Expander {
                 as_linear_in_bytes(whole->rescale, whole->outputs(), lowered)) {
           return whole->finish(*sum);
         }
-        const std::optional<Expr> floats = rounds_toward_zero_ ? in_floats(*whole) : std::nullopt;
+        if (const auto result =
+                rescaling_ == Rescaling::InHighWords ? in_high_words(*whole) : std::nullopt) {
+          return result;
+        }
+        const auto floats = rescaling_ == Rescaling::InFloats ? in_floats(*whole) : std::nullopt;
         return whole->finish(floats ? *floats
                                     : in_integers(whole->rescale, whole->keeps_negatives()));
       }
@@ -150,8 +162,9 @@ class Expander {
     return (product >> right) + cast(i32, less(below_half, (product & dropped_bits) + tie_down));
   }
 
-  /// As a FloatRescale, if one is proved for each channel.
-  std::optional<Expr> in_floats(const Requantization& whole) {
+  /// What `prove` makes of each channel's problem, if it makes something of all.
+  template <typename Form, typename Prove>
+  std::optional<Channels<Form>> forms_of(const Requantization& whole, const Prove& prove) {
     const Schedule& schedule = constants_.schedule();
     const Expr& x = whole.rescale->operands[0];
     // A dead channel has a huge bias and a tiny scale. It is provable only near that bias.
@@ -162,31 +175,64 @@ class Expander {
                              [&](const Expr& each) { return schedule.is_constant(each); })) {
       return std::nullopt;
     }
-    const std::vector<Var> vars = vars_used(parameters, schedule.loops_through(nest_));
-    const Tensor multipliers = constants_.tabulate(parameters[0], vars);
-    const Tensor exponents = constants_.tabulate(parameters[1], vars);
-    const Tensor biases = constants_.tabulate(parameters[2], vars);
+    Channels<Form> channels{vars_used(parameters, schedule.loops_through(nest_))};
+    const Tensor multipliers = constants_.tabulate(parameters[0], channels.vars);
+    const Tensor exponents = constants_.tabulate(parameters[1], channels.vars);
+    const Tensor biases = constants_.tabulate(parameters[2], channels.vars);
     const Interval sums = range(biased ? x->operands[0] : x);
 
-    std::vector<FloatRescale> forms;
     for (int64_t i = 0; i < biases.size(); ++i) {
       Interval inputs{sums.min + biases.word(i), sums.max + biases.word(i)};
       if (inputs.min < min_of(i32) || inputs.max > max_of(i32)) {
         inputs = {min_of(i32), max_of(i32)};
       }
-      const std::optional<FloatRescale> form =
-          prove_float_rescale({multipliers.word(i), exponents.word(i), inputs, whole.outputs()});
+      const std::optional<Form> form =
+          prove(RescaleProblem{multipliers.word(i), exponents.word(i), inputs, whole.outputs()});
       if (!form) {
         return std::nullopt;
       }
-      forms.push_back(*form);
+      channels.forms.push_back(*form);
     }
+    return channels;
+  }
+
+  /// The whole result by a WordRescale, if there is one for each channel.
+  std::optional<Expr> in_high_words(const Requantization& whole) {
+    const auto channels = forms_of<WordRescale>(whole, [&](const RescaleProblem& problem) {
+      return as_word_rescale(problem, whole.zero_point);
+    });
+    if (!channels) {
+      return std::nullopt;
+    }
+    const auto table_of = [&](int64_t WordRescale::* field) {
+      std::vector<Word> values(channels->forms.size());
+      std::ranges::transform(channels->forms, values.begin(), field);
+      return constants_.look_up(Tensor::of_words({i32, extents_of(channels->vars)}, values),
+                                channels->vars);
+    };
+    const Expr x = expand(whole.rescale->operands[0]);
+    const Expr offset =
+        table_of(&WordRescale::offset) + ((x >> sign_position) & table_of(&WordRescale::tie));
+    const Expr high =
+        make(Op::HighWord, {x << table_of(&WordRescale::left), table_of(&WordRescale::multiplier)});
+    return max(saturate(whole.type, (high + offset) >> table_of(&WordRescale::right)),
+               static_cast<double>(whole.floor));
+  }
+
+  /// As a FloatRescale, if one is proved for each channel.
+  std::optional<Expr> in_floats(const Requantization& whole) {
+    const auto channels = forms_of<FloatRescale>(whole, prove_float_rescale);
+    if (!channels) {
+      return std::nullopt;
+    }
+    const std::vector<FloatRescale>& forms = channels->forms;
     const auto table_of = [&](float FloatRescale::* field) {
       std::vector<float> values(forms.size());
       std::ranges::transform(forms, values.begin(), field);
-      return constants_.look_up(Tensor::of_floats(biases.shape(), values), vars);
+      return constants_.look_up(Tensor::of_floats(extents_of(channels->vars), values),
+                                channels->vars);
     };
-    const Expr integer = expand(x);
+    const Expr integer = expand(whole.rescale->operands[0]);
     const Expr real = cast(f32, integer);
     Expr offset = table_of(&FloatRescale::offset);
     if (whole.keeps_negatives()) {
@@ -203,15 +249,8 @@ class Expander {
 
   const Nest nest_;  ///< A copy: ranges come from the expressions as they were.
   Constants& constants_;
-  bool rounds_toward_zero_;
+  Rescaling rescaling_;
 };
-
-}  // namespace
-
-void expand_rescales(Nest& nest, Constants& constants, bool rounds_toward_zero) {
-  Expander expander(nest, constants, rounds_toward_zero);
-  nest.transform([&](const Expr& expr) { return expander.expand(expr); });
-}
 
 bool may_round_toward_zero(const Schedule& schedule, const Capabilities& capabilities) {
   if (capabilities.rounding_control != RoundingControl::ByMode) {
@@ -227,6 +266,20 @@ bool may_round_toward_zero(const Schedule& schedule, const Capabilities& capabil
          std::ranges::none_of(schedule.nests, [&](const Nest& nest) {
            return std::ranges::any_of(nest.expressions(), has_floats);
          });
+}
+
+}  // namespace
+
+void expand_rescales(Nest& nest, Constants& constants, Rescaling rescaling) {
+  Expander expander(nest, constants, rescaling);
+  nest.transform([&](const Expr& expr) { return expander.expand(expr); });
+}
+
+Rescaling rescaling_for(const Schedule& schedule, const Capabilities& capabilities) {
+  if (capabilities.avoids_floats) {
+    return Rescaling::InHighWords;
+  }
+  return may_round_toward_zero(schedule, capabilities) ? Rescaling::InFloats : Rescaling::AsDefined;
 }
 
 }  // namespace whet::lowering

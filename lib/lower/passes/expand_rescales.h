@@ -7,10 +7,16 @@ namespace whet::lowering {
 
 class Constants;
 
-/// Replaces Op::Rescale by the cheapest arithmetic that is exact for the values it can meet.
-void expand_rescales(Nest& nest, Constants& constants, bool rounds_toward_zero);
+/// What is tried first for the rescale that makes a byte.
+enum class Rescaling : uint8_t {
+  AsDefined,
+  InFloats,     ///< See float_rescale.h. The kernel can have Op::MulAddTowardZero, and gains by it.
+  InHighWords,  ///< See word_rescale.h.
+};
 
-/// Whether a kernel can have Op::MulAddTowardZero, and would gain by it.
-bool may_round_toward_zero(const Schedule& schedule, const Capabilities& capabilities);
+Rescaling rescaling_for(const Schedule& schedule, const Capabilities& capabilities);
+
+/// Replaces Op::Rescale by the cheapest arithmetic that is exact for the values it can meet.
+void expand_rescales(Nest& nest, Constants& constants, Rescaling rescaling);
 
 }  // namespace whet::lowering

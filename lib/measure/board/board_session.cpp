@@ -19,7 +19,6 @@ namespace {
 using protocol::Job;
 using protocol::Reply;
 
-constexpr double nanoseconds_per_second = 1e9;
 constexpr double microseconds_per_second = 1e6;
 
 /// A limit on time is for a core that runs so many instructions a second, in an emulator or where
@@ -32,7 +31,7 @@ constexpr double slowest_candidate = 20;
 
 WorkerInfo info_of(const Link& link, const WorkerOptions& options) {
   const WhetDescription& board = link.description();
-  const bool is_emulated = board.nanoseconds_per_instruction != 0;
+  const bool is_emulated = board.counts_per_thousand_instructions != 0;
   WorkerInfo info{.protocol = board.version,
                   .memory_bytes = board.memory_bytes,
                   .emulated = is_emulated,
@@ -46,8 +45,7 @@ WorkerInfo info_of(const Link& link, const WorkerOptions& options) {
     return info;
   }
   const std::vector<std::string> words = split(link.words(), " ");
-  if (words.size() < 2 || board.most_frame_bytes == 0 ||
-      (is_emulated && board.counts_per_second == 0)) {
+  if (words.size() < 2 || board.most_frame_bytes == 0) {
     throw LinkLost("the board's description of itself makes no sense");
   }
   info.architecture = words[0];
@@ -134,15 +132,20 @@ class BoardSession final : public Session {
 
   /// Of the board's counter, for each cycle or instruction.
   double counts_per_unit() const {
-    const WhetDescription& board = link_->description();
-    return info_.emulated ? board.counts_per_second *
-                                (board.nanoseconds_per_instruction / nanoseconds_per_second)
-                          : 1;
+    constexpr double thousand = 1000;
+    return info_.emulated ? link_->description().counts_per_thousand_instructions / thousand : 1;
   }
 
-  double microseconds_of(uint64_t counts) const {
-    return std::max(std::round(static_cast<double>(counts) / counts_per_unit()), 1.0) /
-           info_.counts_per_us;
+  /// Without the `overhead`, which is in counts too.
+  double microseconds_of(uint64_t counts, uint64_t overhead) const {
+    const auto units = [&](uint64_t any) {
+      return std::round(static_cast<double>(any) / counts_per_unit());
+    };
+    return std::max(units(counts) - units(overhead), 1.0) / info_.counts_per_us;
+  }
+
+  double microseconds_of(const Stage& stage) const {
+    return microseconds_of(stage.counts(), link_->description().counts_of_empty_call);
   }
 
   Limit limit_of(Seconds time, double at_least_us = 0) const {
@@ -197,7 +200,7 @@ class BoardSession final : public Session {
   double time_of(const Problem& problem, const Programs& programs, uint32_t place) {
     Stage stage = stage_for(problem, programs, place);
     stage.run(Dirt::Aligned, limit_of(options_.longest_run));
-    return microseconds_of(stage.counts());
+    return microseconds_of(stage);
   }
 
   Timing trial(const Problem& problem, const Programs& programs) {
@@ -217,7 +220,7 @@ class BoardSession final : public Session {
       stage.run(dirt, limit);
       require_expected(stage, problem);
     }
-    const double us = microseconds_of(stage.counts());
+    const double us = microseconds_of(stage);
     return {us, us / yardstick_us.value_or(us)};
   }
 
@@ -236,7 +239,7 @@ class BoardSession final : public Session {
     stage.run(Dirt::Aligned, limit_of(options_.longest_run));
     protocol::Steps steps;
     for (const uint64_t counts : stage.counts_of_steps()) {
-      steps.push_back(microseconds_of(counts));
+      steps.push_back(microseconds_of(counts, 0));
     }
     return steps;
   }

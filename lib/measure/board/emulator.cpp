@@ -27,6 +27,7 @@ struct Qemu {
   std::string_view options;
 };
 
+/// At 2^7 ns for each instruction, even a timer of 16 MHz tells every one from the next.
 constexpr Qemu for_arm{"qemu-system-arm", "qemu-system-arm", "-icount shift=7"};
 constexpr Qemu for_riscv{"qemu-system-riscv32", "qemu-system-misc", "-icount shift=0 -bios none"};
 

@@ -143,8 +143,7 @@ uint32_t Stage::call(uint32_t function, const std::vector<uint32_t>& arguments,
          fmt::format("the core took a fault at {:#x}, where the code starts at {:#x}",
                      result->value, code_address_));
   }
-  counts_ =
-      result->counts - std::min<uint64_t>(result->counts, link_.description().counts_of_empty_call);
+  counts_ = result->counts;
   return result->value;
 }
 

@@ -40,6 +40,9 @@ std::vector<Offer> keep_channels_last(const Model& model, Draft& draft);
 /// Pools over a window one axis after the other.
 std::vector<Offer> separate_windows(const Model& model, Draft& draft);
 
+/// Where each filter of floats is bytes times a scale, keeps the bytes, and scales the sums.
+std::vector<Offer> keep_weights_narrow(const Model& model, Draft& draft);
+
 /// Joins layers with a large tensor between them into one task, of which the schedule then keeps
 /// only a few rows.
 std::vector<Offer> chain_layers(const Model& model, Draft& draft);

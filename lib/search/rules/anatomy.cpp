@@ -129,7 +129,8 @@ Anatomy anatomy_of(const TraceRecorder& recorder, const StageHandle& stage) {
                   .reads = reads_in(recorder, innermost),
                   .store = nest.store.offset(),
                   .widest_bytes = widest_bytes_of(nest),
-                  .operations = static_cast<int>(post_order(innermost).size())};
+                  .operations = static_cast<int>(post_order(innermost).size()),
+                  .has_integer_sums = nest.reduction && !is_float(innermost->type)};
   anatomy.is_product = nest.reduction && innermost->op == Op::Mul && anatomy.reads.size() == 2 &&
                        anatomy.reads[0].tensor != anatomy.reads[1].tensor;
 

@@ -43,7 +43,7 @@ bool is_converted(const Sketch& sketch, const StageHandle& stage, const Read& re
 void widen_constant(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                     const Read& read) {
   const bool has_rows = vectors.rows.has_value();
-  if (is_converted(sketch, anatomy.stage, read) &&
+  if (is_converted(sketch, anatomy.stage, read) && !sketch.capabilities().has_little_memory &&
       sketch.choose_flag(anatomy.stage, question_about(read.tensor, "widened"), has_rows)) {
     sketch.cache_read(anatomy.stage, read.tensor);
   }

@@ -69,6 +69,10 @@ Loops arrange_panels(Sketch& sketch, const Anatomy& anatomy, const Vectors& vect
     return tiled;
   }
   const LoopHandle& columns = vectors.columns->loop;
+  // With no cache to keep weights in, rows go outermost: copies are small, and inputs die early.
+  if (!sketch.capabilities().has_data_cache) {
+    return tiled;
+  }
   const int64_t all = ceil_div(vectors.columns->extent(), tile.columns);
   Options options = doubling(1, all);
   options.push_back(all);

@@ -46,7 +46,8 @@ void separate_phases(Sketch& sketch, const Anatomy& anatomy, const Vectors& vect
   const Nest& nest = sketch.nest_of(anatomy.stage);
   const bool is_sliced = !std::ranges::all_of(
       outer.around_tile, [&](const LoopHandle& loop) { return nest.loop(loop.name).is_spatial(); });
-  if (!anatomy.is_product || !vectors.rows || vectors.reduces_lanes() || is_sliced ||
+  if (sketch.capabilities().runs_in_order || !anatomy.is_product || !vectors.rows ||
+      vectors.reduces_lanes() || is_sliced ||
       iterations(anatomy.reducing) > most_terms_to_separate) {
     return;
   }

@@ -71,7 +71,7 @@ bool layouts_prevent_streaming(const Sketch& sketch, const StageHandle& stage) {
 
 void prefetch_weights(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                       const OuterLoops& outer) {
-  if (!vectors.is_contraction || outer.reducing.empty()) {
+  if (!sketch.capabilities().has_data_cache || !vectors.is_contraction || outer.reducing.empty()) {
     return;
   }
   const std::optional<Expr> weights = large_weights(sketch, anatomy.stage);
@@ -85,7 +85,8 @@ void prefetch_weights(Sketch& sketch, const Anatomy& anatomy, const Vectors& vec
 }
 
 void stream_rows(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
-  if (!anatomy.is_product || !vectors.rows || !anatomy.pinned.empty() ||
+  if (!sketch.capabilities().has_data_cache || !anatomy.is_product || !vectors.rows ||
+      !anatomy.pinned.empty() ||
       input_and_output_bytes(sketch.schedule()) <= sketch.resources().l2_bytes ||
       layouts_prevent_streaming(sketch, anatomy.stage)) {
     return;

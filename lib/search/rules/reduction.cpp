@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rules/rules.h"
+#include "scalar_tile.h"
 #include "whet/schedule/primitives.h"
 #include "whet/support/arithmetic.h"
 
@@ -120,7 +121,9 @@ ReductionLoops slide_window(Sketch& sketch, const Anatomy& anatomy, const Vector
   const bool shares_vectors = anatomy.reducing.size() == 2 &&
                               !vectors.is_broadcast(anatomy.reads.front()) &&
                               anatomy.reads.front().slides(anatomy.reducing.front(), *vectors.rows);
-  const bool is_one_vector_wide = tile.columns <= vectors.lanes;
+  // The loads that are shared would need registers that a scalar tile has not.
+  const bool is_one_vector_wide =
+      tile.columns <= vectors.lanes && !has_scalar_tile(sketch, anatomy, vectors);
   if (taps > 1 && (taps <= longest_sliding_window || shares_vectors) &&
       sketch.choose_flag(window.stage, "slide", is_one_vector_wide || shares_vectors)) {
     std::swap(window, channels);
@@ -128,15 +131,29 @@ ReductionLoops slide_window(Sketch& sketch, const Anatomy& anatomy, const Vector
   return loops;
 }
 
-/// LLVM moves a long body's loads to its top, which scalar registers are too few for. So a scalar
-/// contraction is not unrolled by default.
-bool is_scalar_contraction(const Vectors& vectors) {
-  return vectors.is_contraction && vectors.lanes == 1;
+/// The multiply-adds that the innermost loop's body gets by default: once whole loops are unrolled,
+/// and when one is in part.
+struct UsualBody {
+  int64_t whole = 0;
+  int64_t partial = 0;
+};
+
+UsualBody usual_body_of(const Sketch& sketch, const Vectors& vectors) {
+  const int64_t partial =
+      vectors.intrinsic != nullptr ? partly_unrolled_intrinsics : partly_unrolled_body;
+  if (!vectors.is_contraction) {
+    return {usual_window_body, partial};
+  }
+  if (sketch.capabilities().runs_in_order) {
+    return {partial * 4 / 3, partial};
+  }
+  // LLVM moves a long body's loads to its top, which scalar registers are too few for.
+  return vectors.lanes == 1 ? UsualBody() : UsualBody{usual_body, partial};
 }
 
 ReductionLoops unroll_whole_loops(Sketch& sketch, const Vectors& vectors, const RegisterTile& tile,
                                   ReductionLoops loops) {
-  const int64_t usual = vectors.is_contraction ? usual_body : usual_window_body;
+  const int64_t usual = std::max(usual_body_of(sketch, vectors).whole, tile.accumulators);
   int64_t most = 0;
   int64_t preferred = 0;
   int64_t body = tile.accumulators;
@@ -146,7 +163,7 @@ ReductionLoops unroll_whole_loops(Sketch& sketch, const Vectors& vectors, const 
       break;
     }
     ++most;
-    if (body <= (is_scalar_contraction(vectors) ? tile.accumulators : usual)) {
+    if (body <= usual) {
       preferred = most;
     }
   }
@@ -170,10 +187,8 @@ ReductionLoops unroll_in_part(Sketch& sketch, const Vectors& vectors, const Regi
   }
   const int64_t still_repeating = sketch.extent_of(loop) / 2;
   const int64_t most = std::min({still_repeating, usual_body / body, most_partial_copies});
-  const int64_t usual =
-      vectors.intrinsic != nullptr ? partly_unrolled_intrinsics : partly_unrolled_body;
   const Number copies = sketch.choose(loop.stage, "unroll", doubling(1, most),
-                                      is_scalar_contraction(vectors) ? 1 : usual / body);
+                                      usual_body_of(sketch, vectors).partial / body);
   if (copies.value == 1) {
     return loops;
   }
@@ -181,7 +196,7 @@ ReductionLoops unroll_in_part(Sketch& sketch, const Vectors& vectors, const Regi
   const LoopHandle copy = sketch.split_inner(loop, copies, "step");
   // The other half of the registers is left to the operands.
   const bool has_room = tile.accumulators * copies.value <= sketch.resources().vector_registers / 2;
-  if (has_room &&
+  if (has_room && !sketch.capabilities().runs_in_order &&
       sketch.choose_flag(loop.stage, "partial_sums", tile.accumulators < enough_accumulators)) {
     loops.partial = {copy};
   } else {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rules/rules.h"
+#include "scalar_tile.h"
 #include "whet/support/arithmetic.h"
 
 namespace whet::rules {
@@ -205,18 +206,14 @@ Number choose_layers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vect
     return 1;
   }
   const int64_t most = std::min({room / per_layer, vectors.layers->extent(), most_layers});
-  const int64_t preferred =
-      vectors.is_contraction ? ceil_div(accumulators_for_latency, per_layer + 1) : 1;
+  const bool waits = vectors.is_contraction && !sketch.capabilities().runs_in_order;
+  const int64_t preferred = waits ? ceil_div(accumulators_for_latency, per_layer + 1) : 1;
   return sketch.choose(anatomy.stage, "layers", from_to(1, most), preferred);
 }
 
-}  // namespace
-
-RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
-  if (!vectors.columns) {
-    return {};
-  }
-  const TileModel model(sketch, anatomy, vectors);
+template <typename Model>
+RegisterTile tile_by(const Model& model, Sketch& sketch, const Anatomy& anatomy,
+                     const Vectors& vectors) {
   const Number width = sketch.choose(anatomy.stage, "vectors", model.widths(), model.best_width());
   const Number height = sketch.choose(anatomy.stage, "rows", model.heights(width.value),
                                       model.best_height(width.value));
@@ -246,6 +243,16 @@ RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vector
     tile.spatial = joined({tile.spatial, vector});
   }
   return tile;
+}
+
+}  // namespace
+
+RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
+  if (has_scalar_tile(sketch, anatomy, vectors)) {
+    return tile_by(ScalarTileModel(sketch, vectors), sketch, anatomy, vectors);
+  }
+  return vectors.columns ? tile_by(TileModel(sketch, anatomy, vectors), sketch, anatomy, vectors)
+                         : RegisterTile();
 }
 
 }  // namespace whet::rules

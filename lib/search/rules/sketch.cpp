@@ -18,6 +18,7 @@ Sketch::Sketch(const Workload& workload, const Target& target, const Interface& 
     : TraceRecorder(workload),
       target_(target),
       resources_(resources_of(target)),
+      capabilities_(capabilities_of(target)),
       interface_(interface),
       wanted_(wanted),
       random_(random),

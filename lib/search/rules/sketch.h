@@ -8,6 +8,7 @@
 #include "rules/options.h"
 #include "whet/schedule/recorder.h"
 #include "whet/search/space.h"
+#include "whet/target/capabilities.h"
 
 namespace whet::rules {
 
@@ -21,6 +22,7 @@ class Sketch : public TraceRecorder {
 
   const Target& target() const { return target_; }
   const Resources& resources() const { return resources_; }
+  const Capabilities& capabilities() const { return capabilities_; }
   bool target_has(const Intrinsic& intrinsic) const;
   /// How the tensor will lie in the model's memory; null if it is dense.
   const Layout* layout_of(const TensorHandle& tensor) const;
@@ -53,6 +55,7 @@ class Sketch : public TraceRecorder {
  private:
   const Target& target_;
   Resources resources_;
+  Capabilities capabilities_;
   const Interface& interface_;
   const Decisions& wanted_;
   Random* random_;

@@ -28,6 +28,11 @@ constexpr int64_t most_narrowing = 4;
 /// A vector of fewer words is never better in halves, unless it leaves a tail. Empirical.
 constexpr int64_t fewest_lanes_to_halve = 16;
 
+/// An input is worth widening ahead if so many results use each of its elements. Empirical.
+constexpr int64_t fewest_sharers_to_widen = 16;
+/// In bytes, unless it can be widened a few rows at a time. The copy takes twice as many.
+constexpr int64_t largest_widened_input = 256;
+
 /// Intrinsics with one size of group: the fastest of each width, and the widest first.
 using Family = std::vector<const Intrinsic*>;
 
@@ -63,7 +68,8 @@ bool suits(const Intrinsic& intrinsic, const Anatomy& anatomy) {
 
 /// Whether it has one lane, and sums fewer products than a plain vector has lanes.
 bool is_outclassed(const Intrinsic& intrinsic, const Resources& resources) {
-  return intrinsic.lanes == 1 && intrinsic.group * word_bytes < resources.vector_bytes;
+  const int products = intrinsic.call == Intrinsic::Call::InHalves ? 2 : intrinsic.group;
+  return intrinsic.lanes == 1 && products * word_bytes < resources.vector_bytes;
 }
 
 /// Empty if no intrinsic serves the stage.
@@ -75,7 +81,9 @@ Family choose_family(Sketch& sketch, const Anatomy& anatomy) {
   Options groups;
   for (const Intrinsic& intrinsic : intrinsics()) {
     Family& family = families[intrinsic.group];
-    const bool is_new_width = std::ranges::count(family, intrinsic.lanes, &Intrinsic::lanes) == 0;
+    const bool is_new_width = std::ranges::none_of(family, [&](const Intrinsic* earlier) {
+      return earlier->lanes == intrinsic.lanes && size_of(earlier->left) == size_of(intrinsic.left);
+    });
     if (is_new_width && sketch.target_has(intrinsic) &&
         !is_outclassed(intrinsic, sketch.resources()) &&
         primitives::matches(sketch.schedule(), sketch.nest_of(anatomy.stage), intrinsic) &&
@@ -313,6 +321,23 @@ Vectors taking_turns(Sketch& sketch, const Anatomy& anatomy, Vectors vectors,
   return vectors;
 }
 
+/// If two have these lanes, the first takes its input widened, which is then copied, and the second
+/// widens it again for each tile.
+const Intrinsic* choose_intrinsic(Sketch& sketch, const Anatomy& anatomy, Family family,
+                                  int64_t lanes) {
+  std::erase_if(family, [&](const Intrinsic* intrinsic) { return intrinsic->lanes != lanes; });
+  if (family.size() == 1) {
+    return family.front();
+  }
+  const Read& input = anatomy.reads.front();
+  const bool is_copied_whole = anatomy.spatial.size() == 1;
+  const bool may_widen =
+      !is_copied_whole || input.bytes_touched(anatomy.reducing) <= largest_widened_input;
+  const bool pays = input.is_padded || sharers_of(anatomy, input) >= fewest_sharers_to_widen;
+  const bool widens = may_widen && sketch.choose_flag(anatomy.stage, "wide_input", pays);
+  return widens ? family.front() : family.back();
+}
+
 }  // namespace
 
 Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
@@ -344,7 +369,7 @@ Vectors choose_vectors(Sketch& sketch, const Anatomy& anatomy) {
   vectors.lanes = sketch.choose(anatomy.stage, "lanes", widths, preferred).value;
   vectors.column_lanes = choose_column_lanes(sketch, anatomy.stage, filling, vectors.lanes);
   if (!family.empty()) {
-    vectors.intrinsic = *std::ranges::find(family, vectors.lanes, &Intrinsic::lanes);
+    vectors.intrinsic = choose_intrinsic(sketch, anatomy, family, vectors.lanes);
   }
   return vectors;
 }

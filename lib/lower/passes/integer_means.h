@@ -1,0 +1,11 @@
+#pragma once
+
+#include "constants.h"
+
+namespace whet::lowering {
+
+/// A pool of bytes rounds its mean by way of floats, which is quickest where there are vectors of
+/// them. This has it divide integers instead, wherever every sum then gives the same result.
+void divide_means_as_integers(Nest& nest, Constants& constants);
+
+}  // namespace whet::lowering
