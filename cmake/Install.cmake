@@ -10,7 +10,10 @@ install(TARGETS whet-worker)
 install(FILES include/whet/whet.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/whet)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/whet)
-write_basic_package_version_file(whet-config-version.cmake COMPATIBILITY SameMinorVersion)
+# Firmware with 32-bit pointers is built with it too.
+write_basic_package_version_file(whet-config-version.cmake COMPATIBILITY SameMinorVersion
+                                 ARCH_INDEPENDENT)
+install(DIRECTORY firmware DESTINATION ${package_folder} PATTERN qemu EXCLUDE)
 install(EXPORT whet NAMESPACE whet:: FILE whet-targets.cmake DESTINATION ${package_folder})
 install(FILES cmake/whet-config.cmake ${PROJECT_BINARY_DIR}/whet-config-version.cmake
         DESTINATION ${package_folder})

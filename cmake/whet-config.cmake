@@ -2,6 +2,10 @@
 # library of <whet/whet.h>, and the function below.
 include(${CMAKE_CURRENT_LIST_DIR}/whet-targets.cmake)
 
+# What a board needs to be whet's worker, beside a port: see whet_firmware.h there.
+set(WHET_FIRMWARE_DIR ${CMAKE_CURRENT_LIST_DIR}/firmware)
+file(GLOB WHET_FIRMWARE_SOURCES ${WHET_FIRMWARE_DIR}/*.c)
+
 # whet_compile_model(NAME MODEL file [LOGS log...] [TARGET target...] [DIMS binding...]
 #                    [STATES pair...] [THREADS count] [REQUIRE_TUNED] [RUNNER command] [NO_CHECK]
 #                    [FLAGS flag...])

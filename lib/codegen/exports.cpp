@@ -1,5 +1,6 @@
 #include <set>
 
+#include <llvm/Object/Archive.h>
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/TargetParser/Triple.h>
 
@@ -13,8 +14,7 @@ namespace {
 template <typename Value>
 Value unless_damaged(llvm::Expected<Value> result) {
   if (!result) {
-    throw UserError("it cannot be read as a shared library: {}",
-                    llvm::toString(result.takeError()));
+    throw UserError("it cannot be read as a library: {}", llvm::toString(result.takeError()));
   }
   return std::move(*result);
 }
@@ -27,6 +27,15 @@ void require_whole(const llvm::object::ELFObjectFileBase& library) {
       static_cast<void>(unless_damaged(own->getELFFile().getSegmentContents(segment)));
     }
   }
+}
+
+std::string_view first_member_of(const llvm::object::Archive& archive) {
+  llvm::Error error = llvm::Error::success();
+  const auto first = archive.child_begin(error);
+  if (llvm::errorToBool(std::move(error)) || first == archive.child_end() || archive.isThin()) {
+    throw UserError("it is an archive with no object that can be read");
+  }
+  return unless_damaged(first->getBuffer());
 }
 
 }  // namespace
@@ -47,15 +56,19 @@ int64_t loaded_bytes_of(const LibraryObject& object) {
 LibraryExports read_exports(std::string_view library) {
   const std::unique_ptr<llvm::object::Binary> file =
       unless_damaged(llvm::object::createBinary({library, "library"}));
+  if (const auto* archive = llvm::dyn_cast<llvm::object::Archive>(file.get())) {
+    return read_exports(first_member_of(*archive));
+  }
   const auto* elf = llvm::dyn_cast<llvm::object::ELFObjectFileBase>(file.get());
-  if (elf == nullptr || elf->getEType() != llvm::ELF::ET_DYN) {
-    throw UserError("it is not a shared library\n  give the NAME.so that 'whet compile' wrote");
+  const bool is_shared = elf != nullptr && elf->getEType() == llvm::ELF::ET_DYN;
+  if (!is_shared && (elf == nullptr || elf->getEType() != llvm::ELF::ET_REL)) {
+    throw UserError("it is not a library\n  give the file that 'whet compile' wrote");
   }
   require_whole<llvm::object::ELF32LEObjectFile>(*elf);
   require_whole<llvm::object::ELF64LEObjectFile>(*elf);
-
   std::set<std::string> defined;
-  for (const llvm::object::ELFSymbolRef& symbol : elf->getDynamicSymbolIterators()) {
+  for (const llvm::object::ELFSymbolRef& symbol :
+       is_shared ? elf->getDynamicSymbolIterators() : elf->symbols()) {
     if ((unless_damaged(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined) == 0) {
       defined.insert(unless_damaged(symbol.getName()).str());
     }
@@ -76,7 +89,7 @@ LibraryExports read_exports(std::string_view library) {
                     join(names, ", "));
   }
   return {names.front(), llvm::Triple::getArchTypeName(elf->getArch()).str(),
-          defined.contains(names.front() + "_run_on_device"),
+          defined.contains(names.front() + "_run_on_device"), is_shared,
           defined.contains(names.front() + "_run")};
 }
 

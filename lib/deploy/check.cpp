@@ -4,6 +4,7 @@
 
 #include "calls.h"
 #include "link_check.h"
+#include "whet/codegen/board.h"
 #include "whet/deploy/execute.h"
 #include "whet/deploy/runs.h"
 #include "whet/support/mapping.h"
@@ -75,7 +76,7 @@ std::vector<Case> cases_for(const Graph& graph, const Model& model, const CheckO
   return {calls};
 }
 
-Program read_library(const std::filesystem::path& path, const Model& model,
+Program read_library(const std::filesystem::path& path, const Model& model, const Target& target,
                      const WorkerInfo& worker) {
   constexpr uint64_t largest_library = uint64_t{64} << 30;
   const Bytes bytes = map_file(path, largest_library);
@@ -87,7 +88,17 @@ Program read_library(const std::filesystem::path& path, const Model& model,
         "check a fresh build of its kernels",
         path.string());
   }
-  if (exports.architecture != worker.architecture) {
+  // ELF does not tell a Cortex-M from other 32-bit Arm.
+  const bool is_for_board = worker.counts != Counted::Time;
+  const bool is_cortex_m =
+      exports.architecture == "arm" && worker.architecture.starts_with("thumb");
+  if (exports.is_shared == is_for_board) {
+    throw UserError("{}: {}", path.string(),
+                    is_for_board ? "a board cannot load a shared library\n  give the .a or .o"
+                                 : "it is not a shared library\n  give the NAME.so that 'whet "
+                                   "compile' wrote, or a microcontroller's --target and --runner");
+  }
+  if (exports.architecture != worker.architecture && !is_cortex_m) {
     throw UserError(
         "{} is for {}, but would run on {}\n  give --runner a command that starts "
         "whet-worker on such a machine, or under an emulator",
@@ -100,7 +111,8 @@ Program read_library(const std::filesystem::path& path, const Model& model,
         path.string(), exports.is_plain ? "fixed sizes and no state" : "run-time sizes or state",
         exports.is_plain ? "with run-time sizes or state" : "with fixed sizes and no state");
   }
-  return {.library = Rope(bytes), .library_name = exports.name};
+  return is_for_board ? program_for_board(std::string(bytes.view()), target, exports.name)
+                      : Program{.library = Rope(bytes), .library_name = exports.name};
 }
 
 Difference difference_of(const Tensor& got, const Tensor& expected, double tolerance) {
@@ -207,7 +219,7 @@ CheckResult check_model(const Graph& graph, const Model& model, const Source& so
                         const CheckOptions& options, Worker& worker) {
   std::optional<Program> library;
   if (options.library) {
-    library = read_library(*options.library, model, worker.info());
+    library = read_library(*options.library, model, source.target, worker.info());
   } else {
     require_checkable(source.target, worker.info());
   }

@@ -51,6 +51,17 @@ Expr Constants::look_up(const Tensor& table, std::span<const Var> vars) {
   return load(table.dtype(), {add(table), {{offset, table.size()}}});
 }
 
+std::vector<Expr> Constants::hide(const std::vector<Word>& words) {
+  const int64_t count = std::ssize(words);
+  const TensorId table = add(Tensor::of_words({DType::I32, {count}}, words));
+  schedule_[table].kind = Buffer::Kind::Scratch;
+  std::vector<Expr> loads;
+  for (int64_t i = 0; i < count; ++i) {
+    loads.push_back(load(DType::I32, {table, {{i, count}}}));
+  }
+  return loads;
+}
+
 TensorId Constants::add(const Tensor& tensor) {
   const auto id = static_cast<TensorId>(schedule_.buffers.size());
   schedule_.buffers.push_back({"table", tensor.type(), Buffer::Kind::Constant});

@@ -23,6 +23,8 @@ class Constants {
   /// Reads a table that has a dimension for each of `vars`. A uniform one becomes a literal.
   Expr look_up(const Tensor& table, std::span<const Var> vars);
   TensorId add(const Tensor& tensor);
+  /// Loads of these i32, which no later pass takes for constants and folds into the code.
+  std::vector<Expr> hide(const std::vector<Word>& words);
 
  private:
   Schedule& schedule_;

@@ -41,6 +41,9 @@ class Frame {
   /// Emits `body` twice, and runs the one for whether the bound holds. Neither then has to test it.
   /// It must use only loops that are open.
   void in_both_cases(const Bound& bound, const std::function<void()>& body);
+  bool is_in_failing_case() const {
+    return std::ranges::any_of(cases_, [](const auto& each) { return !each.second; });
+  }
   /// Of a resolved index, given the facts.
   Interval range_of(const Index& index) const;
   /// Whether no one of these resolved indices is negative.

@@ -34,7 +34,7 @@ Kernel lower(const Schedule& schedule, std::span<const Tensor> constants, const 
     throw UserError("the trace needs {}, which the target lacks", fmt::join(missing, " and "));
   }
   const Capabilities capabilities = capabilities_of(target);
-  const Rescaling rescaling = rescaling_for(schedule, capabilities);
+  const Rescaling rescaling = rescaling_for(schedule, capabilities, interface);
 
   Schedule specialized = schedule;
   Constants values(specialized, constants, deadline);

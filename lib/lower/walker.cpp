@@ -178,7 +178,8 @@ std::vector<Segment> Walker::segments(const Loop& loop) const {
   if (loop.peeling == Loop::Peeling::Nothing) {
     return segments_of(loop.var, {}, {});
   }
-  if (loop.peeling == Loop::Peeling::Tails) {
+  // A row that is all padding has no borders.
+  if (loop.peeling == Loop::Peeling::Tails || frame_.is_in_failing_case()) {
     return segments_of(loop.var, resolved(nest_.bounds), {});
   }
   std::vector<Bound> borders = borders_;

@@ -23,4 +23,7 @@ void shift_signedness(Outline& outline, const Model& model, DType wanted);
 /// as an argument of its own. Those that pack it alike then get one copy between them.
 void share_tables(Outline& outline);
 
+/// Where several tasks have one workload, keeps their kernels alike so that one copy serves all.
+void share_code(Outline& outline);
+
 }  // namespace whet

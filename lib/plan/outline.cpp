@@ -70,6 +70,9 @@ Outline outline_of(const Model& model, const Capabilities& capabilities) {
     shift_signedness(outline, model, *capabilities.multiplied_bytes);
   }
   share_tables(outline);
+  if (capabilities.has_little_memory) {
+    share_code(outline);
+  }
   return outline;
 }
 

@@ -29,4 +29,14 @@ void share_tables(Outline& outline) {
   }
 }
 
+void share_code(Outline& outline) {
+  std::map<Hash, int> counts;
+  for (const Assignment& assignment : outline.assignments) {
+    ++counts[assignment.task.key.structure];
+  }
+  for (Assignment& assignment : outline.assignments) {
+    assignment.interface.shares_code = counts.at(assignment.task.key.structure) > 1;
+  }
+}
+
 }  // namespace whet

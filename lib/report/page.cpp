@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "markup.h"
+#include "memory_section.h"
 #include "plots.h"
 #include "style.h"
 #include "whet/deploy/runs.h"
@@ -278,7 +279,7 @@ Markup machines_section(const Report& report) {
 
 std::string reason_for(const Report::Choice& choice) {
   if (choice.is_sure) {
-    return "it saves much work";
+    return "it saves much work or memory";
   }
   if (choice.verdict == nullptr) {
     return "it has not been measured";
@@ -295,6 +296,10 @@ Markup choices_section(const Report& report) {
                           reason_for(choice)});
   }
   return table.rows.empty() ? Markup() : section("choices", "The plan's choices", html_of(table));
+}
+
+Markup memory_section(const Report& report) {
+  return report.memory ? section("memory", "Memory", memory_content(*report.memory)) : Markup();
 }
 
 Markup untuned_section(const Report& report) {
@@ -342,8 +347,9 @@ Markup page(const Report& report) {
   Markup body;
   for (const Markup& part :
        {summary(report), sizes_section(report), time_section(report), descent_section(report),
-        roofline_section(report), machines_section(report), choices_section(report),
-        untuned_section(report), tasks_section(report), ports_section(report.model)}) {
+        roofline_section(report), memory_section(report), machines_section(report),
+        choices_section(report), untuned_section(report), tasks_section(report),
+        ports_section(report.model)}) {
     body += part;
   }
   return html(R"(<!DOCTYPE html>

@@ -178,6 +178,56 @@ Markup descent_plot(std::string_view title, std::span<const Point> steps, Point 
   return plot("curve", title, size, content);
 }
 
+Markup frontier_plot(std::string_view title, std::span<const Dot> dots) {
+  constexpr Point size{300, 150};
+  const Point smallest = dots.front().place;
+  const Point quickest = dots.back().place;
+  // A small difference must not fill the plot.
+  const Axis x{std::min(smallest.x, 0.9 * quickest.x), std::max(quickest.x, 1.0), 70, size.x - 10};
+  const Axis y{quickest.y, std::max({smallest.y, 1.1 * quickest.y, 1e-9}), size.y - 28, 32};
+
+  Markup content = text("heading", {x.from, 12}, title);
+  for (const double time : {y.low, y.high}) {
+    content += line("grid", {x.from, y(time)}, {x.to, y(time)});
+    content += text("faint end", {x.from - 8, y(time)}, format_latency(time));
+  }
+  content += text("faint", {x.from, y.from + 15}, format_bytes(std::llround(x.low)));
+  content += text("faint end", {x.to, y.from + 15}, format_bytes(std::llround(x.high)));
+  Markup path = html("M{:.1f} {:.1f}", x(smallest.x), y(smallest.y));
+  Markup circles;
+  for (const Dot& dot : dots) {
+    path += html("H{:.1f}V{:.1f}", x(dot.place.x), y(dot.place.y));
+    circles += circle({x(dot.place.x), y(dot.place.y)}, 4, dot.details);
+  }
+  content += html("<path class='descent' d='{}'/>\n{}", path, circles);
+  return plot("curve", title, size, content);
+}
+
+Markup patch_plot(std::string_view title, std::span<const Patch> patches) {
+  constexpr Point size{page_width, 280};
+  Axis x{0, 1, 70, size.x - 8};
+  Axis y{0, 1, size.y - 28, 10};
+  for (const Patch& patch : patches) {
+    x.high = std::max(x.high, patch.to.x);
+    y.high = std::max(y.high, patch.to.y);
+  }
+  Markup content;
+  for (const double bytes : {y.low, y.high / 2, y.high}) {
+    content += line("grid", {x.from, y(bytes)}, {x.to, y(bytes)});
+    content += text("faint end", {x.from - 8, y(bytes)}, format_bytes(std::llround(bytes)));
+  }
+  content += text("faint", {x.from, y.from + 15}, "step 0");
+  content += text("faint end", {x.to, y.from + 15}, fmt::format("step {:.0f}", x.high - 1));
+  for (const auto& [from, to, is_faint, details] : patches) {
+    content += html(
+        "<rect class='patch {}' x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}'>"
+        "<title>{}</title></rect>\n",
+        is_faint ? "before" : "after", x(from.x), y(to.y), x(to.x) - x(from.x), y(from.y) - y(to.y),
+        details);
+  }
+  return plot("patches", title, size, content);
+}
+
 Markup roofline_plot(std::span<const Dot> dots, std::span<const Roof> roofs) {
   constexpr Point size{page_width, 460};
   const Point first = dots.front().place;

@@ -32,6 +32,20 @@ struct Dot {
   std::string details;  ///< Shown under the pointer.
 };
 
+/// Microseconds against bytes. The dots go to the right and down, and there is at least one.
+Markup frontier_plot(std::string_view title, std::span<const Dot> dots);
+
+/// A rectangle, from one corner to the other.
+struct Patch {
+  Point from;
+  Point to;
+  bool is_faint = false;
+  std::string details;  ///< Shown under the pointer.
+};
+
+/// Bytes against steps, both from 0.
+Markup patch_plot(std::string_view title, std::span<const Patch> patches);
+
 /// The line y = `height` or, if it `slopes`, y = `height` * x.
 struct Roof {
   std::string label;

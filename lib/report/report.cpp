@@ -120,6 +120,9 @@ Report gather_report(const Model& model, std::string title, const Source& source
   report.curve = curve_by_records(report);
   report.choices = choices_of(model, source);
   report.machines = machines_of(report.entries, source);
+  if (source.ceilings.exist() || capabilities_of(source.target).has_little_memory) {
+    report.memory = {build_model(model, source).plan, trade_offs_of(model, source)};
+  }
   return report;
 }
 
@@ -147,6 +150,10 @@ void measure_report(Report& report, const Source& source, Worker& worker, Second
         entry.kernel().key.structure == untuned.stand_in.value_or(*entry.task).key.structure) {
       entry.default_us = entry.tuned_us = std::min(entry.default_us, entry.tuned_us);
     }
+  }
+  if (report.memory) {
+    measure_trade_offs(report.memory->plans, report.model, source.target, worker, duration);
+    report.memory->is_measured = true;
   }
   report.whole = whole;
   report.limits = after.limits;

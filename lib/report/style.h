@@ -42,6 +42,7 @@ text.end { text-anchor: end; }
 path { fill: none; }
 .grid { stroke: var(--rule); }
 .descent { stroke: var(--after); stroke-width: 2; }
+.patch { fill-opacity: 0.6; stroke: var(--paper); stroke-width: 0.5; }
 .roof { stroke: var(--roof); stroke-width: 2; }
 circle { fill: var(--after); fill-opacity: 0.7; stroke: var(--paper); }
 details { padding: 0.3rem 0; border-bottom: 1px solid var(--rule); }

@@ -6,7 +6,7 @@ namespace whet {
 namespace {
 
 /// What a kibibyte must save of its kernel's time.
-constexpr double price_of_code = 0.03;
+constexpr double price_of_code = 0.06;
 constexpr double price_of_scratch = 0.02;
 constexpr double kibibyte = 1024;
 

@@ -63,15 +63,17 @@ enum class LibraryFormat : uint8_t { Object, Archive, Shared };
 /// The bytes of a file.
 Rope package(const LibraryObject& object, LibraryFormat format);
 
-/// What can be told of a shared library without loading it.
+/// What can be told of a library without loading it.
 struct LibraryExports {
   std::string name;
   std::string architecture;  ///< As a worker names its own.
   bool is_for_gpu = false;
+  bool is_shared = true;
   bool is_plain = false;  ///< It has NAME_run, and so neither sizes nor state.
 };
 
-/// Throws UserError unless the bytes are a shared library with the functions of just one model.
+/// Throws UserError unless the bytes are a library of any format, with the functions of just one
+/// model.
 LibraryExports read_exports(std::string_view library);
 
 }  // namespace whet

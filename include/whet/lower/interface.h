@@ -44,6 +44,9 @@ struct Interface {
   /// Whether such a table lies the same way under every schedule, so that kernels of the same
   /// weights for other sizes or processors can be handed it too.
   bool has_plain_tables = false;
+  /// Whether a layer's one scale is read like a weight, and is not part of the code. Layers that
+  /// differ in nothing else then get the same function.
+  bool shares_code = false;
 };
 
 }  // namespace whet

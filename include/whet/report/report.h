@@ -7,6 +7,7 @@
 
 #include "whet/deploy/comparison.h"
 #include "whet/deploy/execute.h"
+#include "whet/deploy/trade_offs.h"
 
 namespace whet {
 
@@ -50,13 +51,20 @@ struct Report {
     double tuned_us = 0;
   };
 
+  struct Memory {
+    Plan chosen;
+    std::vector<TradeOff> plans;
+    bool is_measured = false;
+  };
+
   const Model& model;
   std::string title;
   Target target;
   std::vector<Entry> entries;
   std::vector<Machine> machines;
   std::vector<Choice> choices;
-  std::vector<Point> curve;  ///< Empty if the sizes are fixed.
+  std::vector<Point> curve;      ///< Empty if the sizes are fixed.
+  std::optional<Memory> memory;  ///< For a microcontroller, or under a limit on memory.
 
   /// Only for a report that was measured.
   std::optional<Comparison> whole;

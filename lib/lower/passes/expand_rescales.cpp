@@ -94,7 +94,7 @@ class Expander {
           return whole->finish(*sum);
         }
         if (const auto result =
-                rescaling_ == Rescaling::InHighWords ? in_high_words(*whole) : std::nullopt) {
+                rescaling_ >= Rescaling::InHighWords ? in_high_words(*whole) : std::nullopt) {
           return result;
         }
         const auto floats = rescaling_ == Rescaling::InFloats ? in_floats(*whole) : std::nullopt;
@@ -204,19 +204,22 @@ class Expander {
     if (!channels) {
       return std::nullopt;
     }
-    const auto table_of = [&](int64_t WordRescale::* field) {
+    const auto table_of = [&](int64_t WordRescale::* field, DType type) {
       std::vector<Word> values(channels->forms.size());
       std::ranges::transform(channels->forms, values.begin(), field);
-      return constants_.look_up(Tensor::of_words({i32, extents_of(channels->vars)}, values),
-                                channels->vars);
+      const Tensor table = Tensor::of_words({type, extents_of(channels->vars)}, values);
+      return cast(i32, constants_.look_up(table, channels->vars));
     };
+    std::vector scale{table_of(&WordRescale::multiplier, i32), table_of(&WordRescale::offset, i32),
+                      table_of(&WordRescale::right, DType::I8)};
+    if (rescaling_ == Rescaling::InHiddenWords && scale[0]->op == Op::Literal &&
+        scale[1]->op == Op::Literal && scale[2]->op == Op::Literal) {
+      scale = constants_.hide({scale[0]->literal, scale[1]->literal, scale[2]->literal});
+    }
     const Expr x = expand(whole.rescale->operands[0]);
-    const Expr offset =
-        table_of(&WordRescale::offset) + ((x >> sign_position) & table_of(&WordRescale::tie));
-    const Expr high =
-        make(Op::HighWord, {x << table_of(&WordRescale::left), table_of(&WordRescale::multiplier)});
-    return max(saturate(whole.type, (high + offset) >> table_of(&WordRescale::right)),
-               static_cast<double>(whole.floor));
+    const Expr high = make(Op::HighWord, {x << table_of(&WordRescale::left, DType::I8), scale[0]});
+    const Expr offset = scale[1] + ((x >> sign_position) & table_of(&WordRescale::tie, DType::I8));
+    return max(saturate(whole.type, (high + offset) >> scale[2]), static_cast<double>(whole.floor));
   }
 
   /// As a FloatRescale, if one is proved for each channel.
@@ -275,9 +278,10 @@ void expand_rescales(Nest& nest, Constants& constants, Rescaling rescaling) {
   nest.transform([&](const Expr& expr) { return expander.expand(expr); });
 }
 
-Rescaling rescaling_for(const Schedule& schedule, const Capabilities& capabilities) {
+Rescaling rescaling_for(const Schedule& schedule, const Capabilities& capabilities,
+                        const Interface& interface) {
   if (capabilities.avoids_floats) {
-    return Rescaling::InHighWords;
+    return interface.shares_code ? Rescaling::InHiddenWords : Rescaling::InHighWords;
   }
   return may_round_toward_zero(schedule, capabilities) ? Rescaling::InFloats : Rescaling::AsDefined;
 }

@@ -85,6 +85,13 @@ class Analysis {
 
   Range of_load(const Expr& read) {
     const Access& access = read->access;
+    for (const Nest& cache : constants_.schedule().nests) {
+      // A copy in a wider type has no other values than its source.
+      if (cache.store.tensor == access.tensor && cache.is_cache && !cache.reduction &&
+          !access.fill) {
+        return of(cache.result);
+      }
+    }
     if (size_of(read->type) == 1 ||
         constants_.schedule()[access.tensor].kind != Buffer::Kind::Constant) {
       return whole(read->type);
