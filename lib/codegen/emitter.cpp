@@ -6,6 +6,7 @@
 #include "symbols.h"
 #include "whet/codegen/program.h"
 #include "whet/support/error.h"
+#include "whet/target/platform.h"
 
 namespace whet::codegen {
 namespace {
@@ -187,9 +188,12 @@ void Emitter::emit(const ir::Fail& fail, ir::Value /*result*/) {
   llvm::Value* lanes = value_of(fail.condition);
   llvm::Value* any_lane = lanes_of(lanes) > 1 ? builder_.CreateOrReduce(lanes) : lanes;
   emit_if(builder_, any_lane, [&] {
-    // Several threads may fail at once.
-    builder_.CreateStore(status_code(builder_, Status::IndexOutOfRange), status())
-        ->setAtomic(llvm::AtomicOrdering::Unordered);
+    llvm::StoreInst* store =
+        builder_.CreateStore(status_code(builder_, Status::IndexOutOfRange), status());
+    // Several threads may fail at once. A small core has none, and would call a library for this.
+    if (has_operating_system(target_)) {
+      store->setAtomic(llvm::AtomicOrdering::Unordered);
+    }
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <map>
-#include <mutex>
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -49,23 +48,29 @@ void exit_on_fatal_error(void* /*data*/, const char* reason, bool /*diagnose*/) 
   std::_Exit(status_of_a_bug);
 }
 
-void start_llvm() {
+/// Returns the options that LLVM does not know.
+std::vector<std::string> start_llvm() {
   llvm::InitializeAllTargetInfos();
   llvm::InitializeAllTargets();
   llvm::InitializeAllTargetMCs();
   llvm::InitializeAllAsmPrinters();
   llvm::InitializeAllAsmParsers();
   llvm::install_fatal_error_handler(exit_on_fatal_error);
+  std::vector<std::string> unknown;
   for (const auto& [name, value] : llvm_options()) {
     if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name)) {
       option->addOccurrence(/*pos=*/0, name, value);
+      option->removeArgument();  // Each run of lld resets all options that it can find.
+    } else {
+      unknown.emplace_back(name);
     }
   }
+  return unknown;
 }
 
-void require_llvm() {
-  static std::once_flag started;
-  std::call_once(started, start_llvm);
+const std::vector<std::string>& require_llvm() {
+  static const std::vector<std::string> unknown_options = start_llvm();
+  return unknown_options;
 }
 
 std::unique_ptr<llvm::TargetMachine> new_machine(const Target& target) {
@@ -153,14 +158,7 @@ std::string machine_code(llvm::Module& module, const Target& target, Output outp
 }
 
 std::vector<std::string> unknown_llvm_options() {
-  require_llvm();
-  std::vector<std::string> unknown;
-  for (const LlvmOption& option : llvm_options()) {
-    if (!llvm::cl::getRegisteredOptions().contains(option.name)) {
-      unknown.emplace_back(option.name);
-    }
-  }
-  return unknown;
+  return require_llvm();
 }
 
 std::vector<std::string> passes_left_out(const Target& target) {

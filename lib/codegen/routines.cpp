@@ -6,16 +6,11 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
+#include "bitcode.h"
 #include "runtime/status.h"
 #include "symbols.h"
 #include "whet/codegen/program.h"
-#include "whet/support/embedded.h"
 #include "whet/support/error.h"
-
-namespace whet {
-/// The files of runtime/, compiled.
-EmbeddedFiles embedded_bitcode();
-}  // namespace whet
 
 namespace whet::codegen {
 namespace {

@@ -24,6 +24,7 @@ endmacro()
 
 whet_firmware(microbit microbit.c 0 0x20000000 --target=thumbv6m-none-eabi)
 whet_firmware(mps2 mps.c 0 0x20000000 --target=thumbv7m-none-eabi)
+whet_firmware(mps2_m7 mps.c 0 0x20000000 --target=thumbv7em-none-eabi -mfloat-abi=soft)
 whet_firmware(mps3 mps.c 0 0x20000000 --target=thumbv8m.main-none-eabi)
 whet_firmware(virt virt.c 0x80000000 0x80010000 --target=riscv32-none-elf -march=rv32imc_zicsr)
 

@@ -37,7 +37,7 @@ TEST_CASE_METHOD(Counter, "Where compile cannot check, it says how to, and still
   const auto [target, runner, words] = GENERATE(table<std::string, std::string, std::string>({
       {"rv64gcv", "", "give --runner a command"},
       {"rv64gcv", "false", "cannot start the worker 'false'"},
-      {"cortex-m4", "", "on the board, compare"},
+      {"cortex-m4", "", "give --runner emulate"},
   }));
   Words command{"compile", kws, "--target", target, "-o", folder / "model.a", "--json", "--quiet"};
   if (!runner.empty()) {
@@ -108,8 +108,8 @@ TEST_CASE_METHOD(Counter, "What cannot be checked is refused in words") {
   array("x.npy", {1, 2, 3});
   const auto [flags, words] = GENERATE(table<Words, std::string>({
       {{"--library", "absent.so"}, "No such file"},
-      {{"--library", "abs.json"}, "cannot be read as a shared library"},
-      {{"--library", "cut.so"}, "cannot be read as a shared library"},
+      {{"--library", "abs.json"}, "cannot be read as a library"},
+      {{"--library", "cut.so"}, "cannot be read as a library"},
       {{"--library", "model.o"}, "it is not a shared library"},
       {{"--expect", "x.npy"}, "--input is given 0 times"},
       {{"--input", "x.npy", "--expect", "short.npy"}, "output 'y': "},

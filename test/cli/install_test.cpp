@@ -1,5 +1,5 @@
 // What is installed, used as the examples use it.
-#include "desk.h"
+#include "installed.h"
 #include "models.h"
 #include "whet/search/problem.h"
 #include "whet/support/text.h"
@@ -8,33 +8,6 @@ namespace whet::testing {
 namespace {
 
 const std::string examples = WHET_SOURCE_DIR "/examples/";
-
-struct Installed : Desk {
-  std::filesystem::path prefix = folder / "an installatiön";
-
-  Installed() {
-    // Nothing may depend on where it was first put.
-    const std::string built = WHET_BINARY_DIR "/..";
-    output_of({"cmake", "--install", built, "--prefix", folder / "first"});
-    std::filesystem::rename(folder / "first", prefix);
-  }
-
-  /// Returns the build folder.
-  std::filesystem::path build(const std::filesystem::path& project,
-                              const Words& options = {}) const {
-    Words configure{"cmake",
-                    "-GNinja",
-                    "-S",
-                    project,
-                    "-B",
-                    folder / "build",
-                    "-DCMAKE_PREFIX_PATH=" + prefix.string()};
-    configure.insert(configure.end(), options.begin(), options.end());
-    output_of(configure);
-    output_of({"cmake", "--build", folder / "build"});
-    return folder / "build";
-  }
-};
 
 TEST_CASE_METHOD(Installed, "The example in C prints what the reference computes") {
   const std::string kws = examples + "kws.json";

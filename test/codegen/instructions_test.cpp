@@ -5,6 +5,7 @@
 #include "models.h"
 #include "testing.h"
 #include "whet/codegen/codegen.h"
+#include "whet/codegen/library.h"
 #include "whet/lower/lower.h"
 #include "whet/lower/print.h"
 #include "whet/search/space.h"
@@ -97,6 +98,16 @@ TEST_CASE("A depthwise layer's bytes are packed in the order in which they are s
   const std::string assembly =
       assembly_of(task, propose(task.workload, target, {{"turns", 1}}).schedule, target);
   CHECK_THAT(assembly, contains("vpackuswb") && !contains("vpermd") && !contains("vpaddd"));
+}
+
+TEST_CASE("Linking a library leaves the code of later kernels as it was") {
+  const Task task = task_of(dense(24, 32, 64, true));
+  const std::string before = assembly_of(task, "rv64gcv");
+  const Target target = parse_target("x86-64");
+  const Module module = module_of(lower(Schedule(task.workload), task.constants, target));
+  package(compile_library(module, target, "model"), LibraryFormat::Shared);
+  CHECK(assembly_of(task, "rv64gcv") == before);
+  CHECK_THAT(before, contains("vwmacc"));
 }
 
 TEST_CASE("The inner loops of default schedules keep everything in registers") {

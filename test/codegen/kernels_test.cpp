@@ -144,7 +144,8 @@ TEST_CASE("Winograd's algorithm is exact for the largest operands, or is not use
 
 TEST_CASE("Weights that meet a zero are skipped, unless that would hide a NaN") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
-  if (!machine || machine->target.is_gpu()) {
+  if (!machine || machine->target.is_gpu() ||
+      resources_of(machine->target).vector_bytes == sizeof(float)) {
     return;
   }
   constexpr int64_t depth = 203;

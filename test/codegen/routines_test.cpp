@@ -54,8 +54,8 @@ TEST_CASE("Every routine compiles for every processor, once, and exports nothing
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> output = codegen::new_module(context, target);
   const auto link_all = [&] {
-    for (const codegen::Bitcode& bitcode : codegen::embedded_bitcode()) {
-      const Routines routines(*output, bitcode.file);
+    for (const auto& [name, bytes] : embedded_bitcode()) {
+      const Routines routines(*output, name.substr(0, name.find('.')));
     }
     return output->size();
   };

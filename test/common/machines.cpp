@@ -7,6 +7,7 @@
 #include "testing.h"
 #include "whet/codegen/codegen.h"
 #include "whet/search/space.h"
+#include "whet/target/platform.h"
 
 namespace whet::testing {
 namespace {
@@ -36,6 +37,11 @@ const std::vector<Platform>& platforms() {
       emulated("raspberry-pi-5", "aarch64", "cortex-a76"),
       emulated("aws-graviton3", "aarch64", "max"),
       emulated("rv64gcv", "riscv64", "rv64,v=true,vlen=128,vext_spec=v1.0"),
+      {"cortex-m0plus", "emulate"},
+      {"cortex-m4", "emulate"},
+      {"cortex-m55", "emulate"},
+      {"rv32imc", "emulate"},
+      {"rv32imc-zve32x", "emulate"},
       {"nvidia/nvidia-t4", "emulate"},
       {"nvidia/nvidia-a100", "emulate"},
       {"nvidia/nvidia-h100", "emulate"},
@@ -64,9 +70,12 @@ std::optional<Platform> platform_with(const Features& features) {
 std::optional<Machine> Machine::of(const Platform& platform) {
   const Target target = parse_target(platform.target);
   try {
-    Machine machine{target, Worker({.runner = platform.runner,
-                                    .executable = WHET_BINARY_DIR "/whet-worker",
-                                    .retry_pause = Seconds(0)})};
+    Machine machine{
+        target,
+        Worker({.runner = platform.runner,
+                .emulated_board = is_microcontroller(target) ? std::optional(target) : std::nullopt,
+                .executable = WHET_BINARY_DIR "/whet-worker",
+                .retry_pause = Seconds(0)})};
     require_runnable(target, machine.worker.info());
     return machine;
   } catch (const Error& error) {

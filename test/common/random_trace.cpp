@@ -237,7 +237,7 @@ class Scribbler {
     } catch (const UserError&) {
       return;
     }
-    if (is_small(next)) {
+    if (is_small(next) && missing_features(target_, next.features()).empty()) {
       schedule_ = std::move(next);
       trace_.instructions.push_back(instruction);
     }

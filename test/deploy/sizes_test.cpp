@@ -53,7 +53,8 @@ void check_against_fixed(Machine& machine, const SizedGraph& sized, Schedules ki
   REQUIRE(witnesses.size() == samples.size());
   CHECK(build.rejections() == 0);
 
-  const Program library = program_of(compile_library(module_of(build.plan), machine.target, "m"));
+  const Program library =
+      program_of(compile_library(module_of(build.plan), machine.target, "m"), machine.target);
   const Witness* built = &witnesses[random.below(std::ssize(witnesses))];
   for (const Witness& witness : witnesses) {
     const auto& [inputs, run, state] = witness.arguments;

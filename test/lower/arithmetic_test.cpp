@@ -19,6 +19,16 @@ Tensor run(Machine& machine, const Task& task, const Tensor& input) {
   return machine.worker.run({{input}, {task.workload.output_type()}}, program).outputs.front();
 }
 
+TEST_CASE("A NaN passes through a comparison with a constant") {
+  std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
+  const Tensor input = Tensor::of_floats({16}, std::vector(16, std::nanf("")));
+  for (const char* op : {"relu", "relu6", "hard_swish"}) {
+    CAPTURE(op);
+    CHECK((!machine ||
+           std::isnan(run(*machine, task_of(unary(op, input.shape())), input).number(5))));
+  }
+}
+
 TEST_CASE("Elementary functions are good to a few units in the last place") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   if (!machine) {
@@ -27,6 +37,9 @@ TEST_CASE("Elementary functions are good to a few units in the last place") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   std::vector<float> samples{0,    -0.0F, infinity, -infinity, std::nanf(""), 0.5F,   -0.5F,
                              1.5F, 2.5F,  1e-40F,   3e38F,     88.7F,         -87.0F, 8388609};
+  if (machine->target.has("mve.fp")) {
+    std::erase(samples, 1e-40F);  // Helium takes a subnormal number for 0.
+  }
   Random random(0);
   while (samples.size() < 2000) {
     samples.push_back(static_cast<float>(

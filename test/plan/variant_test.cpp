@@ -6,6 +6,7 @@
 #include "layers.h"
 #include "models.h"
 #include "testing.h"
+#include "whet/measure/compare.h"
 #include "whet/search/problem.h"
 #include "whet/workload/evaluate.h"
 
@@ -116,6 +117,26 @@ TEST_CASE("Dead channels are followed through pools and a flattening") {
     return std::ranges::count(task.workload.stages, Shape{160}, &Stage::reduction) == 1;
   };
   CHECK(std::ranges::count_if(variant.model.tasks, sums_live_channels) == 1);
+}
+
+TEST_CASE("Floats that are bytes times a scale stay bytes where memory is scarce") {
+  const std::string weights =
+      GENERATE(R"(, "quantization": "per_channel")", R"(, "quantization": "per_tensor")", "");
+  const std::string bias = GENERATE(R"(, {"shape": [6], "seed": 2})", "");
+  const Graph graph =
+      graph_of(description(R"({"name": "x", "shape": [1, 5, 6, 4]})",
+                           fmt::format(R"({{"op": "conv", "name": "y", "padding": "same",
+                      "inputs": ["x", {{"shape": [6, 3, 3, 4], "seed": 1{}}}{}]}})",
+                                       weights, bias)));
+  const auto never = [](const Alternative& /*any*/) { return false; };
+  const Model model(graph);
+  CHECK(vary(model, wishes_for(parse_target("x86-64")), never).taken.empty());
+  const Variant variant = vary(model, wishes_for(parse_target("cortex-m4")), never);
+  CAPTURE(weights, bias);
+  CHECK((3 * variant.model.constant_bytes() < model.constant_bytes()) == !weights.empty());
+  Random random(1);
+  const std::vector inputs{random_tensor(model.inputs.front().type, random, 0)};
+  check_equal(evaluate(variant.model, inputs).front(), evaluate(graph, inputs).front());
 }
 
 TEST_CASE("Running sums in blocks are right for any length, axis and direction") {

@@ -31,5 +31,13 @@ TEST_CASE("Tensors that are alive together never overlap") {
   }
 }
 
+TEST_CASE("An output starts no nearer below an input that dies than its lead") {
+  const std::vector<Lifetime> chain{{1000, 0, 1}, {1000, 1, 2}, {1000, 2, 3}};
+  CHECK(pack_workspace(chain).bytes == 2048);
+  const Workspace packed = pack_workspace(chain, {{{1, 0}, 100}, {{2, 1}, 0}});
+  CHECK(packed.offsets == std::vector<int64_t>{128, 0, 0});
+  CHECK(packed.bytes == 1152);
+}
+
 }  // namespace
 }  // namespace whet::testing

@@ -17,6 +17,8 @@ TEST_CASE("LLVM knows each feature of the table, and some target can have it") {
       {CpuFamily::Arm, "llvm -mtriple=armv7a-linux-gnueabi"},
       {CpuFamily::RiscV, "rv64gcv"}};
   const std::map<std::string_view, std::string> exceptions{
+      {"zve32x", "rv32imc -mattr=+zvl128b"},
+      {"zve32f", "rv32imafc -mattr=+zvl128b"},
       {"mve", "cortex-m55"},
       {"mve.fp", "cortex-m55"},
       {"vfp2", "llvm -mtriple=armv6-linux-gnueabi"}};

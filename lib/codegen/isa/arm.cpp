@@ -7,6 +7,9 @@ namespace {
 
 constexpr ir::Type register_of_i32{DType::I32, 4};
 
+/// Loads are brought together in pairs. Longer runs would each hold a register until their use.
+constexpr std::array llvm_options{LlvmOption{"arm-prera-ldst-opt-reorder-limit", "2"}};
+
 /// These return the quotient and the remainder in four registers.
 constexpr std::string_view long_divisions = R"(
   .macro with_remainder name, division
@@ -39,12 +42,25 @@ llvm::Value* fenced_conversion(Builder& builder, Operation conversion) {
   return fenced(emit_operation(builder, conversion));
 }
 
+/// Where Helium's first operand is one value in all lanes, LLVM 19 swaps the two, and so makes a
+/// condition that holds for NaN out of one that does not. A fence hides what the lanes have.
+llvm::Value* fenced_comparison(Builder& builder, Operation comparison) {
+  for (llvm::Value*& operand : comparison.operands) {
+    operand = builder.CreateArithmeticFence(operand, operand->getType());
+  }
+  return emit_operation(builder, comparison);
+}
+
 llvm::Value* emit_special(Builder& builder, const Operation& operation, const Target& target) {
   const auto& [op, type, operand_type, operands] = operation;
   const bool converts_floats =
       (op == Op::Cast || op == Op::Truncate) && (type == DType::F32 || operand_type == DType::F32);
   if (converts_floats && operation.lanes() > 1 && target.has("mve.fp")) {
     return fenced_conversion(builder, operation);
+  }
+  const bool orders = op == Op::Less || op == Op::LessEqual || op == Op::Min || op == Op::Max;
+  if (orders && operand_type == DType::F32 && operation.lanes() > 1 && target.has("mve.fp")) {
+    return fenced_comparison(builder, operation);
   }
   if (op == Op::MulHigh && operation.lanes() >= register_of_i32.lanes) {
     if (target.has("neon")) {
@@ -92,6 +108,7 @@ std::optional<ModeRegister> mode_register(const Target& target) {
 
 constexpr InstructionSet isa::arm{
     .llvm_prefix = "arm",
+    .llvm_options = llvm_options,
     .features_for_order = ",+use-misched",
     .helper_assembly = long_divisions,
     .emit_special = emit_special,

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "constants.h"
 #include "loops.h"
 #include "range.h"
 #include "whet/workload/evaluate.h"

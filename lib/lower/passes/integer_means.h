@@ -1,8 +1,10 @@
 #pragma once
 
-#include "constants.h"
+#include "whet/schedule/schedule.h"
 
 namespace whet::lowering {
+
+class Constants;
 
 /// A pool of bytes rounds its mean by way of floats, which is quickest where there are vectors of
 /// them. This has it divide integers instead, wherever every sum then gives the same result.

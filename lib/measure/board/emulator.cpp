@@ -42,8 +42,8 @@ struct Board {
 /// The first that fits is taken.
 constexpr auto boards = std::to_array<Board>({
     {"thumbv6", "", &for_arm, "microbit -global nrf51-soc.sram-size=0x2000000", "microbit"},
-    {"thumbv7", "fp-armv8d16sp", &for_arm, "mps2-an500", "mps2"},
-    {"thumbv7", "vfp3d16", &for_arm, "mps2-an500", "mps2"},
+    {"thumbv7", "fp-armv8d16sp", &for_arm, "mps2-an500", "mps2_m7"},
+    {"thumbv7", "vfp3d16", &for_arm, "mps2-an500", "mps2_m7"},
     {"thumbv7", "vfp4d16sp", &for_arm, "mps2-an386", "mps2"},
     {"thumbv7", "dsp", &for_arm, "mps2-an386", "mps2"},
     {"thumbv7", "", &for_arm, "mps2-an385", "mps2"},

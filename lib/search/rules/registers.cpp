@@ -249,7 +249,7 @@ RegisterTile tile_by(const Model& model, Sketch& sketch, const Anatomy& anatomy,
 
 RegisterTile tile_registers(Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
   if (has_scalar_tile(sketch, anatomy, vectors)) {
-    return tile_by(ScalarTileModel(sketch, vectors), sketch, anatomy, vectors);
+    return tile_by(ScalarTileModel(sketch, anatomy, vectors), sketch, anatomy, vectors);
   }
   return vectors.columns ? tile_by(TileModel(sketch, anatomy, vectors), sketch, anatomy, vectors)
                          : RegisterTile();

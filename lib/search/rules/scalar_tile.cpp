@@ -14,6 +14,18 @@ constexpr int64_t longest_side = 8;
 /// An instruction that takes its operands from vectors adds only to every second register.
 constexpr int64_t most_sums_of_vectors = 6;
 
+/// In bytes: how far past its pointer a pair of words can be loaded, less what unrolling takes.
+constexpr int64_t reach_of_pairs = 960;
+
+/// The rows of a widened input that one pointer serves.
+int64_t rows_in_reach(const Anatomy& anatomy, const Vectors& vectors) {
+  if (!vectors.rows || vectors.intrinsic == nullptr || !vectors.intrinsic->interleaves_right()) {
+    return longest_side;
+  }
+  const int64_t stride = std::abs(anatomy.reads.front().stride(*vectors.rows).value_or(0));
+  return 1 + (reach_of_pairs / std::max<int64_t>(stride * size_of(vectors.intrinsic->left), 1));
+}
+
 }  // namespace
 
 bool has_scalar_tile(const Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors) {
@@ -22,13 +34,15 @@ bool has_scalar_tile(const Sketch& sketch, const Anatomy& anatomy, const Vectors
          (anatomy.has_integer_sums || !sketch.capabilities().has_float_registers);
 }
 
-ScalarTileModel::ScalarTileModel(const Sketch& sketch, const Vectors& vectors)
+ScalarTileModel::ScalarTileModel(const Sketch& sketch, const Anatomy& anatomy,
+                                 const Vectors& vectors)
     : vectors_(vectors),
       registers_(sketch.resources().scalar_registers - registers_for_loop),
       broadcast_(operand_of(vectors.intrinsic, &Intrinsic::left)),
       stationary_(operand_of(vectors.intrinsic, &Intrinsic::right)),
       columns_(vectors.columns->extent()),
-      rows_(vectors.rows ? vectors.rows->extent() : 1) {}
+      rows_(vectors.rows ? vectors.rows->extent() : 1),
+      rows_in_reach_(rows_in_reach(anatomy, vectors)) {}
 
 ScalarTileModel::Operand ScalarTileModel::operand_of(const Intrinsic* intrinsic,
                                                      DType Intrinsic::* type) {
@@ -82,8 +96,9 @@ int64_t ScalarTileModel::best_width() const {
 
 int64_t ScalarTileModel::best_height(int64_t width) const {
   Options options = heights(width);
-  std::erase_if(options,
-                [&](int64_t height) { return height > 1 && spare_registers(width, height) < 0; });
+  std::erase_if(options, [&](int64_t height) {
+    return height > rows_in_reach_ || (height > 1 && spare_registers(width, height) < 0);
+  });
   return std::ranges::min(options, {}, [&](int64_t height) { return cost(width, height); });
 }
 

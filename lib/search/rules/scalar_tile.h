@@ -12,7 +12,7 @@ bool has_scalar_tile(const Sketch& sketch, const Anatomy& anatomy, const Vectors
 /// A tile's width counts columns, and its height rows.
 class ScalarTileModel {
  public:
-  ScalarTileModel(const Sketch& sketch, const Vectors& vectors);
+  ScalarTileModel(const Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors);
 
   /// The most sums that are worth a trial, at that width.
   int64_t room(int64_t width) const { return width * heights(width).back(); }
@@ -40,6 +40,7 @@ class ScalarTileModel {
   Operand stationary_;
   int64_t columns_;
   int64_t rows_;
+  int64_t rows_in_reach_;
 };
 
 }  // namespace whet::rules

@@ -76,12 +76,12 @@ Program compile_program(Module module, const Target& target, Profiling profiling
 }
 
 /// The fault lets each tensor's life end a step too soon.
-Workspace pack_workspace(std::span<const Lifetime> lifetimes) {
+Workspace pack_workspace(std::span<const Lifetime> lifetimes, const Leads& leads) {
   std::vector<Lifetime> believed(lifetimes.begin(), lifetimes.end());
   for (Lifetime& each : believed) {
     each.last -= has_fault("memory") && each.last > each.first ? 1 : 0;
   }
-  return sound_pack_workspace(believed);
+  return sound_pack_workspace(believed, leads);
 }
 
 namespace codegen {
