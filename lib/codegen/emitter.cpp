@@ -159,7 +159,9 @@ Access Emitter::access_to(const ir::Address& address, ir::Type type) {
 
 void Emitter::emit(const ir::Load& load, ir::Value result) {
   const ir::Type type = function_[result].type;
-  llvm::Value* value = emit_load(builder_, access_to(load.address, type));
+  const Access access = access_to(load.address, type);
+  llvm::Value* special = instruction_set_.emit_special_load(builder_, access, target_);
+  llvm::Value* value = special != nullptr ? special : emit_load(builder_, access);
   define(result, type.element == DType::Bool ? builder_.CreateIsNotNull(value) : value);
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "access.h"
 #include "arithmetic.h"
 #include "tables.h"
 #include "whet/target/cpu_features.h"
@@ -61,6 +62,10 @@ struct InstructionSet {
   /// Emits instructions that LLVM would not find by itself. Gives null if the operation needs none.
   llvm::Value* (*emit_special)(Builder& builder, const Operation& operation, const Target& target) =
       [](Builder&, const Operation&, const Target&) -> llvm::Value* { return nullptr; };
+  /// The same for a load.
+  llvm::Value* (*emit_special_load)(Builder& builder, const Access& access, const Target& target) =
+      [](Builder&, const Access&, const Target&) -> llvm::Value* { return nullptr; };
+
   /// For an intrinsic that is called InHalves: the two halves of an operand, as words.
   std::array<llvm::Value*, 2> (*halves_of)(Builder& builder, llvm::Value* operand) = nullptr;
 

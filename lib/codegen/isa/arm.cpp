@@ -73,6 +73,20 @@ llvm::Value* emit_special(Builder& builder, const Operation& operation, const Ta
   return nullptr;
 }
 
+/// LLVM splits a load of two words, and joins them again only by moving loads about. One that is
+/// volatile becomes an ldrd where it stands.
+llvm::Value* emit_special_load(Builder& builder, const Access& access, const Target& target) {
+  constexpr ir::Type pair_of_words{DType::I16, 4};
+  constexpr int word_bytes = sizeof(int32_t);
+  if (access.type != pair_of_words || access.count < pair_of_words.lanes ||
+      access.mask != nullptr || access.alignment < word_bytes || target.has("mve")) {
+    return nullptr;
+  }
+  llvm::Value* words = builder.CreateAlignedLoad(builder.getInt64Ty(), access.pointer,
+                                                 llvm::Align(word_bytes), /*isVolatile=*/true);
+  return builder.CreateBitCast(words, type_of(builder, access.type));
+}
+
 std::array<llvm::Value*, 2> halves_of(Builder& builder, llvm::Value* operand) {
   llvm::Type* word = builder.getInt32Ty();
   if (operand->getType()->getScalarSizeInBits() > CHAR_BIT) {
@@ -112,6 +126,7 @@ constexpr InstructionSet isa::arm{
     .features_for_order = ",+use-misched",
     .helper_assembly = long_divisions,
     .emit_special = emit_special,
+    .emit_special_load = emit_special_load,
     .halves_of = halves_of,
     .mode_register = mode_register,
 };

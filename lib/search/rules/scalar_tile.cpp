@@ -66,7 +66,8 @@ int64_t ScalarTileModel::spare_registers(int64_t width, int64_t height) const {
   if (!vectors_.is_contraction) {
     return registers_ - (2 * sums);  // A window holds on to its inputs for the next tap.
   }
-  const int64_t held = (height > 1 ? width : 1) * stationary_.registers;
+  // A single row has its weights loaded for two columns at once.
+  const int64_t held = (height > 1 ? width : std::min<int64_t>(width, 2)) * stationary_.registers;
   return registers_ - sums - held - broadcast_.registers;
 }
 
