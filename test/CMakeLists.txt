@@ -26,12 +26,13 @@ file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS ../apps/whet-worker/* ../incl
   ../include/whet/target/cpu_features.h)
 set(worker_units ${worker_sources})
 list(FILTER worker_units INCLUDE REGEX "\\.cpp$")
-foreach(architecture aarch64 riscv64)
-  find_program(WHET_${architecture}_CXX ${architecture}-linux-gnu-g++)
+foreach(architecture aarch64 riscv64 arm)
+  find_program(WHET_${architecture}_CXX
+    NAMES ${architecture}-linux-gnu-g++ ${architecture}-linux-gnueabihf-g++)
   if(WHET_${architecture}_CXX)
     set(worker ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/whet-worker-${architecture})
     add_custom_command(OUTPUT ${worker} DEPENDS ${worker_sources}
-      COMMAND ${WHET_${architecture}_CXX} -std=c++20 -O1 -pthread -I${PROJECT_SOURCE_DIR}/include
+      COMMAND ${WHET_${architecture}_CXX} -std=c++20 -O1 -pthread -Wno-psabi -I${PROJECT_SOURCE_DIR}/include
               ${worker_units} -o ${worker})
     add_custom_target(worker_for_${architecture} DEPENDS ${worker})
     add_dependencies(whet_test_kit worker_for_${architecture})

@@ -135,7 +135,7 @@ std::vector<Contestant> line_up(const LoadedJob& job, uint64_t copy_budget) {
     if (contestants.size() < shelves) {
       shelf = std::make_shared<Shelf>(Shelf{allocate(shelf_bytes)});
     }
-    Lane lane{&kernel, buffers, shelf, shelf_bytes_of(kernel, cold_bytes)};
+    Lane lane{&kernel, buffers, shelf, static_cast<size_t>(shelf_bytes_of(kernel, cold_bytes))};
     lane.stock_shelf();
     contestants.emplace_back(kernel, shortest_sample_us(), std::move(lane));
   }

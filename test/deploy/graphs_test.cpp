@@ -22,6 +22,21 @@ TEST_CASE("Random graphs agree with the evaluator on every instruction set") {
   }
 }
 
+TEST_CASE("Random graphs agree with the evaluator on 32-bit Raspberry Pi OS") {
+  const std::string runner =
+      "qemu-arm -L /usr/arm-linux-gnueabihf '" WHET_BINARY_DIR "/whet-worker-arm'";
+  const std::string target = GENERATE("raspberry-pi-os-32", "raspberry-pi-os-32-neon");
+  std::optional<Machine> machine = Machine::of({target, runner});
+  Random random(target.size());
+  for (int i = 0; machine && i < 6; ++i) {
+    const std::string text = random_graph(random);
+    const Graph graph = graph_of(text);
+    CAPTURE(target, text);
+    check_library(*machine, graph,
+                  i % 2 == 1 ? sampled_schedules(graph, machine->target, random) : Database());
+  }
+}
+
 TEST_CASE("Tensors with flipped signs, or inside others, are right on every instruction set") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   const std::string model = description(

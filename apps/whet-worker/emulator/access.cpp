@@ -62,8 +62,8 @@ void copy(Warp& warp, const Instruction& instruction, Mask mask) {
     } else {
       const uint64_t bytes = warp[instruction.slot(2)][lane];
       const char* source = warp.global->at(address_of(warp, instruction, 1, lane, bytes), bytes);
-      warp.shared->start_copy(address_of(warp, instruction, 0, lane, bytes), {source, bytes},
-                              thread_of(warp, lane));
+      warp.shared->start_copy(address_of(warp, instruction, 0, lane, bytes),
+                              {source, static_cast<size_t>(bytes)}, thread_of(warp, lane));
     }
   });
 }
