@@ -12,24 +12,38 @@ namespace {
 constexpr double bytes_per_value = 6;
 /// A step that no record has timed is taken to lose this much with each degree of thrift.
 constexpr double loss_per_thrift = 0.25;
+/// Records nearly as quick as the best often differ from it in their memory.
+constexpr size_t most_runners_up = 8;
 /// For a task with no record at all.
 constexpr double usual_operations_per_us = 50e3;
 
-/// One for each degree of thrift.
+/// One for each degree of thrift, and then the runners-up among the records.
 std::vector<Way> ways_of(const Assignment& assignment, const Model& model, const Source& source,
                          const Deadline& deadline) {
   double default_us = assignment.task.operations() / usual_operations_per_us;
   std::vector<Way> ways;
-  for (const Thrift thrift : thrifts) {
-    Chooser chooser(assignment, model, source, deadline, thrift);
-    const Selection selection = chooser.selection();
-    double ratio = 1 + (loss_per_thrift * static_cast<double>(thrift));
+  const auto add = [&](Chooser chooser) {
+    Selection selection = chooser.selection();
+    selection.rejected.clear();  // They were only passed over.
+    double ratio = 1 + (loss_per_thrift * static_cast<double>(selection.thrift));
     if (const Record* record = selection.candidate.record) {
       default_us = ways.empty() ? record->latency_us / record->ratio : default_us;
       ratio = record->ratio;
     }
     ways.push_back({selection, std::move(chooser).implementation(), ratio * default_us,
                     assignment.output_extent().bytes()});
+  };
+  for (const Thrift thrift : thrifts) {
+    add({assignment, model, source, deadline, thrift});
+  }
+  // Each would have its own copy of the weights, so only small models get them.
+  const size_t runners_up = capabilities_of(source.target).has_little_memory ? most_runners_up : 0;
+  std::set<std::string> passed_over;
+  for (const Record* record = ways.front().selection.candidate.record;
+       record != nullptr && passed_over.size() < runners_up;
+       record = ways.back().selection.candidate.record) {
+    passed_over.insert(record->trace);
+    add({assignment, model, source, deadline, Thrift::None, passed_over});
   }
   return ways;
 }
@@ -149,10 +163,23 @@ bool Fitter::save_size(double bytes, bool keeps_scratch) {
   return has_moved;
 }
 
+void Fitter::regain_speed(const std::function<bool()>& still_fits) {
+  std::vector<Move> all = moves();
+  std::ranges::stable_sort(all, {},
+                           [&](const Move& move) { return at(move).us - current(move.step).us; });
+  for (const Move& move : all) {
+    if (const size_t before = taken_[move.step];
+        at(move).us < current(move.step).us && before != 0) {
+      make(move);
+      taken_[move.step] = still_fits() ? move.way : before;
+    }
+  }
+}
+
 std::vector<Fitter::Move> Fitter::moves() const {
   std::vector<Move> all;
   for (size_t step = 0; step < ways_.size(); ++step) {
-    for (size_t way = 0; way < thrifts.size(); ++way) {
+    for (size_t way = 0; way < ways_[step].size(); ++way) {
       all.push_back({step, way});
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,8 @@ class Fitter {
   bool save_workspace();
   /// Moves steps until they should have saved `bytes`. Returns whether any could.
   bool save_size(double bytes, bool keeps_scratch);
+  /// Moves steps that have given up speed back to quicker ways, wherever `still_fits` holds then.
+  void regain_speed(const std::function<bool()>& still_fits);
 
  private:
   struct Move {

@@ -29,6 +29,13 @@ std::pair<Build, Footprint> fitted(Build build, const Model& model, const Source
     deadline.enforce();
     footprint.workspace = workspace_of(fitter.build());
   }
+  // Not every step that has moved was at the peak.
+  if (ceilings.workspace && ceilings.allow_workspace(footprint.workspace)) {
+    fitter.regain_speed([&] {
+      deadline.enforce();
+      return ceilings.allow_workspace(workspace_of(fitter.build()));
+    });
+  }
   while (true) {
     deadline.enforce();
     Build next = fitter.build();

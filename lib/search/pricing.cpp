@@ -1,5 +1,6 @@
 #include "pricing.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace whet {
@@ -18,8 +19,12 @@ double price_of(const Program& program) {
 
 }  // namespace
 
-double handicap_of(const Program& program, const Program& yardstick) {
-  return program.link && yardstick.link ? std::exp(price_of(program) - price_of(yardstick)) : 1;
+double with_price_of_memory(double ratio, const Program& program, const Program& yardstick) {
+  if (!program.link || !yardstick.link) {
+    return ratio;
+  }
+  const double priced = ratio * std::exp(price_of(program) - price_of(yardstick));
+  return ratio > 1 ? std::max(ratio, priced) : priced;
 }
 
 }  // namespace whet

@@ -5,9 +5,10 @@
 
 namespace whet {
 
-/// The factor by which `program` must be quicker than `yardstick` to be as good. It is 1 except on
-/// a microcontroller, whose flash and RAM are paid for. There, unrolled code also waits for the
-/// flash, which no count of instructions shows.
-double handicap_of(const Program& program, const Program& yardstick);
+/// What to rank `program` by, if it takes `ratio` of the yardstick's time. That is the ratio itself
+/// except on a microcontroller, whose flash and RAM are paid for. There, unrolled code also waits
+/// for the flash, which no count of instructions shows. A program that is slower than the yardstick
+/// never ranks before it.
+double with_price_of_memory(double ratio, const Program& program, const Program& yardstick);
 
 }  // namespace whet

@@ -17,6 +17,7 @@ constexpr auto savings = std::to_array<Saving>({
     {Thrift::Weights, "widened", {0, 0}},
     {Thrift::Strips, "line_buffers", {1, 1}},
     {Thrift::Strips, "depth", {1, max_elements}},
+    {Thrift::Tiles, "depth", {2, max_elements}},
     {Thrift::Copies, "caching", {0, 0}},
     {Thrift::Copies, "wide_input", {0, 0}},
     {Thrift::Copies, "slices", {1, 1}},
@@ -34,9 +35,10 @@ constexpr auto savings = std::to_array<Saving>({
 Decisions made_thrifty(Decisions decisions, Thrift thrift) {
   for (auto& [name, answer] : decisions) {
     const std::string_view question = std::string_view(name).substr(name.rfind('.') + 1);
-    const auto* const saving = std::ranges::find(savings, question, &Saving::question);
-    if (saving != savings.end() && saving->from <= thrift) {
-      answer = std::clamp(answer, saving->answers.min, saving->answers.max);
+    for (const Saving& saving : savings) {
+      if (saving.question == question && saving.from <= thrift) {
+        answer = std::clamp(answer, saving.answers.min, saving.answers.max);
+      }
     }
   }
   return decisions;

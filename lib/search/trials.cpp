@@ -17,7 +17,7 @@ constexpr double clear_loss = 1.2;
 TrialResult try_on_board(Worker& worker, const Problem& problem, const Program& program) {
   TrialResult result = worker.trial(problem, program);
   if (auto* timing = std::get_if<Timing>(&result)) {
-    timing->ratio *= handicap_of(program, problem.yardstick);
+    timing->ratio = with_price_of_memory(timing->ratio, program, problem.yardstick);
   }
   return result;
 }

@@ -68,12 +68,13 @@ Verdict race_finalists(const Field& field, Workshop& workshop, Worker& worker,
     return {field.standard, field.default_us};
   }
   const std::vector<Standing> standings = worker.race(field.problem, programs, duration);
-  std::vector<Standing> handicapped = standings;
+  std::vector<Standing> priced = standings;
   for (size_t i = 0; i < programs.size(); ++i) {
-    handicapped[i].ratio *= handicap_of(programs[i], programs.front());
-    handicapped[i].ratio_high *= handicap_of(programs[i], programs.front());
+    for (double* ratio : {&priced[i].ratio, &priced[i].ratio_high}) {
+      *ratio = with_price_of_memory(*ratio, programs[i], programs.front());
+    }
   }
-  const size_t winner = clear_winner(handicapped);
+  const size_t winner = clear_winner(priced);
   return {*runners[winner], standings.front().median_us, standings[winner].ratio};
 }
 
