@@ -14,6 +14,7 @@
 #define DISABLE_INTERRUPTS(bank) WORD_AT(0xe000e180 + 4 * (bank))
 #define VECTOR_TABLE WORD_AT(0xe000ed08)
 #define CONFIGURATION WORD_AT(0xe000ed14)
+#define HANDLER_CONTROL WORD_AT(0xe000ed24)
 #define COPROCESSOR_ACCESS WORD_AT(0xe000ed88)
 #define LATEST_FPU_FEATURES WORD_AT(0xe000ef48)
 #define INVALIDATE_CODE_CACHE WORD_AT(0xe000ef50)
@@ -57,8 +58,9 @@ static void synchronize(void) {
 }
 
 void whet_core_prepare(void) {
-  enum { FloatsAndHelium = 0xf << 20 };
+  enum { FloatsAndHelium = 0xf << 20, EachKindOfFault = 7 << 16 };
   if (HasThumb2) {
+    HANDLER_CONTROL |= EachKindOfFault;  // Under TrustZone, a hard fault goes to the secure side.
     COPROCESSOR_ACCESS |= FloatsAndHelium;
     synchronize();
   }
@@ -153,6 +155,22 @@ static void set_tick(uint32_t reload, uint32_t control) {
   TICK_CONTROL = control;
 }
 
+struct StackLimits {
+  uint32_t main;
+  uint32_t process;
+};
+
+/// Returns those that held before. Only ARMv8-M has any.
+static struct StackLimits set_stack_limits(struct StackLimits limits) {
+  struct StackLimits before = limits;
+#if __ARM_ARCH >= 8
+  __asm__ volatile("mrs %0, msplim\n mrs %1, psplim\n msr msplim, %2\n msr psplim, %3"
+                   : "=&r"(before.main), "=&r"(before.process)
+                   : "r"(limits.main), "r"(limits.process));
+#endif
+  return before;
+}
+
 void whet_core_guard(const struct WhetBoard* board, const struct WhetCall* call,
                      void (*function)(void)) {
   enum { LongestTick = 0xffffff, InterruptsByCoreClock = 7 };
@@ -166,13 +184,17 @@ void whet_core_guard(const struct WhetBoard* board, const struct WhetCall* call,
   const uint32_t own_reload = TICK_RELOAD;
   const uint32_t own_control = TICK_CONTROL;
 
+  const struct StackLimits own_limits = set_stack_limits((struct StackLimits){0, 0});
+
   publish_code(board);
   VECTOR_TABLE = (uintptr_t)vectors;
-  set_tick(LongestTick, InterruptsByCoreClock);
+  // A Cortex-M0 cannot move its table, so a tick would go to the board's own handler.
+  set_tick(LongestTick, VECTOR_TABLE == (uintptr_t)vectors ? InterruptsByCoreClock : 0);
   synchronize();
   whet_core_call_on_stack(function, call->stack_top);
 
   set_tick(own_reload, own_control);
+  set_stack_limits(own_limits);
   VECTOR_TABLE = own_vectors;
   for (uint32_t bank = 0; bank < banks; ++bank) {
     ENABLE_INTERRUPTS(bank) = enabled[bank];

@@ -51,7 +51,8 @@ void whet_core_spin(uint32_t rounds) {
   __asm__ volatile("1: addi %0, %0, -1\n bnez %0, 1b" : "+r"(rounds));
 }
 
-void whet_core_call_on_stack(void (*function)(void), uint32_t stack_top);
+/// The bits of `status` are set in mstatus while the function runs.
+void whet_core_call_on_stack(void (*function)(void), uint32_t stack_top, uint32_t status);
 extern const char whet_core_traps[];
 uint32_t whet_core_own_stack;
 
@@ -79,7 +80,10 @@ __asm__(
                     "  .endr\n"
                     "  sw sp, whet_core_own_stack, t0\n"
                     "  andi sp, a1, -16\n"
+                    "  mv s0, a2\n"
+                    "  csrs mstatus, s0\n"
                     "  jalr a0\n"
+                    "  csrc mstatus, s0\n"
                     "  lw sp, whet_core_own_stack\n"
                     "2:lw ra, 48(sp)\n"
                     "  .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n"
@@ -105,9 +109,8 @@ void whet_core_guard(const struct WhetBoard* board, const struct WhetCall* call,
                    : "memory");
   if (board->alarm != NULL) {
     board->alarm(call->most_counts);
-    __asm__ volatile(WITH_EXTENSIONS("csrs mstatus, %0")::"r"(InterruptsAreOn));
   }
-  whet_core_call_on_stack(function, call->stack_top);
+  whet_core_call_on_stack(function, call->stack_top, board->alarm != NULL ? InterruptsAreOn : 0);
 
   if (board->alarm != NULL) {
     board->alarm(0);

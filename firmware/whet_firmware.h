@@ -36,8 +36,9 @@ struct WhetBoard {
   uint32_t counts_per_second;
   /// In an emulator whose clock goes by instructions, as qemu's does with `-icount`.
   bool is_emulated;
-  /// Only on RISC-V, which has no timer of its own: raises an interrupt after so many counts, or
-  /// never for 0. Without it, code that hangs needs a watchdog or a reset.
+  /// Only on RISC-V, which has no timer of its own: raises an interrupt after so many counts, and
+  /// masks all others. A count of 0 undoes both. Without it, code that hangs needs a watchdog or a
+  /// reset.
   void (*alarm)(uint64_t counts);
 };
 

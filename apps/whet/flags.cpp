@@ -248,7 +248,8 @@ const Flag output_dir{"--output-dir", "DIR", "Where to write output_0.npy, outpu
 
 const Flag no_check{"--no-check", "", "Write the library without running it first",
                     switch_on<&Options::no_check>};
-const Flag library{"--library", "FILE", "A .so file to check, in place of a fresh build",
+const Flag library{"--library", "FILE",
+                   "A .so, or a board's .a or .o, to check, in place of a fresh build",
                    assign<&Options::library>};
 const Flag expect{"--expect", "[NAME=]FILE", "A .npy file for each output, likewise",
                   append_file<&Options::expected>};

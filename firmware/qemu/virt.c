@@ -16,7 +16,7 @@ static void set_alarm(uint64_t counts) {
   enum { TimerInterrupt = 1 << 7 };
   const uint64_t now = *(volatile uint64_t*)Time;
   *(volatile uint64_t*)Deadline = counts == 0 ? INT64_MAX : now + (counts / AssumedPerTick);
-  __asm__ volatile("csrs mie, %0" ::"r"(TimerInterrupt));
+  __asm__ volatile("csrw mie, %0" ::"r"(TimerInterrupt));
 }
 
 [[gnu::used]] static void serve(void) {

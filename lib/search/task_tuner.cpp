@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pricing.h"
 #include "trials.h"
 #include "verdict.h"
 #include "whet/search/problem.h"
@@ -138,15 +139,17 @@ void TaskTuner::try_batch(const Grant& grant, const Deadline& deadline,
     ++effort().attempts_since_gain;
     return true;
   };
-  const auto take = [&](size_t place, const TrialResult& result) {
+  const Programs programs = workshop_.make_new(proposals, largest, screen(deadline), deadline);
+  const auto take = [&](size_t place, TrialResult result) {
     count_trial(proposals[place], result);
-    take_in(proposals[place], result);
-    if (const auto* timing = std::get_if<Timing>(&result)) {
+    if (auto* timing = std::get_if<Timing>(&result)) {
       teach_model(proposals[place].trace, timing->ratio, deadline);
+      timing->ratio = with_price_of_memory(timing->ratio, *programs[place], problem_.yardstick);
     }
+    take_in(proposals[place], result);
   };
-  run_trials(workshop_.make_new(proposals, largest, screen(deadline), deadline), problem_,
-             run_.laboratory.workers, {begin_attempt, [&] { return leaders_.best_ratio(); }, take});
+  run_trials(programs, problem_, run_.laboratory.workers,
+             {begin_attempt, [&] { return leaders_.best_ratio(); }, take});
   effort().is_polished = explorer_.is_polished();
   effort().on_attempts += Clock::now() - begun;
   take_stock_of_best(deadline);

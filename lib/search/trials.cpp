@@ -4,7 +4,6 @@
 #include <future>
 #include <mutex>
 
-#include "pricing.h"
 #include "whet/support/log.h"
 
 namespace whet {
@@ -13,23 +12,12 @@ namespace {
 /// Timing stops early for a candidate this much slower than the best.
 constexpr double clear_loss = 1.2;
 
-/// A board counts the same each time.
-TrialResult try_on_board(Worker& worker, const Problem& problem, const Program& program) {
-  TrialResult result = worker.trial(problem, program);
-  if (auto* timing = std::get_if<Timing>(&result)) {
-    timing->ratio = with_price_of_memory(timing->ratio, program, problem.yardstick);
-  }
-  return result;
-}
-
 TrialResult try_against(double best_ratio, Worker& worker, const Problem& problem,
                         const Program& program) {
-  if (worker.info().counts != Counted::Time) {
-    return try_on_board(worker, problem, program);
-  }
   TrialResult result = worker.trial(problem, program, {.give_up_above = clear_loss * best_ratio});
   const auto* first = std::get_if<Timing>(&result);
-  if (first == nullptr || first->ratio >= best_ratio) {
+  const bool is_noisy = worker.info().counts == Counted::Time;
+  if (first == nullptr || first->ratio >= best_ratio || !is_noisy) {
     return result;
   }
   // The lowest of many noisy times is a lucky one. The worse of two is seldom that.

@@ -2,7 +2,6 @@
 // itself is done here. A run has the core to itself, and counts the same each time: nothing is
 // repeated to average noise away.
 #include <cmath>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -10,7 +9,6 @@
 #include "stage.h"
 #include "whet/measure/compare.h"
 #include "whet/support/hash.h"
-#include "whet/support/log.h"
 #include "whet/support/text.h"
 
 namespace whet::board {
@@ -95,25 +93,25 @@ class BoardSession final : public Session {
   }
 
   Reply perform(Job job, const Problem& problem, const Programs& programs) override {
-    bool has_restarted_in_run = false;
+    bool was_lost_in_run = false;
+    const auto connect_and_try = [&]() -> Reply {
+      if (!link_ && info_of(connect(), options_).features != info_.features) {
+        throw LinkLost("it is now another kind of board");
+      }
+      try {
+        return attempt(job, problem, programs);
+      } catch (const LostInRun& lost) {
+        // Once may be someone's finger, or the power. Twice is a watchdog, or a core locked up.
+        if (!std::exchange(was_lost_in_run, true)) {
+          throw;
+        }
+        return failed({Fault::Cause::Crash, fmt::format("twice while it ran, {}", lost.what())});
+      } catch (const Failure& failure) {
+        return failed(failure.fault);
+      }
+    };
     return with_retries(
-        options_, options_.runner, deadline_, [&] { link_.reset(); },
-        [&]() -> Reply {
-          if (!link_ && info_of(connect(), options_).features != info_.features) {
-            throw LinkLost("it is now another kind of board");
-          }
-          try {
-            return attempt(job, problem, programs);
-          } catch (const RestartedInRun&) {
-            // Once may be someone's finger, or the power. Twice is a watchdog, or a core locked up.
-            if (!std::exchange(has_restarted_in_run, true)) {
-              throw;
-            }
-            return failed({Fault::Cause::Crash, "the board was reset while it ran"});
-          } catch (const Failure& failure) {
-            return failed(failure.fault);
-          }
-        });
+        options_, options_.runner, deadline_, [&] { link_.reset(); }, connect_and_try);
   }
 
  private:

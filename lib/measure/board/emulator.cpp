@@ -91,6 +91,8 @@ class Emulator final : public Line {
   std::string read(Seconds patience) override { return process_->read_some(patience); }
   Seconds patience_for(size_t /*bytes*/) const override { return longest_answer; }
 
+  Seconds time_to_settle(size_t /*bytes*/) const override { return Seconds(0); }
+
   void reset() override {
     try {
       process_.emplace(command_, longest_answer, Process::Ending::AtOnce);

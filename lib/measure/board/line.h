@@ -19,6 +19,8 @@ class Line {
   virtual std::string read(Seconds patience) = 0;
   /// How long to wait for an answer, if so many bytes must cross first.
   virtual Seconds patience_for(size_t bytes) const = 0;
+  /// How long it takes so many bytes to cross, and the board to say what it makes of them.
+  virtual Seconds time_to_settle(size_t bytes) const = 0;
   /// Does what it can to restart a board that does not answer.
   virtual void reset() = 0;
 };

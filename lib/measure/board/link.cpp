@@ -118,21 +118,15 @@ std::optional<WhetResult> Link::run(const WhetCall& call, Seconds patience) {
   if (answer->kind == WhetStarted) {
     answer = await(patience);
   }
-  // The result may have been damaged, or lost altogether.
-  for (int attempt = 0; attempt < most_attempts && (!answer || answer->kind != WhetDone);
-       ++attempt) {
-    line_->write(frame);
-    const bool was_silent = !answer;
-    answer = await(was_silent ? line_->patience_for(frame.size()) : patience);
-    if (was_silent && !answer) {
-      break;
-    }
+  if (answer && answer->kind == WhetDone) {
+    return value_in<WhetResult>(answer->bytes);
   }
-  if (!answer || answer->kind != WhetDone) {
-    line_->reset();
+  // The result may have been damaged or lost. A board that has one sends it again.
+  try {
+    return value_in<WhetResult>(ask(frame).bytes);
+  } catch (const Silent&) {
     return std::nullopt;
   }
-  return value_in<WhetResult>(answer->bytes);
 }
 
 std::string Link::frame_for(WhetKind kind, uint32_t address, uint32_t count,
@@ -155,13 +149,21 @@ Link::Answer Link::ask(const std::string& frame, size_t answer_bytes) {
     }
     silences += answer ? 0 : 1;
     log::detail("a frame was {}, and is sent again", answer ? "damaged" : "not answered");
+    // A board hears nothing while it complains, so the rest of the damaged frame must pass first.
+    const Deadline calm(Clock::now(), answer ? line_->time_to_settle(frame.size()) : Seconds(0));
+    while (!calm.has_passed()) {
+      if (const std::optional<Answer> late = await(calm.left());
+          late && late->kind != WhetGarbled && late->kind != WhetRefused) {
+        return *late;
+      }
+    }
   }
   if (silences < most_silences) {
     throw LinkLost("{} frames in a row were damaged\n  is the rate in baud the firmware's?",
                    most_attempts);
   }
   line_->reset();
-  throw LinkLost("the board does not answer\n  is it running whet's firmware? If so, reset it");
+  throw Silent();
 }
 
 std::optional<Link::Answer> Link::await(Seconds patience) {
@@ -172,7 +174,7 @@ std::optional<Link::Answer> Link::await(Seconds patience) {
     }
     const auto header = value_in<WhetHeader>(*frame);
     if (header.kind == WhetBooted && description_.version != 0) {
-      throw Restarted();
+      throw LinkLost("the board was reset");
     }
     // An answer with another number is a second one, to a request that was sent twice.
     if (header.number == number_ || header.kind == WhetGarbled) {

@@ -13,16 +13,13 @@
 
 namespace whet::board {
 
-/// The board has started afresh, so its memory may hold anything.
-class Restarted : public LinkLost {
+class Silent : public LinkLost {
  public:
-  Restarted() : LinkLost("the board was reset") {}
+  Silent()
+      : LinkLost("the board does not answer\n  is it running whet's firmware? If so, reset it") {}
 };
 
-/// That has happened while it ran a program, which may be to blame.
-class RestartedInRun : public Restarted {};
-
-/// All its members throw LinkLost if the board stays silent, Restarted, and OutOfTime.
+/// All its members throw OutOfTime, and LinkLost if the board stays silent or has started afresh.
 class Link {
  public:
   /// Greets the firmware.

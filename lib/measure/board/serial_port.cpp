@@ -19,7 +19,8 @@ namespace {
 constexpr int64_t usual_baud = 115200;
 /// With its start bit and its stop bit, and if it must be escaped.
 constexpr double most_bits_per_byte = 20;
-/// For an adapter's buffers, and for a slow core to go through its memory.
+constexpr Seconds adapters_delay{0.05};
+/// For a slow core to go through its memory.
 constexpr Seconds longest_answer{1};
 constexpr Seconds reset_pulse{0.1};
 
@@ -84,7 +85,11 @@ class SerialPort final : public Line {
   }
 
   Seconds patience_for(size_t bytes) const override {
-    return longest_answer +
+    return longest_answer + time_to_settle(bytes);
+  }
+
+  Seconds time_to_settle(size_t bytes) const override {
+    return adapters_delay +
            Seconds(most_bits_per_byte * static_cast<double>(bytes) / static_cast<double>(baud_));
   }
 

@@ -132,8 +132,8 @@ uint32_t Stage::call(uint32_t function, const std::vector<uint32_t>& arguments,
   std::optional<WhetResult> result;
   try {
     result = link_.run(call, limit.patience);
-  } catch (const Restarted&) {
-    throw RestartedInRun();
+  } catch (const LinkLost& lost) {
+    throw LostInRun("{}", lost.what());
   }
   if (!result || result->outcome == WhetHung) {
     fail(Fault::Cause::Hang, result ? "it did not end in time" : "the board fell silent");

@@ -15,6 +15,12 @@ struct Failure {
   Fault fault;
 };
 
+/// The link was lost while a program ran, which may be to blame.
+class LostInRun : public LinkLost {
+ public:
+  using LinkLost::LinkLost;
+};
+
 /// How the buffers of a run are dirtied and aligned. Each has its own poison, so that no unwritten
 /// element can pass twice.
 enum class Dirt : uint8_t {
