@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_models import Failure, Model
-from benchmark_options import add_log_option, add_model_options, check_programs, models_of, race_each
+from benchmark_options import (
+    add_log_option,
+    add_model_options,
+    check_programs,
+    models_of,
+    race_each,
+)
 from benchmark_table import print_header, print_row
 from benchmark_whet import Whet
 
@@ -29,7 +35,11 @@ def measure(whet: Whet, library: Path, *flags: str) -> Row:
     if not compiled["checked"]:
         raise Failure("the library was not checked")
     instructions = whet.run("bench", *flags)["instructions"]
-    return {"instructions": instructions, "flash": flash_of(library), "ram": compiled["workspace_bytes"]}
+    return {
+        "instructions": instructions,
+        "flash": flash_of(library),
+        "ram": compiled["workspace_bytes"],
+    }
 
 
 def benchmark(model: Model, options: argparse.Namespace, scratch: Path) -> list[Row]:
@@ -54,7 +64,9 @@ def main() -> int:
     add_model_options(parser)
     add_log_option(parser)
     parser.add_argument("--time", type=float, default=60, help="seconds of tuning for each row")
-    parser.add_argument("--whet", type=Path, required=True, help="the program, if not this checkout's")
+    parser.add_argument(
+        "--whet", type=Path, required=True, help="the program, if not this checkout's"
+    )
     parser.set_defaults(threads=1)
     parser.add_argument("--target", action="append", help="default: cortex-m4")
     parser.add_argument("--max-workspace", help="as whet takes it")

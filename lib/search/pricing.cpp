@@ -8,12 +8,13 @@ namespace {
 
 /// What a kibibyte must save of its kernel's time.
 constexpr double price_of_code = 0.06;
-constexpr double price_of_scratch = 0.02;
+constexpr double price_of_workspace = 0.02;
 constexpr double kibibyte = 1024;
 
 double price_of(const Program& program) {
   return ((price_of_code * static_cast<double>(program.code_bytes)) +
-          (price_of_scratch * static_cast<double>(program.workspace_bytes))) /
+          (price_of_workspace *
+           static_cast<double>(program.workspace_bytes + program.lead_bytes))) /
          kibibyte;
 }
 

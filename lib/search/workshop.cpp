@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include <tbb/parallel_for.h>
 
 #include "whet/lower/hash.h"
+#include "whet/lower/lead.h"
 #include "whet/support/error.h"
 #include "whet/support/log.h"
 #include "whet/support/rope.h"
+#include "whet/target/capabilities.h"
 
 namespace whet {
 namespace {
@@ -30,7 +33,7 @@ Program Workshop::make_default(const Proposal& proposal, const Deadline& deadlin
   take_note(to_string(proposal.trace), kernel);
   fingerprints_.insert(fingerprint_of(kernel));
   lowering_time_ = Clock::now() - begun;
-  return compiler_.compile(module_of(std::move(kernel)), deadline);
+  return compile(std::move(kernel), deadline);
 }
 
 Programs Workshop::make_new(std::span<const Proposal> proposals, size_t most_values,
@@ -95,6 +98,15 @@ Workshop::Kernels Workshop::lower_all(std::span<const Proposal> proposals, size_
   return kernels;
 }
 
+Program Workshop::compile(Kernel kernel, const Deadline& deadline) {
+  const bool overlaps = capabilities_of(compiler_.target()).has_little_memory;
+  const std::vector<int64_t> leads =
+      overlaps ? ir::leads_of(kernel.function) : std::vector<int64_t>();
+  Program program = compiler_.compile(module_of(std::move(kernel)), deadline);
+  program.lead_bytes = std::reduce(leads.begin(), leads.end());
+  return program;
+}
+
 Programs Workshop::compile_all(Kernels kernels, const Deadline& deadline) {
   // The largest go first, so that no thread is left with a long one at the end.
   std::vector<size_t> order;
@@ -109,7 +121,7 @@ Programs Workshop::compile_all(Kernels kernels, const Deadline& deadline) {
   std::atomic<size_t> taken = 0;
   const auto compile_next = [&](size_t /*turn*/) {
     const size_t i = order[taken++];
-    programs[i] = compiler_.compile(module_of(std::move(*kernels[i])), deadline);
+    programs[i] = compile(std::move(*kernels[i]), deadline);
   };
   tbb::parallel_for(size_t{0}, order.size(), compile_next, tbb::simple_partitioner());
   return programs;

@@ -49,6 +49,7 @@ class Workshop {
   Kernel lower_one(const Schedule& schedule, size_t most_values, const Deadline& deadline) const;
   Kernels lower_all(std::span<const Proposal> proposals, size_t most_values,
                     const Deadline& deadline) const;
+  Program compile(Kernel kernel, const Deadline& deadline);
   Programs compile_all(Kernels kernels, const Deadline& deadline);
   const Measure& take_note(const std::string& trace, const Kernel& kernel);
 

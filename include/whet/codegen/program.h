@@ -91,6 +91,7 @@ struct Program {
   /// Only for a microcontroller. If there is a `library_name`, the image is that of a library.
   std::function<BoardImage(uint32_t address)> link;
   uint64_t code_bytes = 0;  ///< The same, and only for an EntryPoint.
+  uint64_t lead_bytes = 0;  ///< Of such a candidate, over all its inputs: see ir::leads_of().
 
   size_t marked_steps = 0;  ///< How many Runtime::mark is told of.
 };
