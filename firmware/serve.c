@@ -6,7 +6,7 @@ enum { CrcBytes = sizeof(uint32_t), Alignment = 8 };
 /// The room for a frame is this share of the memory, within these bounds.
 enum { ShareOfFrame = 64, SmallestFrame = 256, LargestFrame = 65536 };
 
-static const struct WhetBoard* board;
+static const struct WhetBoard* served;
 static struct WhetDescription description;
 
 // Checksums.
@@ -179,7 +179,7 @@ static void count_call(void) {
 
 static void run(const struct WhetCall* wanted) {
   call = wanted;
-  whet_core_guard(board, call, count_call);
+  whet_core_guard(served, call, count_call);
 }
 
 static uint32_t count_own(uintptr_t function, uint32_t argument) {
@@ -223,7 +223,7 @@ static void serve(const struct WhetHeader* request, uint32_t count) {
     send(&description, sizeof(description));
     whet_core_describe(send_text);
     send_text(", ");
-    send_text(board->name);
+    send_text(served->name);
     end_frame();
   } else if (request->kind == WhetWrite && has_range && count == request->bytes) {
     for (uint32_t i = 0; i < count; ++i) {
@@ -252,8 +252,8 @@ static void serve(const struct WhetHeader* request, uint32_t count) {
   }
 }
 
-void whet_firmware_serve(const struct WhetBoard* own) {
-  board = own;
+void whet_firmware_serve(const struct WhetBoard* board) {
+  served = board;
   // The frame that is being received lies at the start of the memory.
   const uintptr_t frame = ((uintptr_t)board->memory + Alignment - 1) / Alignment * Alignment;
   const uintptr_t end = ((uintptr_t)board->memory + board->memory_bytes) / Alignment * Alignment;

@@ -60,7 +60,8 @@ Status run_check(const Options& options) {
                    .tolerance = options.tolerance.value_or(default_tolerance)},
                   workers.front());
   if (!result.failure.empty()) {
-    const std::string hint = "\n  was it compiled from this model, with these sizes?";
+    const std::string hint =
+        "\n  was it compiled from this model, with these sizes, for this target?";
     log::write(log::Level::Error,
                options.library
                    ? fmt::format("{}: {}{}", options.library->string(), result.failure, hint)

@@ -1,4 +1,4 @@
-# Firmware for a Cortex-M4: a model behind a serial port, and whet's worker for the same board.
+# Firmware for a Cortex-M4: one program that runs a model, and whet's worker for the same board.
 # docs/microcontrollers.md has the commands.
 cmake_minimum_required(VERSION 3.20)
 set(CMAKE_TOOLCHAIN_FILE ${CMAKE_CURRENT_LIST_DIR}/cortex-m4.cmake)

@@ -49,6 +49,7 @@ void board_start(void) {
   COPROCESSOR_ACCESS |= FloatsAreOn;
   SERIAL_DIVIDER = Hertz / Baud;
   SERIAL_CONTROL = SendsAndReceives;
+  (void)SERIAL_DATA;  // Drops a stale byte. Until that, qemu may not look for new ones.
   main();
   reset();
 }

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/// From board.ld. Under qemu, its loader puts a file there.
+extern const uint8_t sensor_data[];
+
 uint8_t board_receive(void);
 void board_send(uint8_t byte);
 uint32_t board_ticks(void);

@@ -11,5 +11,6 @@ SECTIONS {
   .data : { data_start = .; *(.data*) data_end = .; } > ram AT > flash
   .bss (NOLOAD) : { zeros_start = .; *(.bss*) zeros_end = .; } > ram
 }
+sensor_data = 0x21000000;
 data_in_flash = LOADADDR(.data);
 stack_top = ORIGIN(ram) + LENGTH(ram);

@@ -1,9 +1,8 @@
-// Takes the bytes of the model's input from the serial port, and prints its scores.
+// Runs the model on what a sensor has left in memory, and prints its scores to the serial port.
 #include "board.h"
 #include "model.h"
 
 static _Alignas(64) uint8_t workspace[MODEL_WORKSPACE_BYTES];
-static _Alignas(MODEL_INPUT_0_TYPE) uint8_t input[MODEL_INPUT_0_BYTES];
 static int8_t scores[MODEL_OUTPUT_0_BYTES];
 
 static void print_digits(int number) {
@@ -14,10 +13,7 @@ static void print_digits(int number) {
 }
 
 int main(void) {
-  for (size_t i = 0; i < sizeof(input); ++i) {
-    input[i] = board_receive();
-  }
-  const int status = model_run((const void*[]){input}, (void*[]){scores}, workspace);
+  const int status = model_run((const void*[]){sensor_data}, (void*[]){scores}, workspace);
   for (size_t i = 0; i < sizeof(scores) && status == 0; ++i) {
     if (scores[i] < 0) {
       board_send('-');

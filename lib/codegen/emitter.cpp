@@ -98,7 +98,10 @@ void Emitter::emit(const ir::Compute& compute, ir::Value result) {
 }
 
 void Emitter::emit(const ir::Shuffle& picking, ir::Value result) {
-  define(result, shuffle(builder_, values_of(picking.sources), picking.picks));
+  const Values sources = values_of(picking.sources);
+  llvm::Value* special =
+      instruction_set_.emit_special_shuffle(builder_, sources, picking.picks, target_);
+  define(result, special != nullptr ? special : shuffle(builder_, sources, picking.picks));
 }
 
 void Emitter::emit(const ir::Dot& dot, ir::Value result) {

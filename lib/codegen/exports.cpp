@@ -82,7 +82,8 @@ LibraryExports read_exports(std::string_view library) {
   }
   if (names.empty()) {
     throw UserError(
-        "it has no NAME_run or NAME_call beside a NAME_workspace_size, so whet did not compile it");
+        "it has no NAME_run or NAME_call beside a NAME_workspace_size, so whet did not compile it, "
+        "or it is damaged");
   }
   if (names.size() > 1) {
     throw UserError("it holds several models: {}\n  check each one's own library",

@@ -62,9 +62,14 @@ struct InstructionSet {
   /// Emits instructions that LLVM would not find by itself. Gives null if the operation needs none.
   llvm::Value* (*emit_special)(Builder& builder, const Operation& operation, const Target& target) =
       [](Builder&, const Operation&, const Target&) -> llvm::Value* { return nullptr; };
-  /// The same for a load.
+  /// The same for a load, and for a shuffle.
   llvm::Value* (*emit_special_load)(Builder& builder, const Access& access, const Target& target) =
       [](Builder&, const Access&, const Target&) -> llvm::Value* { return nullptr; };
+  llvm::Value* (*emit_special_shuffle)(Builder& builder, const Values& sources,
+                                       const std::vector<int>& picks, const Target& target) =
+      [](Builder&, const Values&, const std::vector<int>&, const Target&) -> llvm::Value* {
+    return nullptr;
+  };
 
   /// For an intrinsic that is called InHalves: the two halves of an operand, as words.
   std::array<llvm::Value*, 2> (*halves_of)(Builder& builder, llvm::Value* operand) = nullptr;

@@ -76,6 +76,17 @@ std::vector<Case> cases_for(const Graph& graph, const Model& model, const CheckO
   return {calls};
 }
 
+Program read_for_board(const std::filesystem::path& path, const Bytes& bytes, const Target& target,
+                       const std::string& name) {
+  Program program = program_for_board(std::string(bytes.view()), target, name);
+  try {
+    program.link(0);
+  } catch (const EnvironmentError& error) {
+    throw UserError("{} is not for this target, or is damaged\n  {}", path.string(), error.what());
+  }
+  return program;
+}
+
 Program read_library(const std::filesystem::path& path, const Model& model, const Target& target,
                      const WorkerInfo& worker) {
   constexpr uint64_t largest_library = uint64_t{64} << 30;
@@ -99,10 +110,11 @@ Program read_library(const std::filesystem::path& path, const Model& model, cons
                                    "compile' wrote, or a microcontroller's --target and --runner");
   }
   if (exports.architecture != worker.architecture && !is_cortex_m) {
-    throw UserError(
-        "{} is for {}, but would run on {}\n  give --runner a command that starts "
-        "whet-worker on such a machine, or under an emulator",
-        path.string(), exports.architecture, worker.architecture);
+    throw UserError("{} is for {}, but would run on {}\n  {}", path.string(), exports.architecture,
+                    worker.architecture,
+                    is_for_board ? "give the --target that it was compiled for"
+                                 : "give --runner a command that starts whet-worker on such a "
+                                   "machine, or under an emulator");
   }
   if (exports.is_plain != model.is_plain()) {
     throw UserError(
@@ -111,7 +123,7 @@ Program read_library(const std::filesystem::path& path, const Model& model, cons
         path.string(), exports.is_plain ? "fixed sizes and no state" : "run-time sizes or state",
         exports.is_plain ? "with run-time sizes or state" : "with fixed sizes and no state");
   }
-  return is_for_board ? program_for_board(std::string(bytes.view()), target, exports.name)
+  return is_for_board ? read_for_board(path, bytes, target, exports.name)
                       : Program{.library = Rope(bytes), .library_name = exports.name};
 }
 
@@ -177,6 +189,15 @@ CheckResult judge_library(const Program& library, const Model& model, std::span<
 CheckResult judge_fresh_build(const Model& model, const Source& source, std::span<const Case> cases,
                               const CheckOptions& options, Worker& worker) {
   Build build = build_model(model, source);
+  // A serial line would take minutes over the steps before this came out.
+  if (const int64_t bytes = build.plan.weights().size() + build.plan.workspace_bytes;
+      worker.info().counts != Counted::Time &&
+      std::cmp_greater(bytes, worker.info().memory_bytes)) {
+    throw TooLarge(
+        "the whole model is too large for the board: its weights and workspace take {} bytes of "
+        "{}\n  give the firmware more, or take --runner emulate",
+        bytes, worker.info().memory_bytes);
+  }
   std::vector<Samples> samples;
   for (const Case& calls : cases) {
     const Arguments& first = calls.front().arguments;

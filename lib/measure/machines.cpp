@@ -17,7 +17,10 @@ std::optional<Target> board_of(const MachineRequest& request) {
   return is_microcontroller(target) ? std::optional(std::move(target)) : std::nullopt;
 }
 
-std::string_view way_to_run(const Target& target) {
+std::string_view way_to_run(const Target& target, const WorkerInfo& worker) {
+  if (worker.counts != Counted::Time) {
+    return "give the board's own --target, which 'whet targets' lists";
+  }
   if (is_microcontroller(target)) {
     return "give --runner emulate, or --runner serial:PORT for such a board with whet's firmware";
   }
@@ -77,7 +80,7 @@ Target target_of(const WorkerInfo& worker, std::optional<int> threads) {
 }
 
 void require_runnable(const Target& target, const WorkerInfo& worker) {
-  const std::string_view way_out = way_to_run(target);
+  const std::string_view way_out = way_to_run(target, worker);
   if (target.architecture() != worker.architecture) {
     throw UserError("the target is {}, but code would run on {}\n  {}", target.architecture(),
                     worker.architecture, way_out);

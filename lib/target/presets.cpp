@@ -68,7 +68,10 @@ std::span<const Preset> presets() {
        "-model=rv32imafc-zve32f -keys=riscv_cpu,cpu"},
       {"esp32-c3", "Espressif ESP32-C3",
        "llvm -mtriple=riscv32-none-elf -mabi=ilp32 -model=esp32-c3 -keys=riscv_cpu,cpu"},
-      {"cortex-m0plus", "Cortex-M0+ or M0, bare metal",
+      {"cortex-m0", "Cortex-M0, bare metal",
+       "llvm -mtriple=thumbv6m-none-eabi -mcpu=cortex-m0 -mfloat-abi=soft -model=cortex-m0 "
+       "-keys=arm_cpu,cpu"},
+      {"cortex-m0plus", "Cortex-M0+, bare metal",
        "llvm -mtriple=thumbv6m-none-eabi -mcpu=cortex-m0plus -mfloat-abi=soft "
        "-model=cortex-m0plus -keys=arm_cpu,cpu"},
       {"cortex-m3", "Cortex-M3, bare metal",
@@ -80,6 +83,9 @@ std::span<const Preset> presets() {
       {"cortex-m7", "Cortex-M7 with an FPU, bare metal",
        "llvm -mtriple=thumbv7em-none-eabihf -mcpu=cortex-m7 -mattr=-fp64 -mfloat-abi=hard "
        "-model=cortex-m7 -keys=arm_cpu,cpu"},
+      {"cortex-m23", "Cortex-M23, bare metal",
+       "llvm -mtriple=thumbv8m.base-none-eabi -mcpu=cortex-m23 -mfloat-abi=soft -model=cortex-m23 "
+       "-keys=arm_cpu,cpu"},
       {"cortex-m33", "Cortex-M33 with DSP and an FPU, bare metal",
        "llvm -mtriple=thumbv8m.main-none-eabihf -mcpu=cortex-m33 -mfloat-abi=hard "
        "-model=cortex-m33 -keys=arm_cpu,cpu"},

@@ -60,6 +60,19 @@ TEST_CASE_METHOD(Desk, "A board's check notices the library of another model") {
   CHECK(Process(command).wait().status == 1);
 }
 
+TEST_CASE_METHOD(Desk, "A library that divides long integers is checked on a Cortex-M") {
+  const std::string model = file(
+      "model.json",
+      description(
+          R"({"name": "x", "shape": [9], "type": "int64"}, {"name": "z", "shape": [9], "type": "int64"})",
+          R"({"op": "div", "name": "y", "inputs": ["x", "z"]})"));
+  // The name's length moves the code that follows the library's.
+  for (const char* name : {"m.o", "mm.o"}) {
+    CHECK(whet_json(on_board("cortex-m4", {"compile", model, "-o", folder / name}))["checked"] ==
+          true);
+  }
+}
+
 TEST_CASE_METHOD(Desk, "The report of a microcontroller plots its memory") {
   whet_text(on_board("cortex-m4",
                      {"report", kws, "--db", file("empty.jsonl", ""), "-o", folder / "r.html"}));

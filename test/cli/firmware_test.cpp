@@ -103,9 +103,10 @@ TEST_CASE_METHOD(Installed, "The example's firmware prints what the reference co
   Random random(0);
   const std::vector inputs{random_tensor(graph.inputs()[0].value.type, random, 0)};
   const std::string features = file("features", std::string(inputs[0].bytes()));
-  const std::string scores =
-      output_of({"sh", "-c", qemu + R"( -no-reboot -serial stdio -kernel "$0" < "$1")",
-                 build(example) / "classify", features});
+  Words command = split(qemu + " -no-reboot -serial stdio", " ");
+  command.insert(command.end(), {"-kernel", build(example) / "classify", "-device",
+                                 "loader,addr=0x21000000,file=" + features});
+  const std::string scores = output_of(command);
   CHECK(scores == fmt::format("{}\n", fmt::join(evaluate(graph, inputs)[0].words(), "\n")));
 }
 
@@ -136,6 +137,8 @@ TEST_CASE_METHOD(Installed, "Tuning through a serial port survives lost bytes an
   const Outcome refusal = on_board({"tune", large, "--db", log, "--trials", "2"});
   CHECK(refusal.status == 0);
   CHECK_THAT(refusal.err, contains("dense_0 is too large for the board"));
+  CHECK_THAT(on_board({"check", large}).err,
+             contains("the whole model is too large for the board"));
 }
 
 }  // namespace

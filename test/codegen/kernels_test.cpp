@@ -142,6 +142,14 @@ TEST_CASE("Winograd's algorithm is exact for the largest operands, or is not use
   CHECK(machine.fault_of(task, problem, proposal.schedule) == "");
 }
 
+TEST_CASE("Helium keeps all four vectors whose bytes it interleaves") {
+  if (std::optional<Machine> machine = Machine::of(platform_of("cortex-m55"))) {
+    const Convolution layer{
+        .height = 4, .width = 8, .channels = 1, .filters = 2, .quantized = true};
+    check_schedules(*machine, description(layer), /*count=*/6);
+  }
+}
+
 TEST_CASE("Weights that meet a zero are skipped, unless that would hide a NaN") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
   if (!machine || machine->target.is_gpu() ||

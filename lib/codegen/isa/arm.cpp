@@ -14,6 +14,7 @@ constexpr std::array llvm_options{LlvmOption{"arm-prera-ldst-opt-reorder-limit",
 constexpr std::string_view long_divisions = R"(
   .macro with_remainder name, division
   .section .text.\name, "ax", %progbits
+  .p2align 1
   .global \name
   .thumb_func
 \name:
@@ -87,6 +88,31 @@ llvm::Value* emit_special_load(Builder& builder, const Access& access, const Tar
   return builder.CreateBitCast(words, type_of(builder, access.type));
 }
 
+bool is_as_loaded(const llvm::Value* value) {
+  const auto* shuffled = llvm::dyn_cast<llvm::ShuffleVectorInst>(value);
+  return shuffled != nullptr ? llvm::all_of(shuffled->operand_values(), is_as_loaded)
+                             : llvm::isa<llvm::LoadInst, llvm::Constant>(value);
+}
+
+/// LLVM 19 takes four of Helium's vectors that are narrowed to bytes and then interleaved for two,
+/// and loses the others. So bytes that are computed pass through an empty piece of assembly first.
+llvm::Value* emit_special_shuffle(Builder& builder, const Values& sources,
+                                  const std::vector<int>& picks, const Target& target) {
+  constexpr int register_bytes = 16;
+  std::vector<int> order = picks;
+  std::erase(order, ir::Shuffle::any);
+  if (!target.has("mve") || sources.front()->getType()->getScalarSizeInBits() != CHAR_BIT ||
+      lanes_of(sources.front()) == 1 || std::ranges::is_sorted(order) ||
+      std::ranges::all_of(sources, is_as_loaded)) {
+    return nullptr;
+  }
+  llvm::Value* hidden =
+      in_pieces(builder, {concatenate(builder, sources)}, register_bytes, [&](const Values& piece) {
+        return call_assembly(builder, "", "=w,0", piece.front()->getType(), piece);
+      });
+  return shuffle(builder, {hidden}, picks);
+}
+
 std::array<llvm::Value*, 2> halves_of(Builder& builder, llvm::Value* operand) {
   llvm::Type* word = builder.getInt32Ty();
   if (operand->getType()->getScalarSizeInBits() > CHAR_BIT) {
@@ -127,6 +153,7 @@ constexpr InstructionSet isa::arm{
     .helper_assembly = long_divisions,
     .emit_special = emit_special,
     .emit_special_load = emit_special_load,
+    .emit_special_shuffle = emit_special_shuffle,
     .halves_of = halves_of,
     .mode_register = mode_register,
 };

@@ -39,6 +39,7 @@ WorkerInfo info_of(const Link& link, const WorkerOptions& options) {
   }
   if (const std::optional<Target>& target = options.emulated_board) {
     info.architecture = target->architecture();  // qemu has been asked for such a core.
+    info.cpu_brand = short_name(*target);
     info.features.assign(target->features.begin(), target->features.end());
     return info;
   }

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include "line.h"
 #include "process.h"
@@ -76,11 +77,14 @@ std::string core_of(const Target& target) {
 class Emulator final : public Line {
  public:
   explicit Emulator(const Target& target) : board_(board_for(target)) {
-    write_file(folder_ / "firmware", embedded_firmware().at(board_.firmware));
+    if (!write_all(firmware_.get(), embedded_firmware().at(board_.firmware))) {
+      throw EnvironmentError("cannot hand qemu its firmware: {}", last_system_error());
+    }
     command_ = split(fmt::format("{} {} -M {} -nodefaults -display none -semihosting",
                                  board_.qemu->program, board_.qemu->options, board_.machine),
                      " ");
-    command_.insert(command_.end(), {"-kernel", folder_ / "firmware"});
+    command_.insert(command_.end(),
+                    {"-kernel", fmt::format("/proc/{}/fd/{}", ::getpid(), firmware_.get())});
     if (board_.qemu == &for_riscv) {
       command_.insert(command_.end(), {"-cpu", core_of(target)});
     }
@@ -104,7 +108,7 @@ class Emulator final : public Line {
 
  private:
   const Board& board_;
-  TemporaryFolder folder_;
+  Descriptor firmware_{::memfd_create("firmware", MFD_CLOEXEC)};  ///< No signal leaves it behind.
   std::vector<std::string> command_;
   std::optional<Process> process_;
 };

@@ -189,7 +189,7 @@ std::optional<std::string> Link::next_frame(const Deadline& end) {
   for (size_t searched = 0; true;) {
     incoming_.erase(0, incoming_.find_first_not_of(delimiter));
     if (const size_t length = incoming_.find(delimiter, searched); length != std::string::npos) {
-      const std::string frame = unescaped(std::string_view(incoming_).substr(0, length));
+      std::string frame = unescaped(std::string_view(incoming_).substr(0, length));
       incoming_.erase(0, length);
       return frame;
     }
