@@ -1,6 +1,7 @@
 #include "whet/deploy/trade_offs.h"
 
 #include <limits>
+#include <optional>
 
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_for_each.h>
@@ -19,16 +20,19 @@ TradeOff current_of(const Fitter& fitter) {
   return {.plan = fitter.build().plan, .us = fitter.us()};
 }
 
-/// The first with the least workspace that the fitter comes to.
+/// The quickest with the least workspace that the fitter comes to.
 TradeOff with_least_workspace(Fitter fitter) {
-  TradeOff least = current_of(fitter);
+  const auto workspace_of = [](const Fitter& any) { return any.build().plan.workspace_bytes; };
+  std::optional<Fitter> leanest(fitter);
+  int64_t least = workspace_of(fitter);
   while (fitter.save_workspace()) {
-    if (TradeOff next = current_of(fitter);
-        next.plan.workspace_bytes < least.plan.workspace_bytes) {
-      least = std::move(next);
+    if (const int64_t next = workspace_of(fitter); next < least) {
+      least = next;
+      leanest.emplace(fitter);
     }
   }
-  return least;
+  leanest->regain_speed([&] { return workspace_of(*leanest) <= least; });
+  return current_of(*leanest);
 }
 
 /// Halfway to the least size, and all the way.
