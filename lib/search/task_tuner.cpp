@@ -81,7 +81,8 @@ void TaskTuner::start(const Deadline& deadline) {
 }
 
 void TaskTuner::resume(const std::vector<Journal::Entry>& history, const Deadline& deadline) {
-  for (const auto& [trace, ratio] : history) {
+  for (const auto& [trace, ratio] : with_prices_of_memory(
+           history, journal_.standing_trace(), problem_.yardstick, workshop_, deadline)) {
     explorer_.learn(trace, ratio);
     if (ratio) {
       rank(trace, *ratio);

@@ -58,6 +58,15 @@ Programs Workshop::make_again(std::span<const Proposal> proposals, const Deadlin
   return compile_all(lower_all(proposals, largest_function, deadline), deadline);
 }
 
+std::optional<Program> Workshop::make_from_log(const Trace& trace, const Deadline& deadline) {
+  try {
+    const Schedule schedule = replay(trace, assignment_.task.workload);
+    return compile(lower_one(schedule, largest_function, deadline), deadline);
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
 const Workshop::Measure& Workshop::measure_of(const std::string& trace, const Deadline& deadline) {
   const Hash key = Hash::of(trace);
   if (!measures_.contains(key)) {

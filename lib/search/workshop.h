@@ -32,6 +32,8 @@ class Workshop {
                     const Deadline& deadline);
   /// Drops only those that are past a limit of lowering.
   Programs make_again(std::span<const Proposal> proposals, const Deadline& deadline);
+  /// Nothing if the trace no longer applies.
+  std::optional<Program> make_from_log(const Trace& trace, const Deadline& deadline);
 
   /// How long the default took to lower, which is mostly the packing of its weights.
   Seconds lowering_time() const { return lowering_time_; }
