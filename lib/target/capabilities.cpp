@@ -46,9 +46,12 @@ constexpr auto rows = std::to_array<Row>({
        can.avoids_floats = true;
        can.runs_in_order = true;
        can.has_float_registers = false;
+       can.has_float_vectors = false;
      }},
     {"vfp4d16sp", [](Capabilities& can) { can.has_float_registers = true; }},
     {"f", [](Capabilities& can) { can.has_float_registers = true; }},
+    {"mve.fp", [](Capabilities& can) { can.has_float_vectors = true; }},
+    {"zve32f", [](Capabilities& can) { can.has_float_vectors = true; }},
     // Aligned words are loaded in pairs, and aligned vectors from further past their pointer.
     {"microcontroller dsp", [](Capabilities& can) { can.own_alignment = sizeof(int32_t); }},
 

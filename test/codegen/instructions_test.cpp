@@ -9,6 +9,7 @@
 #include "whet/lower/lower.h"
 #include "whet/lower/print.h"
 #include "whet/search/space.h"
+#include "whet/support/text.h"
 
 namespace whet::testing {
 namespace {
@@ -39,6 +40,30 @@ TEST_CASE("RISC-V's vectors never convert toward zero, which qemu 7 dies of") {
   const std::string type = GENERATE("int8", "int16", "int32", "int64");
   const Task task = task_of(unary("cast", {64}, fmt::format(R"("to": "{}")", type)));
   CHECK_THAT(assembly_of(task, "rv64gcv"), !contains("cvt.rtz"));
+}
+
+TEST_CASE("A core without vectors has one copy of a convolution's tile, and none for borders") {
+  const std::string target = GENERATE("cortex-m3", "rv32imc");
+  const auto length = [&](int64_t window) {
+    const Convolution layer{.height = 12,
+                            .width = 12,
+                            .channels = 16,
+                            .filters = 16,
+                            .window = window,
+                            .quantized = true};
+    return assembly_of(task_of(description(layer)), target).size();
+  };
+  CHECK(length(3) < 3 * length(1));
+}
+
+TEST_CASE("Vectors of integers leave floats as they are on a core without any") {
+  const Task task = task_of(dense(24, 32, 64));
+  const auto products = [&](const std::string& target) {
+    return std::ranges::count(split(assembly_of(task, target), " \t\n"), "__mulsf3");
+  };
+  CHECK(products("rv32imc") > 0);
+  CHECK(products("rv32imc-zve32x") == products("rv32imc"));
+  CHECK_THAT(assembly_of(task, "rv32imafc-zve32f"), contains("vfma"));
 }
 
 TEST_CASE("A table of bytes is read by shuffles") {

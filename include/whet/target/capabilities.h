@@ -33,6 +33,8 @@ struct Capabilities {
 
   /// Floats have registers of their own.
   bool has_float_registers = true;
+  /// Its vectors, if it has any, compute in floats as well as in integers.
+  bool has_float_vectors = true;
   /// There are instructions for floor, ceiling and rounding to the nearest integer.
   bool rounds_floats = false;
   /// There are instructions that convert between float16 and float32.

@@ -32,6 +32,11 @@ Expr without_byte_tables(const Expr& expr) {
   });
 }
 
+bool has_floats(const Expr& expr) {
+  return std::ranges::any_of(post_order(without_byte_tables(expr)),
+                             [](const Expr& node) { return is_float(node->type); });
+}
+
 int widest_bytes_of(const Nest& nest) {
   int widest = 1;
   for (const Expr& expr : nest.expressions()) {
@@ -130,6 +135,7 @@ Anatomy anatomy_of(const TraceRecorder& recorder, const StageHandle& stage) {
                   .store = nest.store.offset(),
                   .widest_bytes = widest_bytes_of(nest),
                   .operations = static_cast<int>(post_order(innermost).size()),
+                  .has_floats = has_floats(innermost),
                   .has_integer_sums = nest.reduction && !is_float(innermost->type)};
   anatomy.is_product = nest.reduction && innermost->op == Op::Mul && anatomy.reads.size() == 2 &&
                        anatomy.reads[0].tensor != anatomy.reads[1].tensor;

@@ -61,8 +61,9 @@ struct Anatomy {
   Axes reducing;
   std::vector<Read> reads;
   Index store;
-  int widest_bytes = 1;  ///< Of the types that it computes in, but a word at most.
-  int operations = 0;    ///< In the innermost computation.
+  int widest_bytes = 1;     ///< Of the types that it computes in, but a word at most.
+  int operations = 0;       ///< In the innermost computation.
+  bool has_floats = false;  ///< In the same.
   bool has_integer_sums = false;
   bool is_product = false;  ///< A sum of products of two loads.
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rules/rules.h"
+#include "scalar_tile.h"
 #include "whet/workload/rewrite.h"
 
 namespace whet::rules {
@@ -57,15 +58,17 @@ CachingOptions packing_options(const Vectors& vectors, const Read& read) {
 }
 
 /// For an operand that is padded or converted. Reading it directly spares a copy, and a float
-/// kernel the products with zeros; but peeling the borders multiplies the code.
-CachingOptions copying_options(const Anatomy& anatomy, const Vectors& vectors,
+/// kernel the products with zeros; but peeling the borders multiplies the code. A scalar tile's
+/// is large, and would gain a few percent for four times the flash.
+CachingOptions copying_options(const Sketch& sketch, const Anatomy& anatomy, const Vectors& vectors,
                                const ReductionLoops& reduction, const Read& read) {
   if (reduction.has_fused_group()) {
     return {{Direct, Copied}, Copied};
   }
   const bool has_intrinsic = vectors.intrinsic != nullptr;
   const bool has_channels = anatomy.reducing.back().extent() >= fewest_channels_to_peel;
-  const bool peels_well = !vectors.is_contraction || (!has_intrinsic && has_channels);
+  const bool peels_well = !vectors.is_contraction || (!has_intrinsic && has_channels &&
+                                                      !has_scalar_tile(sketch, anatomy, vectors));
   CachingOptions ways{{Direct, Copied},
                       peels_well && read.borders <= usual_borders ? Direct : Copied};
   if (has_intrinsic && !vectors.is_broadcast(read)) {
@@ -90,7 +93,7 @@ CachingOptions caching_options(const Sketch& sketch, const Anatomy& anatomy, con
     return packing_options(vectors, read);
   }
   if (read.is_padded || is_converted(sketch, anatomy.stage, read)) {
-    return copying_options(anatomy, vectors, reduction, read);
+    return copying_options(sketch, anatomy, vectors, reduction, read);
   }
   return {};
 }

@@ -102,6 +102,9 @@ int64_t most_lanes(const Sketch& sketch, const Anatomy& anatomy, const Family& f
   if (!family.empty()) {
     return family.front()->lanes;
   }
+  if (anatomy.has_floats && !sketch.capabilities().has_float_vectors) {
+    return 1;  // Each lane would be a copy of the code.
+  }
   return std::max(sketch.resources().vector_bytes / anatomy.widest_bytes, 1);
 }
 
