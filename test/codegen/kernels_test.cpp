@@ -7,6 +7,7 @@
 #include "testing.h"
 #include "whet/lower/lower.h"
 #include "whet/search/space.h"
+#include "whet/target/capabilities.h"
 #include "whet/workload/evaluate.h"
 
 namespace whet::testing {
@@ -152,7 +153,7 @@ TEST_CASE("Helium keeps all four vectors whose bytes it interleaves") {
 
 TEST_CASE("Weights that meet a zero are skipped, unless that would hide a NaN") {
   std::optional<Machine> machine = Machine::of(GENERATE(from_range(platforms())));
-  if (!machine || machine->target.is_gpu() ||
+  if (!machine || machine->target.is_gpu() || !capabilities_of(machine->target).has_float_vectors ||
       resources_of(machine->target).vector_bytes == sizeof(float)) {
     return;
   }
