@@ -99,8 +99,8 @@ Program read_library(const std::filesystem::path& path, const Model& model, cons
         "check a fresh build of its kernels",
         path.string());
   }
+  const bool is_for_board = worker.is_board();
   // ELF does not tell a Cortex-M from other 32-bit Arm.
-  const bool is_for_board = worker.counts != Counted::Time;
   const bool is_cortex_m =
       exports.architecture == "arm" && worker.architecture.starts_with("thumb");
   if (exports.is_shared == is_for_board) {
@@ -191,8 +191,7 @@ CheckResult judge_fresh_build(const Model& model, const Source& source, std::spa
   Build build = build_model(model, source);
   // A serial line would take minutes over the steps before this came out.
   if (const int64_t bytes = build.plan.weights().size() + build.plan.workspace_bytes;
-      worker.info().counts != Counted::Time &&
-      std::cmp_greater(bytes, worker.info().memory_bytes)) {
+      worker.info().is_board() && std::cmp_greater(bytes, worker.info().memory_bytes)) {
     throw TooLarge(
         "the whole model is too large for the board: its weights and workspace take {} bytes of "
         "{}\n  give the firmware more, or take --runner emulate",

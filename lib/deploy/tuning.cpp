@@ -83,7 +83,7 @@ Agenda Tuning::agenda_by_the_log() const {
 void Tuning::choose_alternatives(const Laboratory& laboratory, const TuneOptions& options) {
   // Runs that share the tasks must agree on what those are, and an emulator's times say nothing,
   // unless they are counts of instructions.
-  const bool times_mean_nothing = is_emulated() && workers_.front().info().counts == Counted::Time;
+  const bool times_mean_nothing = is_emulated() && !workers_.front().info().is_board();
   if (!choice_.is_everything() || times_mean_nothing || options.trials == 0) {
     return;
   }

@@ -49,11 +49,14 @@ Shares shares_of(int64_t bytes, std::span<const Loop> loops, const Nest& nest) {
 }  // namespace
 
 Prefetcher::Prefetcher(const Context& context, const Nest& nest) : context_(context), nest_(nest) {
+  if (!context.capabilities.has_data_cache) {
+    return;
+  }
   for (const Loop& loop : nest.loops) {
-    if (loop.prefetches && context.capabilities.has_data_cache) {
+    if (loop.prefetches) {
       fetch_weights(loop);
     }
-    if (loop.streams && context.capabilities.has_data_cache) {
+    if (loop.streams) {
       fetch_inputs_and_output(loop);
       fetch_for_neighbours();
     }

@@ -18,7 +18,7 @@ std::optional<Target> board_of(const MachineRequest& request) {
 }
 
 std::string_view way_to_run(const Target& target, const WorkerInfo& worker) {
-  if (worker.counts != Counted::Time) {
+  if (worker.is_board()) {
     return "give the board's own --target, which 'whet targets' lists";
   }
   if (is_microcontroller(target)) {

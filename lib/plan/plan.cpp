@@ -183,8 +183,7 @@ Kernel Plan::kernel_of(size_t step) const {
 
 bool Plan::lasts_to_the_end(const Buffer& buffer) const {
   const auto overwrites = [&](const Buffer& other) {
-    return other.is_in_workspace() && &other != &buffer &&
-           other.lifetime.first >= buffer.lifetime.last &&
+    return other.is_in_workspace() && other.lifetime.first >= buffer.lifetime.last &&
            other.lifetime.first > buffer.lifetime.first &&
            other.offset < buffer.offset + buffer.lifetime.bytes &&
            buffer.offset < other.offset + other.lifetime.bytes;

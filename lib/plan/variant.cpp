@@ -155,9 +155,9 @@ std::vector<Task> all_tasks(const Model& model, const Variant& variant) {
 }
 
 Wishes wishes_for(const Target& target) {
-  // A line buffer's rows are computed in order, by one thread.
   const Capabilities capabilities = capabilities_of(target);
   Wishes wishes{.needs_small_weights = capabilities.has_little_memory};
+  // A line buffer's rows are computed in order, by one thread.
   if (target.threads == 1 && !capabilities.launches_grids) {
     wishes.large_bytes = resources_of(target).l2_bytes;
   }

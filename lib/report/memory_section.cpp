@@ -52,8 +52,7 @@ Markup memory_content(const Report::Memory& memory) {
       "<div class='curves'>{}{}</div>\n"
       "<p><span class='key after'></span>tensors &ensp; <span class='key before'></span>scratch, "
       "where they lie in the workspace and for which steps. Where two overlap, a kernel writes "
-      "over "
-      "what it has read.</p>\n<div class='wide'>{}</div>\n",
+      "over what it has read.</p>\n<div class='wide'>{}</div>\n",
       memory.is_measured ? "measured" : "rough estimates, and --runner measures them",
       frontier_of("Time against RAM", memory.plans, &Footprint::workspace, "--max-workspace"),
       frontier_of("Time against flash", memory.plans, &Footprint::size, "--max-size"),

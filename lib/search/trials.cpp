@@ -16,8 +16,8 @@ TrialResult try_against(double best_ratio, Worker& worker, const Problem& proble
                         const Program& program) {
   TrialResult result = worker.trial(problem, program, {.give_up_above = clear_loss * best_ratio});
   const auto* first = std::get_if<Timing>(&result);
-  const bool is_noisy = worker.info().counts == Counted::Time;
-  if (first == nullptr || first->ratio >= best_ratio || !is_noisy) {
+  // A board counts the same each time.
+  if (first == nullptr || first->ratio >= best_ratio || worker.info().is_board()) {
     return result;
   }
   // The lowest of many noisy times is a lucky one. The worse of two is seldom that.

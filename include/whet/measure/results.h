@@ -25,6 +25,9 @@ struct WorkerInfo {
 
   Counted counts = Counted::Time;
   double counts_per_us = 1000;  ///< Where no rate is known, each stands for a nanosecond.
+
+  /// It runs whet's firmware, on hardware or in an emulator, and not whet-worker.
+  bool is_board() const { return counts != Counted::Time; }
 };
 
 /// What the bytes of an output hold after a single run, where the program did not write.

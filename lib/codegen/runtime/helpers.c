@@ -4,7 +4,6 @@
 //
 // Each has the name that libgcc gives it, and the one of Arm's run-time ABI. The latter take floats
 // in integer registers, whatever the target's own convention.
-#include <stddef.h>
 #include <stdint.h>
 
 #include "soft_float.h"
